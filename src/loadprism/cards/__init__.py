@@ -1,0 +1,1 @@
+"""Estimates and the gate's verdict, as the rows of a card."""

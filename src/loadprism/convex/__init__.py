@@ -1,0 +1,1 @@
+"""The convex model: terms, their Gram blocks, the solver and its intervals."""

@@ -1,0 +1,1 @@
+"""Forecasters, outage scenarios, scores and the backtest."""

@@ -1,0 +1,1 @@
+"""Readers into the vocabulary, atomic writers and the Open-Meteo client."""

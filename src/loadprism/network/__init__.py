@@ -1,0 +1,1 @@
+"""Sites, their tables, and the vocabulary that every other package speaks."""

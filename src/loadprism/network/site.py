@@ -1,0 +1,26 @@
+"""A metered place."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+Kind: TypeAlias = Literal["substation", "solar", "wind"]
+
+
+@dataclass(frozen=True)
+class Site:
+    """One row of the `sites` table."""
+
+    name: str
+    latitude: float
+    longitude: float
+    timezone: str | None = None
+    holidays: str | None = None
+    """A country, or a country and subdivision: `GB-ENG`, `US-NY`, `DE`."""
+    kind: Kind = "substation"
+    altitude_m: float | None = None
+    limit_mw: float | None = None
+    behind: str | None = None
+    """The substation that a metered generator feeds."""
+    geography: Mapping[str, float] = field(default_factory=dict, hash=False)
+    """Any further numeric columns, such as terrain or distance to the coast."""

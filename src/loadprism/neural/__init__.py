@@ -1,0 +1,1 @@
+"""Shared encoders that feed differentiable physics. The only package that imports JAX."""

@@ -1,0 +1,20 @@
+"""The array API, through which NumPy runs the physics and JAX differentiates it."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any
+"""A NumPy or JAX array."""
+
+
+def namespace(*arrays: Array) -> Any:
+    """JAX's namespace if any argument is a JAX array, else NumPy."""
+    spaces = (a.__array_namespace__() for a in arrays if hasattr(a, "__array_namespace__"))
+    return next((space for space in spaces if space is not np), np)
+
+
+def softplus(x: Array, width: float) -> Array:
+    """max(x, 0) with its corner rounded over about `width`; the exact hinge at width 0."""
+    xp = namespace(x)
+    return width * xp.logaddexp(x / width, 0.0) if width else xp.maximum(x, 0.0)

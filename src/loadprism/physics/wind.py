@@ -1,0 +1,21 @@
+"""Wind output, as a share of capacity."""
+
+from loadprism.physics.array import Array, namespace
+
+_HUB_HEIGHT_M = 100.0
+_SHEAR = 0.2  # power-law exponent over farmland with hedges
+_CUT_OUT_M_S = 25.0
+
+
+def hub_speed(speed_m_s: Array, height_m: float) -> Array:
+    """Wind speed at 100 m from the speed at another height."""
+    return speed_m_s * (_HUB_HEIGHT_M / height_m) ** _SHEAR
+
+
+def power_curve(hub_speed_m_s: Array, half_power_m_s: Array) -> Array:
+    """A fleet's logistic power curve: zero in a calm, and shut down in a storm."""
+    xp = namespace(hub_speed_m_s, half_power_m_s)
+    steepness = 3.0  # from 10% to 90% of capacity within about ±37% of the half-power speed
+    calm = xp.tanh(-steepness)
+    rising = (xp.tanh(steepness * (hub_speed_m_s / half_power_m_s - 1)) - calm) / (1 - calm)
+    return rising * (1 - xp.tanh((hub_speed_m_s - _CUT_OUT_M_S) / 2)) / 2

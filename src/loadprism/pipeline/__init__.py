@@ -1,0 +1,1 @@
+"""The public functions: each maps per-site work over an executor."""

@@ -1,0 +1,1 @@
+"""A site's readings, weather, calendar and sun on one regular grid."""

@@ -1,0 +1,61 @@
+"""Everything that drives a site's power: calendar, sun and weather, past or forecast."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from loadprism.network.arrays import Floats
+from loadprism.network.network import Cell
+from loadprism.network.site import Site
+from loadprism.network.vocabulary import WIND_HEIGHTS_M
+from loadprism.physics import sky, wind
+from loadprism.prepare.calendar import Calendar, calendar_of
+from loadprism.prepare.grid import Grid
+from loadprism.prepare.sun import sun_over
+from loadprism.prepare.weather import weather_at
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """A site's drivers, one value per period of the grid. NaN is unknown."""
+
+    site: Site
+    grid: Grid
+    calendar: Calendar
+    sun: sky.Sun
+    weather: Mapping[str, Floats]
+
+    def variable(self, name: str) -> Floats:
+        """A weather variable, all NaN if the site has none of it."""
+        return self.weather[name] if name in self.weather else np.full(self.grid.size, np.nan)
+
+    @property
+    def temperature_c(self) -> Floats:
+        return self.variable("temperature_c")
+
+    @cached_property
+    def ghi_w_m2(self) -> Floats:
+        """Irradiance: as given, or else from its two parts, or else from cloud cover."""
+        beam = self.variable("dni_w_m2") * np.maximum(self.sun.up, 0)
+        for ghi in (self.variable("ghi_w_m2"), beam + self.variable("dhi_w_m2")):
+            if not np.isnan(ghi).all():
+                return ghi
+        return np.asarray(sky.ghi_under_cloud(self.variable("cloud_cover_pct"), self.sun))
+
+    @cached_property
+    def light(self) -> sky.Light:
+        return sky.split(self.ghi_w_m2, self.sun)
+
+    @cached_property
+    def hub_wind_m_s(self) -> Floats:
+        """Wind at 100 m, from the most complete speed (the highest, among equals)."""
+        name = min(WIND_HEIGHTS_M, key=lambda name: np.isnan(self.variable(name)).mean().round(2))
+        return np.asarray(wind.hub_speed(self.variable(name), WIND_HEIGHTS_M[name]))
+
+
+def conditions_of(site: Site, grid: Grid, cells: Sequence[Cell]) -> Conditions:
+    """The conditions at a site whose zone and holidays are known."""
+    sun = sun_over(grid, site.latitude, site.longitude)
+    return Conditions(site, grid, calendar_of(grid, site), sun, weather_at(cells, site, grid, sun))

@@ -1,0 +1,57 @@
+"""The regular time grid that a site is modelled on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from loadprism.network.arrays import Floats, Ints
+
+HOUR_S = 3600
+DAY_S = 24 * HOUR_S
+
+
+def epoch_seconds(times: "pd.Series[pd.Timestamp] | pd.DatetimeIndex") -> Ints:
+    """UTC instants as seconds since 1970, whatever their resolution."""
+    return pd.DatetimeIndex(times).to_numpy("datetime64[s]").view(np.int64)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """`size` periods of `step_s` seconds, the first of which opens at `start_s`."""
+
+    start_s: int
+    step_s: int
+    size: int
+
+    @cached_property
+    def seconds(self) -> Ints:
+        """Each period's start, in seconds since 1970."""
+        return self.start_s + self.step_s * np.arange(self.size, dtype=np.int64)
+
+    @cached_property
+    def times(self) -> pd.DatetimeIndex:
+        """Each period's start, in UTC."""
+        return pd.DatetimeIndex(self.seconds.astype("datetime64[s]"), tz="UTC").as_unit("us")
+
+    @property
+    def end_s(self) -> int:
+        """The end of the last period."""
+        return self.start_s + self.step_s * self.size
+
+    @property
+    def per_hour(self) -> int:
+        return HOUR_S // self.step_s
+
+    @property
+    def per_day(self) -> int:
+        return DAY_S // self.step_s
+
+    def place(self, seconds: Ints, values: Floats) -> Floats:
+        """Values stamped at period starts, on this grid; NaN where there is none."""
+        position = (seconds - self.start_s) // self.step_s
+        inside = (position >= 0) & (position < self.size)
+        placed = np.full(self.size, np.nan)
+        placed[position[inside]] = values[inside]
+        return placed
