@@ -1,1 +1,54 @@
-"""The command line: one thin module per command."""
+"""The command line: one thin module per command.
+
+A command imports its work inside its function, so that `--help` answers at once.
+"""
+
+import importlib
+import importlib.util
+import os
+from typing import Annotated
+
+import typer
+
+from loadprism import __version__
+from loadprism.cli.command import as_command
+
+_COMMANDS = ("demo", "check", "fit", "forecast", "backtest", "study", "train", "weather")
+
+# Plain help: loading Rich for it would treble the wait.
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 110},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"loadprism {__version__}")
+        raise typer.Exit
+
+
+@app.callback(epilog="Exit status: 0 done; 2 bad input; 3 some sites failed, the rest are written.")
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Split a substation's net power into demand, heating and hidden generation; forecast it."""
+
+
+for _name in _COMMANDS:
+    if importlib.util.find_spec(f"{__name__}.{_name}"):
+        app.command(_name)(
+            as_command(getattr(importlib.import_module(f"{__name__}.{_name}"), _name))
+        )
+
+
+def main() -> None:
+    """Run the command line."""
+    # Work is parallel across sites; a pool of BLAS threads would only slow NumPy's import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    app(prog_name="loadprism")

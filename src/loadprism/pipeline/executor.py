@@ -1,0 +1,190 @@
+"""Per-site work, mapped over this process, local workers or a Dask cluster."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent import futures
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any, TypeAlias, TypeVar
+
+import loky
+from threadpoolctl import threadpool_limits
+
+from loadprism.network.errors import InputError, import_extra
+
+Data = TypeVar("Data")
+Result = TypeVar("Result")
+Progress: TypeAlias = Callable[[int, int], None]
+"""Called with the number of sites done and their total."""
+
+_WORKER_START_S = 2.0  # importing pandas, SciPy and pvlib
+_CONNECT_S = 10
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a site has no result."""
+
+    reason: str
+
+
+class Pool(Executor):
+    """An executor that knows how many tasks it can run at once. This one runs them in place."""
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+        future: Future[Result] = Future()
+        try:
+            future.set_result(fn(*args, **kwargs))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+
+class _LocalPool(Pool):
+    """Fresh interpreters, which need no `__main__` guard and are replaced if one is killed."""
+
+    def __init__(self, workers: int) -> None:
+        self._workers = workers
+        self._processes = self._start()
+
+    @property
+    def width(self) -> int:
+        return self._workers
+
+    def _start(self) -> Any:
+        return loky.ProcessPoolExecutor(self._workers, env=_ONE_THREAD)
+
+    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+        future: Future[Result]
+        try:
+            future = self._processes.submit(fn, *args, **kwargs)
+        except BrokenExecutor:
+            self._processes = self._start()
+            future = self._processes.submit(fn, *args, **kwargs)
+        return future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._processes.shutdown(kill_workers=True)
+
+
+class _DaskPool(Pool):
+    """A cluster, whose scheduler reruns the tasks of a worker that it loses."""
+
+    def __init__(self, address: str) -> None:
+        distributed = import_extra("distributed", "cluster")
+        try:
+            self._client = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {address!r} ({error}). "
+                "Start one with `dask scheduler`, and pass the address that it prints."
+            ) from error
+        self._tasks = self._client.get_executor(pure=False)
+
+    @property
+    def width(self) -> int:
+        return max(int(sum(self._client.nthreads().values())), 1)
+
+    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+        # As one opaque callable, because Dask would rebuild the dataclasses among its arguments.
+        future: Future[Result] = self._tasks.submit(_Call(partial(fn, *args, **kwargs)))
+        return future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._tasks.shutdown(wait=False)
+        self._client.close()
+
+
+class _Call:
+    """A task on a worker whose threads we did not configure."""
+
+    def __init__(self, task: Callable[[], Any]) -> None:
+        self._task = task
+
+    def __call__(self) -> Any:
+        with threadpool_limits(1):
+            return self._task()
+
+
+@contextmanager
+def open_executor(
+    workers: int | None = None, scheduler: str | None = None, *, work_s: float = math.inf
+) -> Iterator[Pool]:
+    """The executor for a job of about `work_s` CPU-seconds.
+
+    Unless `workers` is given, only as many processes start as the job repays: none if it is small.
+    """
+    if workers is None:
+        workers = max(int(min(loky.cpu_count(), work_s / _WORKER_START_S / 1.5)), 1)
+    if workers < 1:
+        raise InputError(f"workers must be at least 1, not {workers}.")
+    pool = _DaskPool(scheduler) if scheduler else _LocalPool(workers) if workers > 1 else Pool()
+    with threadpool_limits(1), pool:
+        yield pool
+
+
+def map_sites(
+    executor: Executor,
+    work: Callable[[Data], Result],
+    load: Callable[[str], Data],
+    names: Collection[str],
+    progress: Progress | None = None,
+) -> Iterator[tuple[str, Result | Failure]]:
+    """Each name with `work(load(name))`, in order. An error in either fails only that site.
+
+    `load` runs here and `work` on the executor, with only a few sites in flight per worker.
+    """
+
+    def start(name: str) -> tuple[str, Future[Result]]:
+        loaded = Pool().submit(load, name)
+        failed: Future[Any] = loaded
+        return name, failed if loaded.exception() else executor.submit(work, loaded.result())
+
+    waiting = iter(names)
+    flying: deque[tuple[str, Future[Result]]] = deque()
+    for done in range(1, len(names) + 1):
+        width = executor.width if isinstance(executor, Pool) else 1
+        flying.extend(map(start, islice(waiting, max(3 * width - 2 - len(flying), 0))))
+        name, future = flying.popleft()
+        if isinstance(future.exception(), BrokenExecutor):
+            # A dead process takes every task in flight with it. Alone, only the culprit dies again.
+            futures.wait([other for _, other in flying])
+            _, future = start(name)
+        error = future.exception()
+        if progress:
+            progress(done, len(names))
+        yield name, Failure(_reason(error)) if error else future.result()
+
+
+def successes(
+    outcomes: Iterable[tuple[str, Result | Failure]], failures: dict[str, str]
+) -> Iterator[Result]:
+    """The results, with each failure's reason put in `failures`. If all fail, that is bad input."""
+    succeeded = False
+    for name, outcome in outcomes:
+        if isinstance(outcome, Failure):
+            failures[name] = outcome.reason
+        else:
+            succeeded = True
+            yield outcome
+    if not succeeded:
+        name, reason = next(iter(failures.items()), ("", "The input has no sites."))
+        several = f"All {len(failures)} sites failed. The first was {name!r}: "
+        raise InputError(several + reason if len(failures) > 1 else reason)
+
+
+def _reason(error: BaseException) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, BrokenExecutor):
+        return "Its process was killed twice, most likely for lack of memory. Try fewer --workers."
+    return f"Unexpected {type(error).__name__}: {error}"
