@@ -1,0 +1,1 @@
+"""An invented network in southern England whose true components are known."""

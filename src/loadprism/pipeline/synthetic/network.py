@@ -1,0 +1,190 @@
+"""A synthetic network of any size, made one site at a time."""
+
+import functools
+import math
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from loadprism.io.writers import table_stream, write_csv
+from loadprism.network.arrays import Floats
+from loadprism.network.network import Network, Place
+from loadprism.network.site import Site
+from loadprism.pipeline.synthetic import sites
+from loadprism.pipeline.synthetic.weather import Climate
+from loadprism.prepare.calendar import YEAR_DAYS, calendar_of
+from loadprism.prepare.conditions import Conditions
+from loadprism.prepare.grid import DAY_S, HOUR_S, Grid
+from loadprism.prepare.sun import sun_over
+
+LABEL = "Synthetic data: every site, reading and weather value here is invented."
+END = pd.Timestamp("2025-07-01", tz="UTC")
+_ISSUE = END - pd.Timedelta(hours=6)
+_CENTRE = Site("centre", 51.2, -1.8, "Europe/London", "GB-ENG")
+_CELL_DEG = 0.125
+_LOCAL_SHARE = 0.03  # of the variance of a cell's weather
+_REGION, _CELL, _RUN, _RECIPE, _PLACE, _FLOWS, _FAULTS = range(7)  # streams of random numbers
+
+
+class SyntheticNetwork:
+    """Half-hourly readings up to `END`, hourly weather, and one forecast run for the days after.
+
+    The first five sites are those of `sites.RECIPES`; any more are variations on them.
+    """
+
+    def __init__(self, size: int = 5, years: float = 3, seed: int = 0) -> None:
+        self._seed = seed
+        days = round(years * YEAR_DAYS)
+        start_s = int(END.timestamp()) - days * DAY_S
+        self._past = Grid(start_s, HOUR_S // 2, days * 48)
+        grid = Grid(start_s, HOUR_S // 2, (days + 15) * 48)
+        self._climate = Climate(grid, sun_over(grid, _CENTRE.latitude, _CENTRE.longitude))
+        self._regional = self._climate.anomalies(self._rng(_REGION))
+        self._side = min(math.ceil(math.sqrt(size / 5)), 8)
+        self._drivers = functools.lru_cache(maxsize=1)(self._drivers_under)
+        sorts = list(sites.RECIPES)
+        names = [sorts[i % 5] + (f"-{i // 5 + 1}" if i >= 5 else "") for i in range(size)]
+        self._index = {name: i for i, name in enumerate(names)}
+        self.recipes = {
+            name: sites.RECIPES.get(name)
+            or sites.varied(sites.RECIPES[sorts[i % 5]], self._rng(_RECIPE, i))
+            for name, i in self._index.items()
+        }
+        self.sites = {name: self._site(name) for name in names}
+
+    def network(self) -> Network:
+        """The whole network, in memory."""
+        tables = {self._place(cell): self._weather(cell) for cell in range(self._side**2)}
+        observed: dict[Place, pd.DataFrame] = {place: pair[0] for place, pair in tables.items()}
+        runs: dict[Place, pd.DataFrame] = {place: pair[1] for place, pair in tables.items()}
+        power = {name: self.power(name) for name in self.sites}
+        return Network(self.sites, power, observed, runs, register=self._register(), notes=(LABEL,))
+
+    def save(self, folder: Path) -> None:
+        """Write a network folder, holding one site in memory at a time."""
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "README.md").write_text(f"{LABEL}\n", encoding="utf-8")
+        columns = ["latitude", "longitude", "timezone", "holidays", "kind", "limit_mw"]
+        rows = [
+            {"site": name} | {c: getattr(site, c) for c in columns}
+            for name, site in self.sites.items()
+        ]
+        write_csv(pd.DataFrame(rows), folder / "sites.csv")
+        write_csv(self._register(), folder / "register.csv")
+        with table_stream(folder / "power.parquet") as append:
+            for name in self.sites:
+                append(self.power(name).assign(site=name))
+        with (
+            table_stream(folder / "weather.parquet") as append_observed,
+            table_stream(folder / "weather_forecasts.parquet") as append_run,
+        ):
+            for cell in range(self._side**2):
+                latitude, longitude = self._place(cell)
+                for append, table in zip(
+                    (append_observed, append_run), self._weather(cell), strict=True
+                ):
+                    append(table.assign(latitude=latitude, longitude=longitude))
+
+    def power(self, name: str) -> pd.DataFrame:
+        """A site's readings."""
+        rng = self._rng(_FAULTS, self._index[name])
+        readings = sites.readings_of(self.recipes[name], self.components(name), rng)
+        return pd.DataFrame({"period_start": self._past.times, "power_mw": readings})
+
+    def components(self, name: str) -> sites.Components:
+        """A site's true flows, aligned with its readings."""
+        rng = self._rng(_FLOWS, self._index[name])
+        return sites.components_of(self.recipes[name], self._drivers(self._cell(name)), rng)
+
+    def truth(self) -> pd.DataFrame:
+        """`site`, `quantity` and `truth`: what each card should say."""
+        rows = [(name, *item) for name in self.sites for item in self._true_card(name).items()]
+        return pd.DataFrame(rows, columns=["site", "quantity", "truth"])
+
+    def _true_card(self, name: str) -> dict[str, float]:
+        recipe, true = self.recipes[name], self.components(name)
+        drivers = self._drivers(self._cell(name))
+        last_year = drivers.years_before_last == 0
+        card = {
+            "pv_capacity": true.pv_mw[last_year].max(),
+            "pv_energy": true.pv_mw.mean() * 24 * YEAR_DAYS,
+        }
+        if not recipe.demand_mw:
+            return card
+        day_c, day_mw = (
+            x.reshape(-1, 48).mean(axis=1) for x in (drivers.temperature_c, true.heating_mw)
+        )
+        cold = day_c < 12
+        for band, slope in zip(sites.BAND_ENDS_H, recipe.heating_mw_per_10c, strict=True):
+            card[f"heating_slope_{band}"] = slope
+        return card | {
+            "heating_slope_seasonal": -10 * np.polyfit(day_c[cold], day_mw[cold], 1)[0],
+            "wind_capacity": true.wind_mw[last_year].max(),
+            "peak_demand": (true.base_mw + true.heating_mw)[last_year].max(),
+        }
+
+    def _rng(self, *stream: int) -> np.random.Generator:
+        return np.random.default_rng([self._seed, *stream])
+
+    def _cell(self, name: str) -> int:
+        """Neighbours in the list share a cell, so that its shapes are computed once."""
+        return self._index[name] * self._side**2 // len(self._index)
+
+    def _place(self, cell: int) -> tuple[float, float]:
+        north, east = (i - (self._side - 1) / 2 for i in divmod(cell, self._side))
+        return _CENTRE.latitude + north * _CELL_DEG, _CENTRE.longitude + east * _CELL_DEG
+
+    def _site(self, name: str) -> Site:
+        recipe = self.recipes[name]
+        offset = self._rng(_PLACE, self._index[name]).uniform(-0.5, 0.5, 2) * _CELL_DEG
+        latitude, longitude = (offset + self._place(self._cell(name))).round(4).tolist()
+        return Site(
+            name,
+            latitude,
+            longitude,
+            _CENTRE.timezone,
+            _CENTRE.holidays,
+            kind="substation" if recipe.demand_mw else "solar",
+            limit_mw=recipe.limit_mw,
+        )
+
+    def _anomalies(self, cell: int) -> Floats:
+        local = self._climate.anomalies(self._rng(_CELL, cell))
+        return math.sqrt(1 - _LOCAL_SHARE) * self._regional + math.sqrt(_LOCAL_SHARE) * local
+
+    def _weather(self, cell: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """A cell's observed weather, and its forecast run."""
+        climate, anomalies = self._climate, self._anomalies(cell)
+        observed = climate.hourly(anomalies)
+        run = climate.hourly(climate.foreseen(anomalies, int(_ISSUE.timestamp()), self._rng(_RUN)))
+        run = run[run["period_start"] >= _ISSUE].assign(issue_time=_ISSUE)
+        return observed[observed["period_start"] < END], run.reset_index(drop=True)
+
+    def _drivers_under(self, cell: int) -> sites.Drivers:
+        past = self._past
+        weather = self._climate.weather(self._anomalies(cell))
+        return sites.drivers_of(
+            Conditions(
+                _CENTRE,
+                past,
+                calendar_of(past, _CENTRE),
+                sun_over(past, *self._place(cell)),
+                {name: values[: past.size] for name, values in weather.items()},
+            )
+        )
+
+    def _register(self) -> pd.DataFrame:
+        """Each July's registered solar, which misses a share of what is connected."""
+        rows = [
+            (
+                name,
+                END - pd.DateOffset(years=back + 1),
+                recipe.pv_mw * recipe.registered_share / (1 + recipe.pv_growth) ** back,
+            )
+            for name, recipe in self.recipes.items()
+            for back in reversed(range(math.ceil(round(self._past.size / 48 / YEAR_DAYS, 1))))
+        ]
+        return pd.DataFrame(rows, columns=["site", "date", "pv_capacity_mw"]).round(
+            {"pv_capacity_mw": 2}
+        )
