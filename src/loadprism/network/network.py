@@ -1,19 +1,16 @@
 """A network: sites, and tables that are read one site or weather cell at a time."""
 
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from loadprism.network.nearest import Place, WeatherIndex
 from loadprism.network.site import Site
 
-Place: TypeAlias = str | tuple[float, float] | None
-"""Where weather belongs: a site's name, a cell's (latitude, longitude), or None for everywhere."""
-
-_EARTH_RADIUS_KM = 6371.0
-_NEAREST_CELLS = 12
+__all__ = ["Cell", "Network", "Place", "SiteData"]
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class SiteData:
     power: pd.DataFrame
     """Sorted, unique `period_start`, and `power_mw` or `power_mva`; optionally a `flag`."""
     weather: tuple[Cell, ...] = ()
-    """Nearest first."""
+    """Best first: the site's own table, cells by distance, and a table that all sites share."""
     weather_forecasts: tuple[Cell, ...] = ()
     exclusions: pd.DataFrame | None = None
     """`start` and `end` of the periods that this site's fits leave out."""
@@ -58,45 +55,51 @@ class Network:
 
     def site_data(self, name: str) -> SiteData:
         """Gather one site's readings and the weather around it."""
-        site = self.sites[name]
+        site, index = self.sites[name], self._index
         return SiteData(
             site=site,
             power=self.power[name],
-            weather=_cells(self.weather, site),
-            weather_forecasts=_cells(self.weather_forecasts, site),
-            exclusions=_rows_of(self.exclusions, name),
-            register=_rows_of(self.register, name),
+            weather=tuple(Cell(*near) for near in index.weather.around(site)),
+            weather_forecasts=tuple(Cell(*near) for near in index.weather_forecasts.around(site)),
+            exclusions=index.exclusions.of(name),
+            register=index.register.of(name),
             generators=tuple(
-                SiteData(other, self.power[other.name])
-                for other in self.sites.values()
-                if other.behind == name and other.name in self.power
+                SiteData(other, self.power[other.name], exclusions=index.exclusions.of(other.name))
+                for other in index.generators.get(name, ())
             ),
         )
 
-
-def _rows_of(table: pd.DataFrame | None, name: str) -> pd.DataFrame | None:
-    """Rows that name this site or no site."""
-    if table is None or "site" not in table:
-        return table
-    return table[table["site"].isna() | (table["site"] == name)]
+    @cached_property
+    def _index(self) -> "_Index":
+        return _Index(self)
 
 
-def _cells(weather: Mapping[Place, pd.DataFrame], site: Site) -> tuple[Cell, ...]:
-    return tuple(Cell(km, weather[place]) for km, place in _nearest(weather.keys(), site))
+class _Index:
+    """Look-ups that spare each site a scan of the whole network."""
+
+    def __init__(self, network: Network) -> None:
+        self.weather = WeatherIndex(network.weather)
+        self.weather_forecasts = WeatherIndex(network.weather_forecasts)
+        self.exclusions = _RowsBySite(network.exclusions)
+        self.register = _RowsBySite(network.register)
+        self.generators: dict[str, list[Site]] = {}
+        metered = set(network.power)
+        for site in network.sites.values():
+            if site.behind is not None and site.name in metered:
+                self.generators.setdefault(site.behind, []).append(site)
 
 
-def _nearest(places: Collection[Hashable], site: Site) -> list[tuple[float, Place]]:
-    for own in (site.name, None):
-        if own in places:
-            return [(0.0, own)]
-    grid = [place for place in places if isinstance(place, tuple)]
-    if not grid:
-        return []
-    latitude, longitude = np.radians(grid).T
-    here = np.radians([site.latitude, site.longitude])
-    haversine = (
-        np.sin((latitude - here[0]) / 2) ** 2
-        + np.cos(latitude) * np.cos(here[0]) * np.sin((longitude - here[1]) / 2) ** 2
-    )
-    km = 2 * _EARTH_RADIUS_KM * np.arcsin(np.sqrt(haversine))
-    return [(float(km[i]), grid[i]) for i in np.argsort(km, kind="stable")[:_NEAREST_CELLS]]
+class _RowsBySite:
+    """A table whose rows each apply to the site that they name, or else to all."""
+
+    def __init__(self, table: pd.DataFrame | None) -> None:
+        self._table = table
+        self._rows: Mapping[Hashable, np.ndarray] = {}
+        if table is not None and "site" in table:
+            self._rows = table.groupby("site", observed=True).indices
+            self._common = np.flatnonzero(table["site"].isna())
+
+    def of(self, name: str) -> pd.DataFrame | None:
+        if self._table is None or "site" not in self._table:
+            return self._table
+        return self._table.iloc[np.union1d(self._common, self._rows.get(name, self._common))]

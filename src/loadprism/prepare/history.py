@@ -14,6 +14,7 @@ from loadprism.prepare.conditions import Conditions, conditions_of
 from loadprism.prepare.flags import Flag, Flags
 from loadprism.prepare.grid import HOUR_S, Grid, epoch_seconds
 from loadprism.prepare.locale import localised
+from loadprism.prepare.weather import known_by
 
 
 @dataclass(frozen=True)
@@ -66,4 +67,5 @@ def history_of(data: SiteData, until: pd.Timestamp | None = None) -> History:
             inside = (grid.seconds + step_s > start.timestamp()) & (grid.seconds < end.timestamp())
             flags[inside & (flags == Flag.OK)] = Flag.EXCLUDED
     observed_mw = readings if site.kind == "substation" else -readings
-    return History(conditions_of(site, grid, data.weather), observed_mw, flags, unsigned, notes)
+    weather = data.weather if until is None else known_by(data.weather, until)
+    return History(conditions_of(site, grid, weather), observed_mw, flags, unsigned, notes)
