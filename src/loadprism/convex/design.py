@@ -1,0 +1,182 @@
+"""The design matrix, month by month and band by band, and its Gram blocks.
+
+A month of one band touches a few dozen of the model's hundreds of columns, so only those are
+stored. A resample of months is then a count-weighted sum of small Gram blocks.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from loadprism.convex.columns import Columns
+from loadprism.network.arrays import Floats, Ints, Mask
+
+
+@dataclass(frozen=True)
+class BandGrams:
+    """One band's blocks. Indices are into the coefficients; -1 marks an unused place."""
+
+    where: Ints
+    """(months, width): the columns that each month touches."""
+    gram: Floats
+    """(months, width, width)"""
+    cells: Ints
+    """The partitioning term's columns in this band."""
+    cell_counts: Floats
+    """(months, cells): the diagonal block."""
+    cross: Floats
+    """(months, cells, width)"""
+
+
+@dataclass(frozen=True)
+class _BandRows:
+    """One band's training rows, in time order."""
+
+    periods: Ints
+    months: tuple[slice, ...]
+    values: Floats
+    """(rows, width)"""
+    where: Ints
+    cells: Ints
+    indicator: sparse.csc_array
+    """(months × cells, rows)"""
+
+
+class Design:
+    """The columns of a list of terms on the training rows, which may be weighted."""
+
+    def __init__(
+        self,
+        columns: Sequence[Columns],
+        band: Ints,
+        bands: int,
+        month: Ints,
+        rows: Mask,
+        weights: Floats | None = None,
+    ) -> None:
+        self.columns = {term.name: term for term in columns}
+        self.band, self.bands, self.rows = band, bands, rows
+        self.months: Ints = np.flatnonzero(np.bincount(month[rows])).astype(np.int64)
+        """The months that have rows, counted from January 1970."""
+        edges = np.cumsum([0, *(term.size(bands) for term in columns)]).tolist()
+        self.slices = {
+            name: slice(*e) for name, e in zip(self.columns, pairwise(edges), strict=True)
+        }
+        self.size: int = edges[-1]
+        self._root_weights = None if weights is None else np.sqrt(weights)
+        self._bands = [self._band_rows(b, month) for b in range(bands)]
+
+    def _band_rows(self, band: int, month: Ints) -> _BandRows:
+        periods = np.flatnonzero(self.rows & (self.band == band))
+        edges = [*np.searchsorted(month[periods], self.months), len(periods)]
+        months = len(self.months)
+        of_row = np.repeat(np.arange(months), np.diff(edges))
+        root = np.ones(len(periods)) if self._root_weights is None else self._root_weights[periods]
+        cells = np.empty(0, np.int64)
+        indicator = sparse.csc_array((0, len(periods)))
+        blocks, places = [np.empty((len(periods), 0))], [np.empty((months, 0), np.int64)]
+        for term in self.columns.values():
+            offset = self.slices[term.name].start + band * term.count * term.per_band
+            if term.partitions and term.first is not None:
+                seen = np.bincount(term.first[periods], minlength=term.count) > 0
+                cells = offset + np.flatnonzero(seen)
+                row = of_row * len(cells) + (np.cumsum(seen) - 1)[term.first[periods]]
+                indicator = sparse.csc_array(
+                    (root, row, np.arange(len(periods) + 1)), (months * len(cells), len(periods))
+                )
+            else:
+                block, touched = _compact(term, periods, of_row, months)
+                blocks.append(block)
+                places.append(np.where(touched < 0, -1, offset + touched))
+        values = np.hstack(blocks)
+        if self._root_weights is not None:
+            values *= root[:, None]
+        spans = tuple(slice(*pair) for pair in pairwise(edges))
+        return _BandRows(periods, spans, values, np.hstack(places), cells, indicator)
+
+    def gram_blocks(self) -> tuple[BandGrams, ...]:
+        """X'X for each band and month."""
+        months = len(self.months)
+        return tuple(
+            BandGrams(
+                where=b.where,
+                gram=np.stack([b.values[rows].T @ b.values[rows] for rows in b.months]),
+                cells=b.cells,
+                cell_counts=b.indicator.power(2).sum(axis=1).reshape(months, len(b.cells)),
+                cross=(b.indicator @ b.values).reshape(months, len(b.cells), b.values.shape[1]),
+            )
+            for b in self._bands
+        )
+
+    @cached_property
+    def grams(self) -> tuple[BandGrams, ...]:
+        """`gram_blocks`, computed once for all the problems on this design."""
+        return self.gram_blocks()
+
+    def moments(self, targets: Floats) -> Floats:
+        """X'y for each month: (months, coefficients, targets) from (periods, targets)."""
+        months, count = len(self.months), targets.shape[1]
+        moments = np.zeros((months, self.size + 1, count))
+        for b in self._bands:
+            y = targets[b.periods]
+            if self._root_weights is not None:
+                y = y * self._root_weights[b.periods, None]
+            moments[:, b.cells] = (b.indicator @ y).reshape(months, len(b.cells), count)
+            products = np.stack([b.values[rows].T @ y[rows] for rows in b.months])
+            moments[np.arange(months)[:, None], b.where] += products
+        return moments[:, :-1]
+
+    def total_gram(self) -> Floats:
+        """X'X over all rows, as one dense matrix."""
+        total = np.zeros((self.size + 1, self.size + 1))
+        for b in self.grams:
+            np.add.at(total, (b.where[:, :, None], b.where[:, None, :]), b.gram)
+            np.add.at(total, (b.cells[None, :, None], b.where[:, None, :]), b.cross)
+            total[:, b.cells] = total[b.cells].T
+            total[b.cells, b.cells] = b.cell_counts.sum(axis=0)
+        return total[:-1, :-1]
+
+    def information(self, name: str) -> Floats:
+        """(months, coefficients): the sum of squares of each of a term's columns."""
+        squares = np.zeros((len(self.months), self.size + 1))
+        for b in self.grams:
+            squares[np.arange(len(self.months))[:, None], b.where] += b.gram.diagonal(0, 1, 2)
+        return squares[:, self.slices[name]]
+
+    def times(self, coefficients: Floats, names: Sequence[str] | None = None) -> Floats:
+        """The power of the named terms (all, by default) in every period, training row or not."""
+        power = np.zeros((len(self.band), *coefficients.shape[1:]))
+        for name in self.columns if names is None else names:
+            power += self.columns[name].times(coefficients[self.slices[name]], self.band)
+        return power
+
+    @cached_property
+    def quantities(self) -> Mapping[str, Floats]:
+        """Each reported quantity, as weights on all the coefficients."""
+        vectors: dict[str, Floats] = {}
+        for term in self.columns.values():
+            for name, weights in term.quantities.items():
+                vectors.setdefault(name, np.zeros(self.size))[self.slices[term.name]] = weights
+        return vectors
+
+
+def _compact(term: Columns, periods: Ints, month: Ints, months: int) -> tuple[Floats, Ints]:
+    """A term's values in just the columns that each month touches, and which those are."""
+    values = term.values.take(periods, axis=0)
+    if term.first is None:
+        return values, np.tile(np.arange(term.count), (months, 1))
+    row, entry = np.nonzero(values)
+    place = month[row] * term.count + term.first[periods[row]] + entry
+    touched = np.zeros((months, term.count), bool)
+    touched.ravel()[place] = True
+    rank = np.cumsum(touched, axis=1) - 1
+    width = rank.max() + 1
+    block = np.zeros((len(periods), width))
+    block[row, rank.ravel()[place]] = values[row, entry]
+    where = np.full((months, width), -1)
+    where[touched.nonzero()[0], rank[touched]] = touched.nonzero()[1]
+    return block, where

@@ -1,0 +1,103 @@
+"""Fit a list of terms to a site's readings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from loadprism.convex.columns import Component, Term
+from loadprism.convex.design import Design
+from loadprism.convex.layout import Layout, layout_of
+from loadprism.convex.solver import Problem
+from loadprism.network.arrays import Floats, Mask
+from loadprism.prepare.conditions import Conditions
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A solved model. Power is in points: hundredths of the site's effective capacity."""
+
+    conditions: Conditions
+    terms: tuple[Term, ...]
+    layout: Layout
+    problem: Problem
+    point_mw: float
+    target: Floats
+    """Net power in every period."""
+    moments: Floats
+    coefficients: Floats
+
+    @property
+    def design(self) -> Design:
+        return self.problem.design
+
+    @cached_property
+    def fitted(self) -> Floats:
+        """Modelled net power in every period; NaN where its weather is unknown."""
+        return self.design.times(self.coefficients)
+
+    @cached_property
+    def residual(self) -> Floats:
+        """On the training rows; NaN elsewhere."""
+        return np.where(self.design.rows, self.target - self.fitted, np.nan)
+
+    @cached_property
+    def estimates(self) -> dict[str, float]:
+        return {name: float(v @ self.coefficients) for name, v in self.design.quantities.items()}
+
+    def component(self, component: Component) -> Floats:
+        """One component's share of net power, so negative for generation."""
+        names = [t.name for t in self.design.columns.values() if t.component == component]
+        return self.design.times(self.coefficients, names)
+
+    def resampled(self, counts: Floats) -> dict[str, Floats]:
+        """Each quantity, refitted with each row of month counts."""
+        quantities = self.design.quantities
+        values = self.problem.solve(self.moments, counts, np.array(list(quantities.values())))
+        return dict(zip(quantities, values[:, :, 0].T, strict=True))
+
+
+def known_rows(conditions: Conditions, terms: Sequence[Term]) -> Mask:
+    """The periods that have every input of every term."""
+    known = np.ones(conditions.grid.size, bool)
+    for name in {name for term in terms for name in term.needs}:
+        known &= ~np.isnan(getattr(conditions, name))
+    return known
+
+
+def design_of(
+    conditions: Conditions,
+    terms: Sequence[Term],
+    layout: Layout,
+    rows: Mask,
+    weights: Floats | None = None,
+) -> Design:
+    """The terms' columns on `rows`."""
+    columns = [term.columns(conditions, layout) for term in terms]
+    band = layout.bands.of(conditions.calendar)
+    return Design(columns, band, len(layout.bands), conditions.calendar.month, rows, weights)
+
+
+def effective_capacity_mw(power_mw: Floats) -> float:
+    """The 99th percentile of |power|, or its peak where that is zero."""
+    size = np.abs(power_mw[~np.isnan(power_mw)])
+    return float(np.percentile(size, 99) or size.max() or 1.0)
+
+
+def fit_terms(
+    conditions: Conditions,
+    power_mw: Floats,
+    terms: Sequence[Term],
+    layout: Layout | None = None,
+    point_mw: float | None = None,
+) -> Fit:
+    """Fit on the periods in which `power_mw` and the terms' inputs are known."""
+    rows = known_rows(conditions, terms) & ~np.isnan(power_mw)
+    layout = layout or layout_of(conditions, rows)
+    point_mw = point_mw or effective_capacity_mw(power_mw[rows]) / 100
+    problem = Problem(design_of(conditions, terms, layout, rows))
+    target = power_mw / point_mw
+    moments = problem.design.moments(target[:, None])
+    coefficients = problem.solve(moments)[0, :, 0]
+    return Fit(conditions, tuple(terms), layout, problem, point_mw, target, moments, coefficients)

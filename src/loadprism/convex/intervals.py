@@ -1,0 +1,66 @@
+"""80% intervals from resampled months. Values have the resample on their first axis."""
+
+import numpy as np
+from scipy.special import stdtrit
+
+from loadprism.convex.design import Design
+from loadprism.network.arrays import Floats, Ints
+
+RESAMPLES = 100
+Z_80 = 1.2815515655446004
+CAPACITY_MONTHS = 6.0
+_LEAST_SOLAR_INFORMATION = 0.1
+_REDRAWS = 200
+
+
+def month_bootstrap(
+    design: Design, rng: np.random.Generator, resamples: int = RESAMPLES, by_quarter: bool = True
+) -> Floats:
+    """(resamples, months) counts: drawn within calendar quarters pooled over years, or freely.
+
+    A resample that keeps under a tenth of a season-year's sunshine says nothing of that year's
+    capacity, and is drawn again. One that never passes takes each month once.
+    """
+    strata = design.months % 12 // 3 if by_quarter else np.zeros_like(design.months)
+    sunshine = design.information("pv") if "pv" in design.columns else np.empty((len(strata), 0))
+    counts = np.ones((resamples, len(strata)))
+    wanted = np.arange(resamples)
+    for _ in range(_REDRAWS):
+        drawn = _stratified(strata, len(wanted), rng)
+        sound = (drawn @ sunshine >= _LEAST_SOLAR_INFORMATION * sunshine.sum(axis=0)).all(axis=1)
+        counts[wanted[sound]] = drawn[sound]
+        wanted = wanted[~sound]
+        if not len(wanted):
+            break
+    return counts
+
+
+def _stratified(strata: Ints, resamples: int, rng: np.random.Generator) -> Floats:
+    counts = np.zeros((resamples, len(strata)))
+    for stratum in np.unique(strata):
+        size = int((strata == stratum).sum())
+        counts[:, strata == stratum] = rng.multinomial(size, np.full(size, 1 / size), resamples)
+    return counts
+
+
+def inflation(quantity: str, months: int) -> float:
+    """sqrt(m / (m - 1)): a bootstrap of m months a stratum understates variance by (m - 1) / m."""
+    m = CAPACITY_MONTHS if quantity.startswith("pv_") else max(months / 4, 2.0)
+    return float(np.sqrt(m / (m - 1)))
+
+
+def percentile_interval(values: Floats, widening: float | Floats = 1.0) -> tuple[Floats, Floats]:
+    """The 10th and 90th percentiles, widened about the median."""
+    low, median, high = np.percentile(values, [10, 50, 90], axis=0)
+    return median + widening * (low - median), median + widening * (high - median)
+
+
+def month_jackknife(design: Design) -> Floats:
+    """(months, months) counts, each leaving out one month."""
+    return 1 - np.eye(len(design.months))
+
+
+def jackknife_half_width(values: Floats) -> Floats:
+    """Half the width of the delete-one-month interval, on Student's t."""
+    months = len(values)
+    return np.asarray(stdtrit(months - 1, 0.9) * np.sqrt((months - 1) * values.var(axis=0)))

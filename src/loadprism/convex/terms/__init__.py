@@ -1,0 +1,1 @@
+"""The terms of net power. A model is a list of them."""

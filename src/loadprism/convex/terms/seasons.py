@@ -1,0 +1,54 @@
+"""Slow change in demand that the weather does not explain."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from loadprism.convex.columns import Columns
+from loadprism.convex.layout import Layout
+from loadprism.prepare.calendar import YEAR_DAYS
+from loadprism.prepare.conditions import Conditions
+from loadprism.prepare.grid import DAY_S
+
+KNOT_SPACING_S = YEAR_DAYS / 12 * DAY_S
+
+
+@dataclass(frozen=True)
+class Harmonics:
+    """Per band, the sine and cosine of one and two cycles a year."""
+
+    needs: ClassVar[tuple[str, ...]] = ()
+
+    def columns(self, conditions: Conditions, layout: Layout) -> Columns:
+        day = conditions.calendar.day
+        angle = np.outer(np.arange(day.min(), day.max() + 1), [1, 2]) * 2 * np.pi / YEAR_DAYS
+        waves = np.hstack([np.sin(angle), np.cos(angle)])
+        return Columns("harmonics", "base", 4, waves[day - day.min()], per_band=True)
+
+
+@dataclass(frozen=True)
+class Drift:
+    """Per band, a piecewise-linear level on monthly knots, counted back from the cut."""
+
+    step: float = 3000.0
+    """The penalty on the level's second differences, per year of rows."""
+    needs: ClassVar[tuple[str, ...]] = ()
+
+    def columns(self, conditions: Conditions, layout: Layout) -> Columns:
+        last = max(int(np.ceil((layout.cut_s - layout.start_s) / KNOT_SPACING_S)), 1)
+        position = np.clip(
+            last - (layout.cut_s - conditions.grid.seconds) / KNOT_SPACING_S, 0, last
+        )
+        knot = np.minimum(position.astype(np.int64), last - 1)
+        bends = np.diff(np.eye(last + 1), 2, axis=0)
+        return Columns(
+            "drift",
+            "base",
+            last + 1,
+            np.column_stack([knot + 1 - position, position - knot]),
+            first=knot,
+            per_band=True,
+            ridge=0.01,
+            roughness=self.step * layout.years * bends.T @ bends,
+        )
