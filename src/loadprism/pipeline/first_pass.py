@@ -1,9 +1,10 @@
 """What needs the whole network, learned from a sample before any site is finished."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
+from loadprism.calibration.gate import Gate
 from loadprism.convex.options import ModelOptions
 from loadprism.network.network import Network
 
@@ -11,6 +12,8 @@ from loadprism.network.network import Network
 @dataclass(frozen=True)
 class FirstPass:
     """Small enough to travel with every site."""
+
+    gate: Gate = field(default_factory=Gate)
 
 
 def first_pass(

@@ -1,0 +1,83 @@
+"""The verdict that decides whether a card may print its interval."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+from loadprism.convex.models import LEAST_DAYS
+from loadprism.prepare.calendar import YEAR_DAYS
+
+Label: TypeAlias = Literal["calibrated", "too wide", "overconfident", "untested"]
+LOWEST_COVERAGE = 0.7
+HIGHEST_COVERAGE = 0.9
+
+
+class Length(NamedTuple):
+    """Histories of about one length. A verdict holds only for the length that was tested."""
+
+    words: str
+    least_years: float
+
+
+LENGTHS = (
+    Length("6 to 11 months", LEAST_DAYS / YEAR_DAYS),
+    Length("11 to 18 months", 11 / 12),
+    Length("over 18 months", 1.5),
+)
+
+
+def length_of(years: float) -> Length | None:
+    """None for a history that is too short to test."""
+    return next((length for length in reversed(LENGTHS) if years >= length.least_years), None)
+
+
+def family_of(quantity: str) -> str | None:
+    """The family that a card quantity is tested in, if any."""
+    if quantity.startswith("heating_slope_") and quantity != "heating_slope_seasonal":
+        return "heating"
+    return {"pv_capacity": "capacity", "pv_energy": "energy"}.get(quantity)
+
+
+def label_of(
+    coverages: Sequence[float], lowest: float = LOWEST_COVERAGE, highest: float = HIGHEST_COVERAGE
+) -> Label:
+    """From the coverage in each noise cell. The worse cell decides."""
+    if min(coverages) < lowest:
+        return "overconfident"
+    return "too wide" if max(coverages) > highest else "calibrated"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How one family's 80% interval did on known answers."""
+
+    label: Label
+    sentence: str
+    """What was tested and what was not, for a card."""
+    coverage: Mapping[str, float] = field(default_factory=dict)
+    """By noise cell: `real` and `independent`."""
+    draws: int = 0
+    """Synthetic substations in each noise cell."""
+    sites: tuple[str, ...] = ()
+
+    @property
+    def allows_interval(self) -> bool:
+        return self.label in ("calibrated", "too wide")
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The verdicts for one network and one set of model options."""
+
+    verdicts: Mapping[tuple[str, Length], Verdict] = field(default_factory=dict)
+    """By family and length of history."""
+
+    def verdict(self, quantity: str, years: float) -> Verdict:
+        """For a card quantity at a substation with so many years of fitted rows."""
+        family, length = family_of(quantity), length_of(years)
+        if family is None:
+            return Verdict("untested", "No known-answer test covers this quantity.")
+        if length is None:
+            return Verdict("untested", f"Under {LEAST_DAYS} days are too few to test an interval.")
+        reason = f"Not tested: no sampled site with {length.words} of readings has this quantity."
+        return self.verdicts.get((family, length), Verdict("untested", reason))

@@ -1,0 +1,81 @@
+"""The real site on whose calendar, weather and demand synthetic substations are built."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from loadprism.convex.fit import Fit, fit_terms
+from loadprism.convex.models import terms_for
+from loadprism.convex.options import ModelOptions
+from loadprism.convex.split import split_history
+from loadprism.network.arrays import Floats
+from loadprism.network.errors import InputError
+from loadprism.network.network import Cell, SiteData
+from loadprism.prepare.history import history_of
+from loadprism.prepare.weather import weather_at
+
+REFERENCE = ModelOptions(model="reference")
+_NEIGHBOURS = 2
+_LEAST_FARM_OVERLAP = 0.8
+
+
+@dataclass(frozen=True)
+class Host:
+    """A site's own fit, and what known answers are made from."""
+
+    fit: Fit
+    """The model under test, as `fit` ran it."""
+    cells: tuple[Cell, ...] = ()
+    farms: tuple[SiteData, ...] = ()
+    """Metered solar farms that are near enough to share the site's sky."""
+
+    @property
+    def name(self) -> str:
+        return self.fit.conditions.site.name
+
+    @cached_property
+    def reference(self) -> Fit:
+        """The reference model on the same rows, in the same points.
+
+        Truths take their demand from it, and noise its residuals, so that neither bends to the
+        model under test.
+        """
+        fit = self.fit
+        power_mw = np.where(fit.design.rows, fit.target * fit.point_mw, np.nan)
+        terms = terms_for(fit.conditions, fit.design.rows, REFERENCE)
+        return fit_terms(fit.conditions, power_mw, terms, point_mw=fit.point_mw)
+
+    def neighbouring_ghi(self) -> list[Floats]:
+        """The irradiance of the next nearest cells, with the site's own in their gaps."""
+        c = self.fit.conditions
+        lit = [cell for cell in self.cells if "ghi_w_m2" in cell.table][1 : 1 + _NEIGHBOURS]
+        alone = (Cell(0, cell.table[["period_start", "ghi_w_m2"]]) for cell in lit)
+        skies = (weather_at([cell], c.site, c.grid, c.sun).get("ghi_w_m2") for cell in alone)
+        return [np.where(np.isnan(ghi), c.ghi_w_m2, ghi) for ghi in skies if ghi is not None]
+
+    def farms_mw(self) -> list[Floats]:
+        """The output of each farm that was metered for most of the rows; NaN where unknown."""
+        grid, rows = self.fit.conditions.grid, self.fit.design.rows
+        outputs = []
+        for farm in self.farms:
+            metered = history_of(replace(farm, weather=()))
+            output = grid.place(metered.grid.seconds, -metered.usable_mw)
+            if np.isfinite(output[rows]).mean() >= _LEAST_FARM_OVERLAP and (output[rows] > 0).any():
+                outputs.append(output.clip(0))
+        return outputs
+
+
+def host_of(
+    data: SiteData,
+    until: pd.Timestamp | None,
+    options: ModelOptions,
+    farms: Sequence[SiteData] = (),
+) -> Host:
+    """Fit a site as `fit` does."""
+    fit = split_history(history_of(data, until), options).fit
+    if fit is None:
+        raise InputError(f"Site {data.site.name!r} has no usable readings.")
+    return Host(fit, data.weather, tuple(farms))
