@@ -10,7 +10,7 @@ from loadprism.convex.layout import Layout
 from loadprism.network.arrays import Floats, Ints
 from loadprism.prepare.conditions import Conditions
 
-Component: TypeAlias = Literal["base", "heating", "cooling", "pv", "wind"]
+Component: TypeAlias = Literal["base", "heating", "cooling", "pv", "wind", "residual"]
 RIDGE = 0.1
 
 
@@ -43,6 +43,8 @@ class Columns:
     """Coefficients that are given, not fitted; with a second axis, one set for each target."""
     quantities: Mapping[str, Floats] = field(default_factory=dict)
     """What the term reports, as weights on its coefficients."""
+    by_season_year: Floats | None = None
+    """(season-years, count): weights that give the capacity in each season-year."""
 
     def size(self, bands: int) -> int:
         """The number of coefficients."""
@@ -50,10 +52,23 @@ class Columns:
 
     def times(self, coefficients: Floats, band: Ints) -> Floats:
         """The term's power in each period. A second axis of coefficients gives one of results."""
-        first = band * (self.count if self.per_band else 0)
-        first = first if self.first is None else first + self.first
+        first = self._first(band)
         by_entry = self.values.T if coefficients.ndim == 1 else self.values.T[..., None]
         return np.asarray(sum(v * coefficients[first + j] for j, v in enumerate(by_entry)))
+
+    def weighted_sums(self, weights: Floats, band: Ints, bands: int) -> Floats:
+        """Each column's sum over the periods, with these weights."""
+        used = np.flatnonzero(weights)
+        first, weights = self._first(band)[used], weights[used]
+        sums = (
+            np.bincount(first + j, v * weights, self.size(bands))
+            for j, v in enumerate(self.values[used].T)
+        )
+        return np.asarray(sum(sums))
+
+    def _first(self, band: Ints) -> Ints:
+        """The coefficient of each period's first entry."""
+        return band * (self.count * self.per_band) + (0 if self.first is None else self.first)
 
 
 class Term(Protocol):

@@ -7,7 +7,7 @@ import numpy as np
 from loadprism.network.arrays import Ints, Mask
 from loadprism.prepare.calendar import DAY_TYPES, YEAR_DAYS, Calendar
 from loadprism.prepare.conditions import Conditions
-from loadprism.prepare.grid import DAY_S, HOUR_S
+from loadprism.prepare.grid import DAY_S, HOUR_S, Grid
 
 SEASON_YEAR_HOURS = 500
 """A season-year with fewer hours of training rows (1,000 half-hours) shares a neighbour's PV."""
@@ -43,6 +43,10 @@ class Layout:
     special_names: tuple[str, ...]
     has_holidays: bool
     """Whether the training rows hold a public holiday at every time of day."""
+
+    def spans(self, grid: Grid) -> Mask:
+        """The periods from the first training row to the cut."""
+        return (grid.seconds >= self.start_s) & (grid.seconds < self.cut_s)
 
     def season_year(self, calendar: Calendar) -> Ints:
         """Each period's index into `season_years`: the last that had opened, or else the first."""

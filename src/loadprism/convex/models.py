@@ -5,6 +5,7 @@ import numpy as np
 from loadprism.convex.columns import Term
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.terms.calendar import Christmas, Holidays, Lighting, Profile
+from loadprism.convex.terms.fleet import Daylight, Fleet, SkyError
 from loadprism.convex.terms.seasons import Drift, Harmonics
 from loadprism.convex.terms.solar import Solar
 from loadprism.convex.terms.temperature import Cooling, Heating
@@ -26,7 +27,9 @@ def terms_for(conditions: Conditions, rows: Mask, options: ModelOptions) -> list
     if kind == "substation" and _covers(conditions, rows, "temperature_c"):
         devices += [Heating()] if options.model == "reference" else [Heating(), Cooling()]
     if kind != "wind" and _covers(conditions, rows, "ghi_w_m2"):
-        devices.append(Solar())
+        devices += [Solar()] if options.model == "reference" else [Fleet()]
+        if kind == "substation" and options.model == "default":
+            devices += [SkyError(), Daylight()]
     if kind == "wind" and _covers(conditions, rows, "hub_wind_m_s"):
         devices.append(Wind())
     if not options.bounds:

@@ -28,12 +28,16 @@ class Solar:
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
         count = len(layout.season_years)
+        shape, year = self.shape(conditions), layout.season_year(conditions.calendar)
+        fitted = layout.spans(conditions.grid) & ~np.isnan(shape)
+        energy = np.bincount(year[fitted], shape[fitted], count) / max(fitted.sum(), 1)
         return Columns(
             "pv",
             "pv",
             count,
-            -self.shape(conditions)[:, None],
-            first=layout.season_year(conditions.calendar),
+            -shape[:, None],
+            first=year,
             cone=np.tri(count),
-            quantities={"pv_capacity": np.eye(count)[-1]},
+            quantities={"pv_capacity": np.eye(count)[-1], "pv_energy": energy},
+            by_season_year=np.eye(count),
         )

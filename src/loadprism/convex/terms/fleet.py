@@ -1,0 +1,147 @@
+"""Hidden solar as a fleet of planes, and the columns that keep its capacity honest."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from loadprism.convex.columns import Columns
+from loadprism.convex.layout import Layout
+from loadprism.network.arrays import Floats
+from loadprism.physics import pv, sky
+from loadprism.prepare.conditions import Conditions
+from loadprism.prepare.series import group_means, shifted
+
+PLANES = (
+    pv.Plane(35, 0, 1.0),
+    pv.Plane(35, 0, 1.5),  # an oversized array, or one under an export cap
+    pv.Plane(30, -70, 1.0),
+    pv.Plane(30, 70, 1.0),
+    pv.Plane(10, 0, 1.0),
+)
+TYPICAL_SHARES = np.array([0.5, 0.1, 0.15, 0.15, 0.1])
+BEST_CONDITIONS = 0.002
+"""Capacity is the mean output over this share of periods: the best, so about the 99.9th centile."""
+
+_PULL_TO_TYPICAL = 0.02
+_CLOUD_VARIANCE = 0.008  # of a unit shape about its seasonal mean, over all hours of a year
+_ECHO_HOURS = 2
+_WAKING_MINUTES = (8 * 60, 22 * 60)
+_MILD_C = 15.0
+
+
+def plane_outputs(conditions: Conditions, planes: tuple[pv.Plane, ...], clear: bool) -> Floats:
+    """(periods, planes) under the site's sky or a clear one. Without a temperature, mild air."""
+    lit = np.flatnonzero((conditions.sun.up > 0) | (conditions.ghi_w_m2 > 0))
+    sun = sky.Sun(*(part[lit] for part in conditions.sun))
+    light = sky.split(sky.clear_sky_ghi(sun) if clear else conditions.ghi_w_m2[lit], sun)
+    air_c = np.nan_to_num(conditions.temperature_c[lit], nan=_MILD_C)
+    outputs = np.zeros((conditions.grid.size, len(planes)))
+    for i, plane in enumerate(planes):
+        outputs[lit, i] = pv.plant(light, sun, air_c, conditions.site.latitude, plane)
+    return outputs
+
+
+def typical_fleet(conditions: Conditions) -> Floats:
+    """The typical mix of planes, per unit of capacity."""
+    outputs = plane_outputs(conditions, PLANES, clear=False)
+    return outputs @ TYPICAL_SHARES / (_at_best(outputs) @ TYPICAL_SHARES)
+
+
+def _at_best(outputs: Floats) -> Floats:
+    """Each plane's output when the typical fleet is at its best."""
+    typical = np.nan_to_num(outputs @ TYPICAL_SHARES)
+    best = typical >= np.quantile(typical, 1 - BEST_CONDITIONS)
+    return np.asarray(np.nan_to_num(outputs[best]).mean(axis=0))
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """Minus a rating for each plane and season-year, none of which falls.
+
+    The planes are nearly collinear, so a light penalty pulls each year's mix towards the typical
+    one. It leaves the mix's size alone.
+    """
+
+    needs: ClassVar[tuple[str, ...]] = ("ghi_w_m2",)
+
+    def columns(self, conditions: Conditions, layout: Layout) -> Columns:
+        planes, years = len(PLANES), len(layout.season_years)
+        outputs = plane_outputs(conditions, PLANES, clear=False)
+        year = layout.season_year(conditions.calendar)
+        fitted = layout.spans(conditions.grid) & ~np.isnan(outputs[:, 0])
+        totals = [np.bincount(year[fitted], output, years) for output in outputs[fitted].T]
+        periods = np.bincount(year[fitted], minlength=years)
+        unusual = np.eye(planes) - TYPICAL_SHARES[:, None]
+        capacities = np.kron(np.eye(years), _at_best(outputs))
+        return Columns(
+            "pv",
+            "pv",
+            planes * years,
+            -outputs,
+            first=year * planes,
+            roughness=_PULL_TO_TYPICAL
+            * np.kron(np.diag(_CLOUD_VARIANCE * periods), unusual.T @ unusual),
+            cone=np.kron(np.tri(years), np.eye(planes)),
+            quantities={
+                "pv_capacity": capacities[-1],
+                "pv_energy": np.ravel(totals, order="F") / max(periods.sum(), 1),
+            },
+            by_season_year=capacities,
+        )
+
+
+@dataclass(frozen=True)
+class SkyError:
+    """The part of the sky's anomaly that the sky two hours before and after does not predict.
+
+    Most of the irradiance's error is here: a shower that missed the roofs, or came an hour late.
+    Giving it a free coefficient is the control-function form of an instrumental-variable fit. The
+    fleet is then sized by the lasting part of the weather, and the problem stays least squares.
+    """
+
+    needs: ClassVar[tuple[str, ...]] = ("ghi_w_m2",)
+
+    def columns(self, conditions: Conditions, layout: Layout) -> Columns:
+        _, usual, anomaly = _sunshine(conditions)
+        lag = _ECHO_HOURS * conditions.grid.per_hour
+
+        def around(values: Floats) -> Floats:
+            return np.nan_to_num(shifted(values, lag)) + np.nan_to_num(shifted(values, -lag))
+
+        echo = usual * around(anomaly) / (around(usual) + 0.1)
+        lasting = echo * (echo @ anomaly) / max(echo @ echo, 1e-9)
+        return Columns("sky_error", "residual", 1, (anomaly - lasting)[:, None])
+
+
+@dataclass(frozen=True)
+class Daylight:
+    """Demand that would pass for solar.
+
+    One column is the clear sky's shape, so that a midday dip in summer demand is not read as
+    generation. The other is the day's sunniness through waking hours: people use less on a bright
+    day, and unlike solar they go on doing so after dusk.
+    """
+
+    needs: ClassVar[tuple[str, ...]] = ("ghi_w_m2",)
+
+    def columns(self, conditions: Conditions, layout: Layout) -> Columns:
+        clear, usual, anomaly = _sunshine(conditions)
+        calendar = conditions.calendar
+        day = calendar.day - calendar.day.min()
+        sunniness = np.bincount(day, anomaly) / np.maximum(np.bincount(day, usual), 0.1)
+        awake = (calendar.minute >= _WAKING_MINUTES[0]) & (calendar.minute < _WAKING_MINUTES[1])
+        return Columns("daylight", "base", 2, np.column_stack([clear, sunniness[day] * awake]))
+
+
+def _sunshine(conditions: Conditions) -> tuple[Floats, Floats, Floats]:
+    """A plane's output under a clear sky, its mean for the month and hour, and the anomaly."""
+    plane = (pv.Plane(25, 0, 1.0),)
+    clear = plane_outputs(conditions, plane, clear=True)[:, 0]
+    output = plane_outputs(conditions, plane, clear=False)[:, 0]
+    grid, month = conditions.grid, conditions.calendar.month
+    group = (month - month.min()) * grid.per_day + np.arange(grid.size) % grid.per_day
+    seen = np.where(np.isnan(output), np.nan, clear)
+    share = group_means(output, group) / np.maximum(group_means(seen, group), 1e-3)
+    usual = np.nan_to_num(clear * share[group])
+    return clear, usual, np.nan_to_num(output - usual)
