@@ -37,6 +37,12 @@ def atomic_folder(folder: Path, supersedes: str | None = None) -> Iterator[Path]
             stale.unlink()
 
 
+def check_writable(folder: Path) -> None:
+    """Refuse a folder that cannot be made or written to, and leave no trace."""
+    with atomic_folder(folder):
+        pass
+
+
 @contextmanager
 def _staging(folder: Path, prefix: str, target: Path) -> Iterator[Path]:
     """A hidden folder inside `folder`, so that moving out of it is a rename on one disk."""

@@ -80,6 +80,7 @@ def _parquet_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
         path,
         schema,
         compression="zstd",
+        store_schema=False,  # so that categories are read back as plain text
         use_dictionary=[name for name in schema.names if name not in times + floats],
         column_encoding=dict.fromkeys(times, "DELTA_BINARY_PACKED"),
         write_statistics=[name for name in schema.names if name not in floats],

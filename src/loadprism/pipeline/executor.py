@@ -1,5 +1,6 @@
 """Per-site work, mapped over this process, local workers or a Dask cluster."""
 
+import logging
 import math
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -187,4 +188,5 @@ def _reason(error: BaseException) -> str:
         return str(error)
     if isinstance(error, BrokenExecutor):
         return "Its process was killed twice, most likely for lack of memory. Try fewer --workers."
+    logging.getLogger("loadprism").debug("A site failed", exc_info=error)
     return f"Unexpected {type(error).__name__}: {error}"

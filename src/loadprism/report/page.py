@@ -62,7 +62,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(scripts=scripts, static=static, version=__version__)
+    environment.globals.update(scripts=scripts, static=static, colours=COLOURS, version=__version__)
     environment.filters["chart_spec"] = chart_spec
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "default": str}
     return environment

@@ -1,0 +1,109 @@
+"""`loadprism fit`."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from loadprism.cli.console import exit_if_failed, progress_bar, say, show_table
+from loadprism.cli.options import Input, OutFolder, Scheduler, Seed, Until, Workers
+from loadprism.network.errors import InputError
+
+if TYPE_CHECKING:
+    from loadprism.convex.options import ModelOptions
+    from loadprism.report.fit_folder import Written
+
+_MOST_CARDS_PRINTED = 6
+
+
+@dataclass(frozen=True)
+class Variant:
+    """`ModelOptions`, as options."""
+
+    model: Annotated[
+        Literal["default", "reference"],
+        typer.Option(help="`reference` is the published model: one PV plane, and no corrections."),
+    ] = "default"
+    harmonics: Annotated[bool, typer.Option(help="Let demand follow the day of the year.")] = True
+    drift: Annotated[bool, typer.Option(help="Let demand drift from month to month.")] = True
+    drift_step: Annotated[
+        float | None,
+        typer.Option(metavar="N", help="How stiff the drift is. Default: the model's own."),
+    ] = None
+    capacity: Annotated[
+        str, typer.Option(metavar="fitted|register|MW", help="Fit solar capacity, or pin it.")
+    ] = "fitted"
+    bounds: Annotated[bool, typer.Option(help="Keep slopes and solar growth non-negative.")] = True
+    window_years: Annotated[
+        float | None, typer.Option(metavar="N", help="Fit only the last N years.")
+    ] = None
+
+    def options(self) -> "ModelOptions":
+        from pydantic import ValidationError
+
+        from loadprism.convex.options import ModelOptions
+
+        try:
+            return ModelOptions(**asdict(self))
+        except ValidationError as error:
+            problems = error.errors()
+            name = problems[0]["loc"][0]
+            wanted = "; or ".join(
+                p["msg"].removeprefix("Input should be ") for p in problems if p["loc"][0] == name
+            )
+            option = str(name).replace("_", "-")
+            raise InputError(
+                f"--{option} is {problems[0]['input']!r}, but should be {wanted}."
+            ) from error
+
+
+def fit(
+    given: Input,
+    variant: Variant,
+    out: OutFolder,
+    until: Until = None,
+    seed: Seed = 0,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Estimate each site's demand, heating and hidden generation.
+
+    Writes cards.csv, components.parquet and report.html. If it is interrupted, run it again: the
+    sites that were finished are not redone.
+    """
+    from loadprism.io.atomic import atomic_folder
+    from loadprism.io.instants import parse_instant
+    from loadprism.pipeline.fit import FitRun
+    from loadprism.pipeline.resume import checkpoints
+    from loadprism.report.fit_folder import OWN_PAGES, write_fit
+
+    options, cut = variant.options(), parse_instant(until, "--until")
+    with checkpoints(out / ".loadprism-resume") as saved, atomic_folder(out, OWN_PAGES) as stage:
+        network = given.open()
+        with progress_bar("Fitting") as progress:
+            run = FitRun(options, cut, seed, workers, scheduler, progress)
+            written = write_fit(network, run, stage, saved)
+    _show(written)
+    if saved.reused:
+        say(f"Resumed: {saved.reused} of {len(written.sites)} sites were already done.")
+    say(f"Wrote cards.csv, components.parquet and report.html. Open {out / 'report.html'}")
+    exit_if_failed(written.failures)
+
+
+def _show(written: "Written") -> None:
+    """The cards of a few sites; or, of many, where to look first."""
+    from loadprism.report.network_page import concerns
+    from loadprism.report.wording import card_line
+
+    if len(written.sites) > _MOST_CARDS_PRINTED:
+        say(f"Fitted {len(written.sites):,} sites.")
+        for title, total, worst in concerns(written.sites):
+            show_table(f"{title}: {total:,}", ("Site", "Evidence"), worst)
+        return
+    header = ("Quantity", "Estimate", "80% range", "Unit", "Status")
+    for site, card in written.cards.groupby("site", sort=False):
+        lines = [card_line(row) for row in card.to_dict("records")]
+        rows = [(x.label, x.estimate, x.interval, x.unit, x.status) for x in lines]
+        show_table(str(site), header, rows, right=header[1:3])
+        for reason in dict.fromkeys(x.note for x in lines if x.status == "withheld"):
+            say(f"  Withheld: {reason}\n", style="dim")

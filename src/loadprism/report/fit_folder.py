@@ -1,0 +1,114 @@
+"""What `fit` writes, from one stream of per-site results."""
+
+import json
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from markupsafe import Markup
+
+from loadprism.io.writers import safe_name, table_stream, write_csv
+from loadprism.network.network import Network
+from loadprism.pipeline.fit import FitRun
+from loadprism.pipeline.resume import Checkpoints, Tables
+from loadprism.pipeline.site_fit import SiteFit
+from loadprism.report import network_page
+from loadprism.report.page import render, scripts, static
+from loadprism.report.site_page import site_article, summary_of
+
+_PAGES = "report_sites"
+_SCRIPT = f"{safe_name('charts')}.js"
+OWN_PAGES = f"{_PAGES}/*-{'[0-9a-f]' * 10}.*"
+"""The files of an earlier report, which a new one supersedes."""
+
+_MOST_SITES_IN_ONE_FILE = 12
+_POINTS_IN_ONE_FILE = 180_000  # ten years of half-hours
+_POINTS_ON_A_PAGE = 45_000  # five years of hours
+
+
+@dataclass(frozen=True)
+class Written:
+    """What the terminal shows of a fit."""
+
+    cards: pd.DataFrame
+    sites: pd.DataFrame
+    failures: dict[str, str]
+
+
+def write_fit(
+    network: Network,
+    run: FitRun,
+    folder: Path,
+    saved: Checkpoints | None = None,
+    truth: pd.DataFrame | None = None,
+) -> Written:
+    """Write `cards.csv`, `components.parquet` and `report.html`, holding few sites at a time."""
+    one_file = len(network.sites) <= _MOST_SITES_IN_ONE_FILE
+    if not one_file:
+        (folder / _PAGES).mkdir()
+    failures: dict[str, str] = {}
+    card_rows, summaries, articles, links = [], [], {}, {}
+    results = run.stream(network, partial(_outputs, one_file=one_file), failures, saved)
+    with table_stream(folder / "components.parquet") as append:
+        for card, components, summary, page in results:
+            append(components)
+            card_rows.append(card)
+            summaries += summary.to_pylist()
+            name, html = summaries[-1]["name"], page["html"][0].as_py()
+            if one_file:
+                links[name], articles[safe_name(name)] = f"#{safe_name(name)}", Markup(html)
+            else:
+                links[name] = f"{_PAGES}/{safe_name(name)}.html"
+                (folder / links[name]).write_text(html, encoding="utf-8")
+    cards = pa.concat_tables(card_rows, promote_options="permissive").to_pandas()
+    write_csv(cards, folder / "cards.csv")
+    sites = network_page.site_table(pd.DataFrame(summaries), cards)
+    if not one_file:
+        (folder / _PAGES / _SCRIPT).write_text(_script(), encoding="utf-8")
+    compared = [] if truth is None else network_page.truth_rows(cards.merge(truth))
+    report = render(
+        "fit.html",
+        **network_page.front_page(sites),
+        links=links,
+        articles=articles,
+        alone=len(network.sites) == 1,
+        notes=network.notes,
+        failures=failures,
+        truth=(network_page.TRUTH_HEADER, compared),
+        script=_script() if one_file else None,
+        script_address=f"{_PAGES}/{_SCRIPT}",
+    )
+    (folder / "report.html").write_text(report, encoding="utf-8")
+    return Written(cards, sites, failures)
+
+
+def _outputs(fit: SiteFit, one_file: bool) -> Tables:
+    """All the work on one site's outputs that a worker can do."""
+    html = site_article(fit, _POINTS_IN_ONE_FILE if one_file else _POINTS_ON_A_PAGE)
+    if not one_file:
+        html = render(
+            "site_page.html", name=fit.site.name, article=Markup(html), script_address=_SCRIPT
+        )
+    table = fit.components
+    components = {
+        "site": pa.DictionaryArray.from_arrays(np.zeros(len(table), np.int8), [fit.site.name]),
+        "period_start": pa.array(table["period_start"]),
+        **{name: pa.array(mw.astype("float32")) for name, mw in table.filter(like="_mw").items()},
+        "flag": pa.array(table["flag"]),
+    }
+    return (
+        pa.Table.from_pandas(fit.card, preserve_index=False),
+        pa.table(components),
+        pa.Table.from_pylist([asdict(summary_of(fit))]),
+        pa.table({"html": [html]}),
+    )
+
+
+def _script() -> Markup:
+    from loadprism.report.fit_charts import chart_templates  # keeps Altair off the workers
+
+    templates = f"const TEMPLATES = {json.dumps(chart_templates())};"
+    return Markup("\n".join([scripts(), templates, static("fit.js"), static("front.js")]))

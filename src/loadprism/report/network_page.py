@@ -1,0 +1,136 @@
+"""The report's front page: totals, the sites to look at first, and a line for every site."""
+
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from loadprism.report.wording import QUANTITIES, card_line, number
+
+_SHORTLIST = 5
+_MATERIAL = 0.03  # of a site's size: less solar than this is not worth a visit
+_COLUMNS = {
+    "pv_capacity": "Solar, MW",
+    "register_mw": "Registered solar, MW",
+    "wind_capacity": "Wind, MW",
+    "heating_slope_seasonal": "Heating, MW per 10 °C",
+    "peak_demand": "Peak demand, MW",
+    "headroom": "Headroom, MW",
+    "minimum_net_load": "Minimum net load, MW",
+    "unusable_pct": "Unusable readings, %",
+}
+
+
+class Concern(NamedTuple):
+    """A reason to look at some sites first."""
+
+    title: str
+    total: int
+    worst: list[tuple[str, str]]
+    """Sites, each with its evidence."""
+
+
+def site_table(summaries: pd.DataFrame, cards: pd.DataFrame) -> pd.DataFrame:
+    """A row for each site: its `SiteSummary`, and a column for each estimate."""
+    wide = cards.pivot(index="site", columns="quantity", values=["estimate", "low"])
+    sites = summaries.set_index("name").join(wide["estimate"].reindex(columns=list(QUANTITIES)))
+    return sites.assign(
+        pv_low=wide["low"].reindex(columns=["pv_capacity"])["pv_capacity"],
+        unusable_pct=(100 * sites["unusable_share"]).round(1),
+    )
+
+
+def front_page(sites: pd.DataFrame) -> dict[str, Any]:
+    """The context of `fit.html`, from `site_table`."""
+    shown = [name for name in _COLUMNS if sites[name].notna().any()]
+    places = sites[["latitude", "longitude"]].assign(
+        site=sites.index,
+        size_mw=sites["size_mw"],
+        solar_pct=100 * sites["pv_capacity"] / sites["size_mw"],
+    )
+    return {
+        "totals": _totals(sites),
+        "concerns": concerns(sites),
+        "header": [_COLUMNS[name] for name in shown],
+        "rows": [
+            (name, kind, [*map(number, values[:-1]), f"{values[-1]:.1f}"])
+            for name, kind, *values in sites[["kind", *shown]].itertuples()
+        ],
+        "places": places.round(4).astype(object).where(places.notna(), None).to_dict("list"),
+    }
+
+
+def concerns(sites: pd.DataFrame) -> list[Concern]:
+    """Only what is both material and beyond the estimate's own uncertainty."""
+    material_mw = _MATERIAL * sites["size_mw"]
+    surely_mw = sites["pv_low"].fillna(0.75 * sites["pv_capacity"])
+    growth_mw = sites["pv_latest_mw"] - sites["pv_year_before_mw"]
+    tests = (
+        (
+            "More solar than is registered",
+            (surely_mw - sites["register_mw"]).where(lambda excess: excess > material_mw),
+            "{pv_capacity} MW found, {register_mw} MW registered",
+        ),
+        (
+            "Solar growing fast",
+            growth_mw.where(
+                (growth_mw > material_mw) & (growth_mw > 0.15 * sites["pv_year_before_mw"])
+            ),
+            "from {pv_year_before_mw} to {pv_latest_mw} MW in a year",
+        ),
+        (
+            "Near or over its limit",
+            (sites["peak_demand"] / sites["limit_mw"]).where(lambda share: share > 0.9),
+            "a peak of {peak_demand} MW against {limit_mw} MW",
+        ),
+        (
+            "Bad data",
+            sites["unusable_pct"].where(lambda pct: pct > 5),
+            "{unusable_pct}% of readings unusable",
+        ),
+    )
+    numbers = sites.select_dtypes("number")
+    return [
+        Concern(
+            title,
+            int(severity.count()),
+            [
+                (name, evidence.format_map(numbers.loc[name].map(number)))
+                for name in severity.dropna().nlargest(_SHORTLIST).index
+            ],
+        )
+        for title, severity, evidence in tests
+        if severity.count()
+    ]
+
+
+def _totals(sites: pd.DataFrame) -> list[tuple[str, str, str, str]]:
+    """Label, value, unit and the sites summed. A withheld estimate is not counted as zero."""
+    substations = sites[sites["kind"] == "substation"]
+    sums = (
+        ("Hidden solar", substations["pv_capacity"], "MW"),
+        ("Hidden solar energy", substations["pv_energy"] / 1000, "GWh a year"),
+        ("Hidden wind", substations["wind_capacity"], "MW"),
+        ("Heating", substations["heating_slope_seasonal"], "MW per 10 °C"),
+    )
+    return [
+        (
+            label,
+            number(values.sum()),
+            unit,
+            f"Sum over {values.count():,} of {len(values):,} substations",
+        )
+        for label, values, unit in sums
+        if values.count()
+    ]
+
+
+TRUTH_HEADER = ("Site", "Quantity", "Unit", "Truth", "Estimate", "80% range")
+
+
+def truth_rows(compared: pd.DataFrame) -> list[tuple[str, ...]]:
+    """Card rows that have a `truth` column, as text under `TRUTH_HEADER`."""
+    return [
+        (row["site"], line.label, line.unit, number(row["truth"]), line.estimate, line.interval)
+        for row in compared.to_dict("records")
+        for line in [card_line(row)]
+    ]

@@ -1,0 +1,99 @@
+"""One site's part of the report, and its line on the front page."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from loadprism.pipeline.site_fit import SiteFit
+from loadprism.report import wording
+from loadprism.report.page import COLOURS, render
+from loadprism.report.site_series import SiteSeries, solar_by_year
+
+_HEADLINES = ("pv_capacity", "heating_slope_seasonal", "peak_demand", "minimum_net_load")
+_PART_LABELS = {
+    "base": "Base demand",
+    "heating": "Heating",
+    "cooling": "Cooling",
+    "pv": "Solar",
+    "wind": "Wind",
+}
+
+
+@dataclass(frozen=True)
+class SiteSummary:
+    """What the front page needs beside the card. NaN is unknown."""
+
+    name: str
+    kind: str
+    latitude: float
+    longitude: float
+    size_mw: float
+    limit_mw: float
+    register_mw: float
+    pv_year_before_mw: float
+    pv_latest_mw: float
+    unusable_share: float
+
+
+def summary_of(fit: SiteFit) -> SiteSummary:
+    site, years, counts = fit.site, fit.pv_by_season_year, fit.flag_counts
+    before, latest = [math.nan, math.nan, *years["capacity_mw"]][-2:]
+    wanted = sum(counts.values()) - counts.get("excluded", 0)
+    return SiteSummary(
+        name=site.name,
+        kind=site.kind,
+        latitude=site.latitude,
+        longitude=site.longitude,
+        size_mw=fit.effective_capacity_mw,
+        limit_mw=site.limit_mw or math.nan,
+        register_mw=[math.nan, *years["register_mw"]][-1],
+        pv_year_before_mw=before,
+        pv_latest_mw=latest,
+        unusable_share=1 - counts.get("ok", 0) / max(wanted, 1),
+    )
+
+
+def site_article(fit: SiteFit, most_points: int) -> str:
+    """The site's card and charts as HTML, with at most `most_points` in its zoomable history."""
+    series = SiteSeries(fit)
+    lines = {row["quantity"]: wording.card_line(row) for row in fit.card.to_dict("records")}
+    headlines = [q for q in _HEADLINES if q in lines] if len(lines) > 4 else list(lines)
+    order = dict.fromkeys([*wording.QUANTITIES, *lines])
+    tables = series.temperature_response() | series.residuals()
+    if fit.pv_by_season_year["capacity_mw"].notna().any():
+        tables["solar"] = solar_by_year(fit)
+    return render(
+        "site.html",
+        site=fit.site,
+        kind=wording.KINDS[fit.site.kind],
+        period=fit.components["period_start"]
+        .iloc[[0, -1]]
+        .dt.tz_convert(fit.site.timezone)
+        .tolist(),
+        headlines=[lines[q] for q in headlines],
+        lines=[lines[q] for q in order if q in lines and q not in headlines],
+        legend=[(_PART_LABELS[name], COLOURS[name]) for name in series.parts],
+        weeks=series.weeks(),
+        data={"history": series.history(most_points), "tables": tables},
+        typical_miss=wording.number(_typical_miss_mw(fit)),
+        transfers=[
+            (
+                *(f"{time.tz_convert(fit.site.timezone):%d %b %Y %H:%M}" for time in (start, end)),
+                wording.number(step),
+            )
+            for start, end, step in fit.transfers[["start", "end", "step_mw"]].itertuples(
+                index=False
+            )
+        ],
+        flags=[
+            (wording.FLAGS.get(flag, flag), f"{count:,}", f"{count / len(fit.components):.1%}")
+            for flag, count in sorted(fit.flag_counts.items(), key=lambda item: -item[1])
+        ],
+        notes=fit.notes,
+    )
+
+
+def _typical_miss_mw(fit: SiteFit) -> float:
+    residual = fit.components["residual_mw"][fit.components["flag"] == "ok"]
+    return float(np.sqrt((residual**2).mean()))

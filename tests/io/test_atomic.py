@@ -1,0 +1,65 @@
+import errno
+import os
+
+import pytest
+
+from loadprism import InputError
+from loadprism.io.atomic import atomic_file, atomic_folder
+
+
+def contents(folder):
+    return {str(p.relative_to(folder)): p.read_text() for p in folder.rglob("*") if p.is_file()}
+
+
+def write(folder, files, then=None, **options):
+    with atomic_folder(folder, **options) as stage:
+        for name, text in files.items():
+            (stage / name).parent.mkdir(exist_ok=True)
+            (stage / name).write_text(text)
+        if then:
+            raise then
+
+
+def test_outputs_replace_their_namesakes_and_superseded_pages_and_nothing_else(tmp_path):
+    theirs = {"notes.txt": "mine", "pages/notes.html": "mine"}
+    write(tmp_path, theirs | {"cards.csv": "old", "pages/a.page": "old", "pages/b.page": "old"})
+    ours = {"cards.csv": "new", "pages/b.page": "new"}
+    write(tmp_path, ours, supersedes="pages/*.page")
+    assert contents(tmp_path) == theirs | ours
+
+
+def test_a_full_disk_is_a_plain_error_and_leaves_the_earlier_output(tmp_path):
+    write(tmp_path, {"cards.csv": "old"})
+    with pytest.raises(InputError, match="No space left"):
+        write(tmp_path, {"cards.csv": "new"}, OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)))
+    assert contents(tmp_path) == {"cards.csv": "old"}
+
+
+def test_a_failed_first_run_leaves_no_folder(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        write(tmp_path / "a" / "b", {"cards.csv": "new"}, KeyboardInterrupt)
+    assert not any(tmp_path.iterdir())
+
+
+def test_nothing_moves_if_one_output_cannot(tmp_path):
+    write(tmp_path, {"a.csv": "old", "b.csv/kept": "mine"})
+    with pytest.raises(InputError, match="not a file"):
+        write(tmp_path, {"a.csv": "new", "b.csv": "new"})
+    assert contents(tmp_path) == {"a.csv": "old", "b.csv/kept": "mine"}
+
+
+@pytest.mark.parametrize("place", ["file", "file/below"])
+def test_an_unwritable_place_is_refused_before_the_work(tmp_path, place):
+    (tmp_path / "file").write_text("mine")
+    with pytest.raises(InputError, match="Cannot write to"), atomic_folder(tmp_path / place):
+        pytest.fail("the work began")
+
+
+def test_a_replaced_file_stays_private(tmp_path):
+    path = tmp_path / "[a].csv"
+    path.touch(0o600)
+    with atomic_file(path) as partial:
+        partial.write_text("new")
+        assert path.read_text() == ""
+    assert contents(tmp_path) == {"[a].csv": "new"}
+    assert path.stat().st_mode & 0o777 == 0o600
