@@ -12,6 +12,7 @@ from pvlib import atmosphere, iam, irradiance, pvsystem, temperature
 
 from loadprism.calibration.host import Host
 from loadprism.calibration.skies import Clouds, sky_errors
+from loadprism.convex.fit import Fit
 from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.prepare.calendar import YEAR_DAYS
 from loadprism.prepare.conditions import Conditions
@@ -56,7 +57,7 @@ class Fleets:
     capacity: Floats
     """AC output in the best conditions, at the fleet's mean size in the latest season-year."""
     energy: Floats
-    """Mean output over the fitted rows."""
+    """Mean output over the fitted period."""
     kind: Ints
     """An index into `KINDS`."""
     cloud_demand: Floats
@@ -68,10 +69,16 @@ def best_output(output: Floats, periods: int) -> Floats:
     return np.partition(output, rank, axis=0)[rank]
 
 
+def fitted_period(reference: Fit) -> Mask:
+    """The periods that solar is averaged over: those of known weather, with or without readings."""
+    shape = reference.design.columns["pv"].values[:, 0]
+    return reference.layout.spans(reference.conditions.grid) & ~np.isnan(shape)
+
+
 def fleets_of(host: Host, draws: int, rng: np.random.Generator) -> Fleets:
     """From roofs of every orientation to one clipped farm; half with demand that follows cloud."""
     fit = host.reference
-    conditions, rows = fit.conditions, fit.design.rows
+    conditions, rows = fit.conditions, fitted_period(fit)
     lit = rows & (conditions.sun.up > 0)
     skies, farms_mw = _skies(host, rng), host.farms_mw()
     bank = np.stack([_plants(conditions, lit, ghi[lit], rng) for ghi in skies], axis=1)

@@ -17,12 +17,13 @@ class Length(NamedTuple):
 
     words: str
     least_years: float
+    typical_years: float
 
 
 LENGTHS = (
-    Length("6 to 11 months", LEAST_DAYS / YEAR_DAYS),
-    Length("11 to 18 months", 11 / 12),
-    Length("over 18 months", 1.5),
+    Length("6 to 11 months", LEAST_DAYS / YEAR_DAYS, 2 / 3),
+    Length("11 to 18 months", 11 / 12, 1.0),
+    Length("over 18 months", 1.5, 2.0),
 )
 
 

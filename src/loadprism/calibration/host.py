@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from loadprism.convex.fit import Fit, fit_terms
-from loadprism.convex.models import terms_for
+from loadprism.convex.models import LEAST_DAYS, terms_for
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.split import split_history
 from loadprism.network.arrays import Floats
 from loadprism.network.errors import InputError
 from loadprism.network.network import Cell, SiteData
+from loadprism.prepare.calendar import YEAR_DAYS
 from loadprism.prepare.history import history_of
 from loadprism.prepare.weather import weather_at
 
@@ -61,7 +62,10 @@ class Host:
         grid, rows = self.fit.conditions.grid, self.fit.design.rows
         outputs = []
         for farm in self.farms:
-            metered = history_of(replace(farm, weather=()))
+            try:
+                metered = history_of(replace(farm, weather=()))
+            except InputError:
+                continue  # the farm's own card reports it
             output = grid.place(metered.grid.seconds, -metered.usable_mw)
             if np.isfinite(output[rows]).mean() >= _LEAST_FARM_OVERLAP and (output[rows] > 0).any():
                 outputs.append(output.clip(0))
@@ -76,6 +80,9 @@ def host_of(
 ) -> Host:
     """Fit a site as `fit` does."""
     fit = split_history(history_of(data, until), options).fit
-    if fit is None:
-        raise InputError(f"Site {data.site.name!r} has no usable readings.")
+    if fit is None or fit.layout.years * YEAR_DAYS < LEAST_DAYS:
+        raise InputError(
+            f"Site {data.site.name!r} has under {LEAST_DAYS} days of usable readings with weather, "
+            "which is too few to test intervals on. Give a longer history, or a later --until."
+        )
     return Host(fit, data.weather, tuple(farms))

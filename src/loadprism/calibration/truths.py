@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from loadprism.calibration.fleets import Fleets, best_output
+from loadprism.calibration.fleets import Fleets, best_output, fitted_period
 from loadprism.convex.fit import Fit
 from loadprism.network.arrays import Floats
 
@@ -43,11 +43,10 @@ def own_form(reference: Fit, draws: int, rng: np.random.Generator) -> Truth:
         steps = rng.uniform(1, 5, (len(layout.season_years), draws))
         steps[0] = rng.uniform(5, 25, draws)
         capacity = coefficients[design.slices["pv"]] = steps.cumsum(axis=0)
-        solar = _power_of(reference, "pv", coefficients)
-        power += solar
-        shape = -design.columns["pv"].values[design.rows]
+        power += _power_of(reference, "pv", coefficients)
+        shape = -design.columns["pv"].values[fitted_period(reference)]
         values["pv_capacity"] = capacity[-1] * best_output(shape, len(shape))
-        values["pv_energy"] = -solar[design.rows].mean(axis=0)
+        values["pv_energy"] = design.quantities["pv_energy"] @ coefficients
     return Truth(power, values, coefficients)
 
 

@@ -1,0 +1,78 @@
+"""The gate's test: how often the card interval holds a known answer at one site."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from loadprism.calibration.draws import NOISES, Draws, batch_sizes
+from loadprism.calibration.gate import Verdict, family_of, label_of
+from loadprism.calibration.host import Host
+from loadprism.calibration.noise import Donor, lenders
+from loadprism.convex.card_interval import card_intervals
+
+GATE_TRUTHS = {"heating": "T-HD", "capacity": "T-fleet", "energy": "T-fleet"}
+"""The truth that each family's cards are judged on."""
+
+_BATCH = 50
+_FLEET = (
+    "solar fleets of other shapes, under other skies",
+    "trackers, batteries, curtailment or snow",
+)
+_SCOPE = {
+    "heating": ("heating of the model's own form", "heating of another form"),
+    "capacity": _FLEET,
+    "energy": _FLEET,
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One site's result."""
+
+    site: str
+    draws: int
+    own_noise: bool
+    """No other site could lend residuals."""
+    coverage: Mapping[str, Sequence[float]]
+    """For each family, in the order of `NOISES`."""
+
+
+def trial_of(host: Host, donors: Sequence[Donor], count: int, seed: int) -> Trial:
+    """Fit `count` synthetic substations in each noise cell, just as the site itself was fitted."""
+    design = host.fit.design
+    families = {name: family for name in design.quantities if (family := family_of(name))}
+    held = defaultdict(list)
+    for batch, size in enumerate(batch_sizes(count, _BATCH)):
+        draws = Draws(host, donors, size, seed, batch)
+        noises = draws.noise_moments(design).values()
+        for name in dict.fromkeys(GATE_TRUTHS[family] for family in families.values()):
+            truth = draws.truth(name)
+            clean = design.moments(truth.power)
+            moments = np.concatenate([clean + noise for noise in noises], axis=2)
+            intervals = card_intervals(host.fit.problem, moments)
+            for quantity, family in families.items():
+                if GATE_TRUTHS[family] == name:
+                    value, found = np.tile(truth.values[quantity], len(NOISES)), intervals[quantity]
+                    inside = (found.low <= value) & (value <= found.high)
+                    held[family].append(inside.reshape(len(NOISES), size))
+    coverage = {family: np.hstack(parts).mean(axis=1).tolist() for family, parts in held.items()}
+    return Trial(host.name, count, lenders(host.name, donors)[0].site == host.name, coverage)
+
+
+def verdict_of(family: str, trials: Sequence[Trial]) -> Verdict:
+    """Pool the trials that tested a family."""
+    counts = [trial.draws for trial in trials]
+    shares = np.average([trial.coverage[family] for trial in trials], axis=0, weights=counts)
+    sites = tuple(trial.site for trial in trials)
+    where = f"{len(sites)} of this network's sites" if len(sites) > 1 else "one site"
+    whose = "its own" if all(trial.own_noise for trial in trials) else "real"
+    tested, untested = _SCOPE[family]
+    sentence = (
+        f"On {sum(counts)} synthetic substations built on {where} with {tested}, the 80% interval "
+        f"held the truth {shares[0]:.0%} of the time with {whose} residuals as noise and "
+        f"{shares[1]:.0%} with independent noise; not tested: {untested}."
+    )
+    coverage = dict(zip(NOISES, shares.tolist(), strict=True))
+    return Verdict(label_of(shares.tolist()), sentence, coverage, sum(counts), sites)

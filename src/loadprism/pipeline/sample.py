@@ -1,0 +1,107 @@
+"""A seeded sample of a network's substations, ready to host synthetic ones."""
+
+import hashlib
+import math
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+
+from loadprism.calibration.host import Host, host_of
+from loadprism.calibration.noise import Donor, donor_of
+from loadprism.convex.options import ModelOptions
+from loadprism.network.errors import InputError
+from loadprism.network.network import Network, SiteData
+from loadprism.network.site import Site
+from loadprism.pipeline.executor import Failure, map_sites
+
+_TRIES_PER_PLACE = 5
+"""A site that fails gives its place to the next, but a broken network is not read to its end."""
+_SAME_SKY_KM = 25.0
+_KM_PER_DEGREE = 111.2
+
+
+@dataclass(frozen=True)
+class HostData:
+    """What a worker needs to rebuild a host."""
+
+    site: SiteData
+    farms: tuple[SiteData, ...] = ()
+
+    def host(self, until: pd.Timestamp | None, options: ModelOptions) -> Host:
+        return host_of(self.site, until, options, self.farms)
+
+
+@dataclass(frozen=True)
+class Member:
+    """What the rest of the sample needs to know of a site."""
+
+    donor: Donor
+    years: float
+    """The fitted rows' total length."""
+    start_s: int
+    cut_s: int
+
+
+@dataclass(frozen=True)
+class Sample:
+    members: Mapping[str, Member]
+    failures: dict[str, str]
+    is_whole: bool
+    """Every substation was tried."""
+
+    @property
+    def donors(self) -> list[Donor]:
+        return [member.donor for member in self.members.values()]
+
+
+def sample_of(
+    network: Network,
+    executor: Executor,
+    size: int,
+    *,
+    until: pd.Timestamp | None,
+    options: ModelOptions,
+    seed: int,
+) -> Sample:
+    """Up to `size` substations that can be fitted, whatever the order of the sites table."""
+    substations = [name for name, site in network.sites.items() if site.kind == "substation"]
+    substations.sort(key=lambda name: hashlib.sha256(f"{seed} {name}".encode()).digest())
+    waiting = substations[: size * _TRIES_PER_PLACE]
+    members: dict[str, Member] = {}
+    failures: dict[str, str] = {}
+    work = partial(_member, until=until, options=options)
+    while names := waiting[: size - len(members)]:
+        del waiting[: len(names)]
+        for name, outcome in map_sites(executor, work, network.site_data, names):
+            if isinstance(outcome, Failure):
+                failures[name] = outcome.reason
+            else:
+                members[name] = outcome
+    is_whole = len(members) + len(failures) == len(substations)
+    return Sample(dict(sorted(members.items())), failures, is_whole)
+
+
+def host_data(network: Network, name: str) -> HostData:
+    """A site, with the nearest metered solar farm that shares its sky."""
+    site = network.sites[name]
+    farms = (other for other in network.sites.values() if other.kind == "solar")
+    near = sorted((km, farm.name) for farm in farms if (km := _km(site, farm)) <= _SAME_SKY_KM)
+    for _, farm in near:
+        with suppress(InputError):
+            return HostData(network.site_data(name), (network.site_data(farm),))
+    return HostData(network.site_data(name))
+
+
+def _member(data: SiteData, until: pd.Timestamp | None, options: ModelOptions) -> Member:
+    host = host_of(data, until, options)
+    layout = host.fit.layout
+    return Member(donor_of(host.reference), layout.years, layout.start_s, layout.cut_s)
+
+
+def _km(one: Site, other: Site) -> float:
+    east = (one.longitude - other.longitude) * math.cos(math.radians(one.latitude))
+    return _KM_PER_DEGREE * math.hypot(one.latitude - other.latitude, east)
