@@ -31,3 +31,11 @@ class Flag(IntEnum):
 def flag_names(flags: Flags) -> pd.Categorical:
     """Flags as the text of a `flag` column."""
     return pd.Categorical.from_codes(flags, pd.Index([flag.name.lower() for flag in Flag]))
+
+
+def flags_named(names: "pd.Series[str]") -> Flags:
+    """The text of a `flag` column as flags. Empty is ok; a reason of the user's own excludes."""
+    codes, texts = pd.factorize(names)
+    words = [str(text).strip().upper() or "OK" for text in texts]
+    flags = [Flag.__members__.get(word, Flag.EXCLUDED) for word in words]
+    return np.array([*flags, Flag.OK], np.uint8)[codes]

@@ -12,8 +12,9 @@ from loadprism.network.network import SiteData
 from loadprism.network.site import Site
 from loadprism.prepare.conditions import Conditions, conditions_of
 from loadprism.prepare.flags import Flag, Flags
-from loadprism.prepare.grid import HOUR_S, Grid, epoch_seconds
+from loadprism.prepare.grid import Grid
 from loadprism.prepare.locale import localised
+from loadprism.prepare.readings import NoReadingsError, readings_of
 from loadprism.prepare.weather import known_by
 
 
@@ -27,6 +28,8 @@ class History:
     flags: Flags
     unsigned: bool = False
     notes: tuple[str, ...] = ()
+    behind_mw: Floats | None = None
+    """Total output of the metered generators behind the site; NaN where any is not usable."""
 
     @property
     def site(self) -> Site:
@@ -48,24 +51,33 @@ class History:
 
 def history_of(data: SiteData, until: pd.Timestamp | None = None) -> History:
     """Prepare a site from the periods that had ended by `until`."""
+    if np.isnan([data.site.latitude, data.site.longitude]).any():
+        raise InputError(
+            f"Site {data.site.name!r} has no place. Pass --lat and --lon, or give its latitude "
+            "and longitude in the sites table."
+        )
     site, notes = localised(data.site)
-    unsigned = "power_mw" not in data.power
-    seconds = epoch_seconds(data.power["period_start"])
-    values = data.power["power_mva" if unsigned else "power_mw"].to_numpy(np.float64)
-    step_s = HOUR_S if (np.diff(seconds) % HOUR_S == 0).all() else HOUR_S // 2
-    if until is not None:
-        seconds = seconds[seconds + step_s <= until.timestamp()]
-    if not len(seconds):
-        raise InputError(f"Site {site.name!r} has no readings to use.")
-    grid = Grid(int(seconds[0]), step_s, int(seconds[-1] - seconds[0]) // step_s + 1)
-    readings = grid.place(seconds, values[: len(seconds)])
-    flags = np.where(np.isnan(readings), Flag.MISSING, Flag.OK).astype(np.uint8)
-    if site.kind == "substation":
-        flags[readings == 0] = Flag.FALSE_ZERO
-    if data.exclusions is not None:
-        for start, end in zip(data.exclusions["start"], data.exclusions["end"], strict=True):
-            inside = (grid.seconds + step_s > start.timestamp()) & (grid.seconds < end.timestamp())
-            flags[inside & (flags == Flag.OK)] = Flag.EXCLUDED
-    observed_mw = readings if site.kind == "substation" else -readings
+    readings = readings_of(data, until)
     weather = data.weather if until is None else known_by(data.weather, until)
-    return History(conditions_of(site, grid, weather), observed_mw, flags, unsigned, notes)
+    conditions = conditions_of(site, readings.grid, weather)
+    return History(
+        conditions,
+        readings.power_mw if site.kind == "substation" else -readings.power_mw,
+        readings.flags,
+        readings.unsigned,
+        notes,
+        output_behind(data, readings.grid, until),
+    )
+
+
+def output_behind(data: SiteData, grid: Grid, until: pd.Timestamp | None = None) -> Floats | None:
+    """The summed output of a substation's metered generators, if it has any."""
+    if not data.generators:
+        return None
+    total_mw = np.zeros(grid.size)
+    for generator in data.generators:
+        try:
+            total_mw += readings_of(generator, until).usable_on(grid)
+        except NoReadingsError:
+            total_mw[:] = np.nan
+    return total_mw

@@ -1,0 +1,106 @@
+"""A site's readings on a regular grid, with their flags. This needs no place and no weather."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from loadprism.network.arrays import Floats, Ints
+from loadprism.network.errors import InputError
+from loadprism.network.network import SiteData
+from loadprism.prepare.flags import Flag, Flags, flags_named
+from loadprism.prepare.grid import DAY_S, HOUR_S, Grid, epoch_seconds
+from loadprism.prepare.power_faults import flags_of
+from loadprism.prepare.runs import within
+
+_YEAR_S = 365.25 * DAY_S
+_LONGEST_RECORD_YEARS = 60
+_LONGEST_GAP_YEARS = 10
+
+
+@dataclass(frozen=True)
+class Readings:
+    """What a meter recorded. A flagged reading keeps its value."""
+
+    grid: Grid
+    power_mw: Floats
+    """As in the power table: a generator's output is positive. NaN if absent."""
+    flags: Flags
+    unsigned: bool
+
+    @property
+    def usable_mw(self) -> Floats:
+        return np.where(self.flags == Flag.OK, self.power_mw, np.nan)
+
+    def usable_on(self, grid: Grid) -> Floats:
+        """Mean usable power in another grid's periods; NaN unless all of a period is known."""
+        quarter_s = HOUR_S // 4
+        quarters_s = np.arange(grid.start_s, grid.end_s, quarter_s) + quarter_s // 2
+        rows = ((quarters_s - self.grid.start_s) // self.grid.step_s).clip(-1, self.grid.size)
+        return np.asarray(
+            np.append(self.usable_mw, np.nan)[rows].reshape(grid.size, -1).mean(axis=1)
+        )
+
+
+class NoReadingsError(InputError):
+    """A site has no reading in the period asked for."""
+
+
+def readings_of(data: SiteData, until: pd.Timestamp | None = None) -> Readings:
+    """Flag the periods that had ended by `until`, without a look at any later reading."""
+    unsigned = "power_mw" not in data.power
+    seconds, step_s = _ended(epoch_seconds(data.power["period_start"]), until)
+    values = data.power["power_mva" if unsigned else "power_mw"].to_numpy(np.float64)
+    values = values[: len(seconds)]
+    if np.isnan(values).all():
+        raise NoReadingsError(_why_none(data, until))
+    _refuse_stray_stamps(data.site.name, seconds)
+    grid = Grid(int(seconds[0]), step_s, int(seconds[-1] - seconds[0]) // step_s + 1)
+    power_mw = grid.place(seconds, values)
+
+    flags = flags_of(power_mw, grid.per_day, data.site.kind, unsigned=unsigned)
+    if "flag" in data.power:
+        given = flags_named(data.power["flag"].iloc[: len(seconds)])
+        flags[(seconds[given > 0] - grid.start_s) // step_s] = given[given > 0]
+    if data.exclusions is not None:
+        start_s, end_s = (
+            epoch_seconds(data.exclusions[c]) - grid.start_s for c in ("start", "end")
+        )
+        excluded = within(start_s // step_s, -(-end_s // step_s), grid.size)
+        flags[excluded & (flags == Flag.OK)] = Flag.EXCLUDED
+    return Readings(grid, power_mw, flags, unsigned)
+
+
+def _ended(seconds: Ints, until: pd.Timestamp | None) -> tuple[Ints, int]:
+    """The stamps of the periods that had ended, and their step."""
+    until_s = np.inf if until is None else until.timestamp()
+    begun = seconds[: np.searchsorted(seconds, until_s)]
+    step_s = HOUR_S // 2 if (np.diff(begun) % HOUR_S).any() else HOUR_S
+    return begun[: np.searchsorted(begun, until_s - step_s, side="right")], step_s
+
+
+def _why_none(data: SiteData, until: pd.Timestamp | None) -> str:
+    read = data.power.dropna(subset=data.power.columns.intersection(["power_mw", "power_mva"]))
+    if until is None or read.empty:
+        return f"Site {data.site.name!r} has no readings. Check its rows in the power table."
+    return (
+        f"Site {data.site.name!r} has no readings before {until:%Y-%m-%d %H:%M} UTC; its first is "
+        f"at {read['period_start'].iloc[0]:%Y-%m-%d %H:%M} UTC. Choose a later time."
+    )
+
+
+def _refuse_stray_stamps(name: str, seconds: Ints) -> None:
+    gaps_s = np.diff(seconds, prepend=seconds[0])
+    widest = int(gaps_s.argmax())
+    if gaps_s[widest] > _LONGEST_GAP_YEARS * _YEAR_S:
+        stray = seconds[widest if 2 * widest >= len(seconds) else widest - 1]
+        raise InputError(
+            f"Site {name!r} has a reading at {np.datetime64(int(stray), 's')} UTC, "
+            f"{gaps_s[widest] / _YEAR_S:,.0f} years from the rest; the limit is "
+            f"{_LONGEST_GAP_YEARS}. Correct or remove that row."
+        )
+    if seconds[-1] - seconds[0] > _LONGEST_RECORD_YEARS * _YEAR_S:
+        raise InputError(
+            f"Site {name!r} has readings over {(seconds[-1] - seconds[0]) / _YEAR_S:,.0f} years; "
+            f"the limit is {_LONGEST_RECORD_YEARS}. Check its dates, or leave out the oldest."
+        )

@@ -1,0 +1,72 @@
+"""Spikes and short excursions. Weather moves load gradually; a fault or a switch does it at once."""
+
+import numpy as np
+
+from loadprism.network.arrays import Floats, Mask
+from loadprism.prepare.runs import count_in, runs_of, within
+from loadprism.prepare.trace import Trace
+
+_LEAP_STEPS = 2.501
+_SMALLEST_LEAP = 0.1501
+_MARGIN = 0.0301
+_LONGEST_EXCURSION_H = 48
+_DAYS_COMPARED = range(2, 9)
+"""The adjacent days are left out, as an excursion may reach into them."""
+
+
+def spikes(trace: Trace) -> Mask:
+    """Readings that leap away from the series and come back within two days."""
+    leap = np.maximum(_LEAP_STEPS * trace.large_step, _SMALLEST_LEAP)
+    rises, falls = trace.steps > leap, trace.steps < -leap
+    found = np.zeros(len(leap), bool)
+    if not (rises.any() or falls.any()):
+        return found
+    for sign, away, back in ((1, rises, falls), (-1, falls, rises)):
+        values = sign * trace.values
+        beyond = values - _highest_nearby(values, trace.per_day)
+        lone = _lone(away, back)
+        if trace.kind == "substation":
+            found |= (lone & ~_returning(lone, back)) | _excursions(trace, beyond, away, back)
+        else:
+            # Cloud, gusts and trips move a generator across its whole range in one period.
+            found |= lone & (beyond > _SMALLEST_LEAP) & (values > 0)
+    return found
+
+
+def _lone(away: Mask, back: Mask) -> Mask:
+    """One or two readings between a leap and its reverse, or at the end of the series."""
+    back = np.append(back, [True, False])
+    one = away & back[1:-1]
+    two = away & back[2:] & ~one
+    return one | two | np.append(False, two[:-1])
+
+
+def _returning(lone: Mask, back: Mask) -> Mask:
+    """Ordinary readings that look lone only because a spike lies just before them."""
+    leapt_before = np.append(False, back[:-1]) | np.append([False, False], back[:-2])[: len(back)]
+    return lone & leapt_before
+
+
+def _excursions(trace: Trace, beyond: Floats, away: Mask, back: Mask) -> Mask:
+    """Runs beyond all that nearby days reach at that time, begun or ended by a leap."""
+    size = len(beyond)
+    starts, stops = runs_of(beyond > _MARGIN)
+    # A switch within a period spreads its leap over two readings.
+    sudden = (count_in(away, starts, np.minimum(starts + 4, stops)) > 0) | (
+        count_in(back, np.maximum(stops - 2, starts + 1), stops + 1) > 0
+    )
+    far = count_in(beyond > _SMALLEST_LEAP, starts, stops) > 0
+    # What has not ended may be a new level, which a forecast must follow.
+    over = (stops < size) & (stops - starts <= trace.periods(_LONGEST_EXCURSION_H))
+    found = sudden & far & over
+    return within(starts[found], stops[found], size)
+
+
+def _highest_nearby(values: Floats, per_day: int) -> Floats:
+    """The highest value at the same time of day, over about a week on either side."""
+    highest = np.full(len(values), np.nan)
+    for days in _DAYS_COMPARED:
+        lag = days * per_day
+        np.fmax(highest[lag:], values[:-lag], out=highest[lag:])
+        np.fmax(highest[:-lag], values[lag:], out=highest[:-lag])
+    return highest
