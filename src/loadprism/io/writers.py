@@ -42,7 +42,7 @@ def _csv_stream(path: Path) -> Iterator[Callable[[pd.DataFrame | pa.Table], None
     def append(rows: pd.DataFrame | pa.Table) -> None:
         table = rows if isinstance(rows, pd.DataFrame) else rows.to_pandas()
         texts = table.select_dtypes(["object", "string", "category"])
-        inert = {name: _inert(texts[name]) for name in texts}
+        inert = {name: _inert(texts[name]) for name in texts.columns}
         table.assign(**inert).to_csv(file, index=False, header=not file.tell())
 
     with path.open("w", encoding="utf-8", newline="") as file:

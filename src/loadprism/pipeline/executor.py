@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import loky
 from threadpoolctl import threadpool_limits
@@ -61,20 +61,18 @@ class _LocalPool(Pool):
     def width(self) -> int:
         return self._workers
 
-    def _start(self) -> Any:
-        return loky.ProcessPoolExecutor(self._workers, env=_ONE_THREAD)
+    def _start(self) -> Executor:
+        return cast(Executor, loky.ProcessPoolExecutor(self._workers, env=_ONE_THREAD))
 
     def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
-        future: Future[Result]
         try:
-            future = self._processes.submit(fn, *args, **kwargs)
+            return self._processes.submit(fn, *args, **kwargs)
         except BrokenExecutor:
             self._processes = self._start()
-            future = self._processes.submit(fn, *args, **kwargs)
-        return future
+            return self._processes.submit(fn, *args, **kwargs)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        self._processes.shutdown(kill_workers=True)
+        self._processes.shutdown(kill_workers=True)  # type: ignore[call-arg]
 
 
 class _DaskPool(Pool):

@@ -18,7 +18,7 @@ from loadprism.pipeline.resume import Checkpoints
 from loadprism.pipeline.site_fit import SiteFit, fit_site
 
 Result = TypeVar("Result")
-_SITE_S = 0.4
+_SITE_S = 1.5  # with its share of the first pass, in the few-site networks where this matters
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,9 +7,6 @@ import altair as alt
 from loadprism.report.page import COLOURS, chart_spec
 from loadprism.report.site_series import PARTS
 
-_FAULT = "#c2255c"
-_MW = ".3~r"
-
 
 def chart_templates() -> dict[str, dict[str, Any]]:
     """Vega-Lite by name. Each layer reads the named table that its `_rows` gives."""
@@ -33,47 +30,45 @@ def _rows(name: str) -> alt.Chart:
     return alt.Chart(alt.NamedData(name))
 
 
-def _time(field: str) -> alt.X:
-    formats = {"hours": "%H:%M", "date": "%a %-d", "week": "%-d %b", "month": "%b", "year": "%Y"}
-    axis = {"grid": False, "format": formats, "tickCount": {"expr": "width / 70"}}
-    return alt.X(f"{field}:T", title=None, scale={"type": "utc"}, axis=axis)  # type: ignore[arg-type]
+def _time(field: str, **scale: Any) -> alt.X:
+    days, months = (
+        dict.fromkeys(("date", "week"), "%-d %b"),
+        dict.fromkeys(("month", "quarter"), "%b"),
+    )
+    axis: Any = {
+        "format": {"hours": "%H:%M", **days, **months, "year": "%Y"},
+        "tickCount": {"expr": "width / 70"},
+        "labelFlush": False,
+        "grid": False,
+    }
+    return alt.X(f"{field}:T", title=None, scale=alt.Scale(type="utc", **scale), axis=axis)
 
 
 def _flows() -> Any:
     """Demand stacked above zero and generation below, under the meter's own line."""
-    scale = alt.Scale(domain=alt.ExprRef("range_mw"), nice=False)
     colours = alt.Scale(domain=PARTS, range=[COLOURS[part] for part in PARTS])
-    parts = (
-        _rows("stack")
-        .mark_area(clip=True)
-        .encode(
-            y=alt.Y("low:Q", title="MW", scale=scale),
+    parts = _rows("stack").mark_area()
+    meter = _rows("points")
+    left_out = meter.transform_filter("isValid(datum.left_out)")
+    layers = alt.layer(
+        parts.encode(
+            y=alt.Y("low:Q", title="MW", scale=alt.Scale(domain=alt.ExprRef("range_mw"))),
             y2="high:Q",
             color=alt.Color("part:N", scale=colours, legend=None),
-        )
+        ),
+        meter.mark_line(color=COLOURS["observed"], strokeWidth=1.1).encode(y="observed:Q"),
+        left_out.mark_circle(color=COLOURS["left_out"], size=12, opacity=1).encode(y="left_out:Q"),
+        meter.mark_rule(opacity=0, strokeWidth=3, tooltip=alt.ExprRef("datum.tip")),
     )
-    meter = _rows("points")
-    tips = [
-        alt.Tooltip("time:N"),
-        *(alt.Tooltip(f"{n}:Q", format=_MW) for n in ("observed", *PARTS)),
-    ]
-    return (
-        alt.layer(
-            parts,
-            meter.mark_line(color=COLOURS["observed"], strokeWidth=1.1).encode(y="observed:Q"),
-            meter.mark_circle(color=_FAULT, size=10)
-            .transform_filter("isValid(datum.left_out)")
-            .encode(y="left_out:Q"),
-            meter.mark_rule(opacity=0, strokeWidth=4).encode(tooltip=tips),
-        )
-        .encode(x=_time("t"))
-        .add_params(alt.param("range_mw", [0, 1]))
+    x = _time("t", domain=alt.ExprRef("range_ms"))
+    return layers.encode(x=x).add_params(
+        alt.param("range_mw", [0, 1]), alt.param("range_ms", [0, 1])
     )
 
 
 def _overview() -> Any:
     line = _rows("points").mark_line(color=COLOURS["observed"], strokeWidth=0.8)
-    y = alt.Y("observed:Q", title="MW", scale={"zero": False}, axis={"tickCount": 2})  # type: ignore[arg-type]
+    y = alt.Y("observed:Q", title="MW", scale={"zero": False}, axis={"tickCount": 2})
     brush = alt.selection_interval(
         "span", encodings=["x"], mark=alt.BrushConfig(fill=COLOURS["accent"], fillOpacity=0.25)
     )
@@ -134,7 +129,7 @@ def _map() -> Any:
     share = alt.Scale(
         domain=[0, 100], range=["#e4e9f0", COLOURS["pv"], "#b4480b"], clamp=True, interpolate="rgb"
     )
-    area = alt.Scale(range=[alt.ExprRef("largest / 8"), alt.ExprRef("largest")])  # type: ignore[list-item]
+    area = alt.Scale(range=[alt.ExprRef("largest / 8"), alt.ExprRef("largest")])
     dots = places.mark_circle(
         stroke="#5a6575", strokeWidth=0.5, opacity=0.9, cursor="pointer", invalid="show"
     ).encode(

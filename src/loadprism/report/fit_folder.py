@@ -16,7 +16,7 @@ from loadprism.pipeline.fit import FitRun
 from loadprism.pipeline.resume import Checkpoints, Tables
 from loadprism.pipeline.site_fit import SiteFit
 from loadprism.report import network_page
-from loadprism.report.page import render, scripts, static
+from loadprism.report.page import render, scripts, start_bundling, static
 from loadprism.report.site_page import site_article, summary_of
 
 _PAGES = "report_sites"
@@ -46,6 +46,7 @@ def write_fit(
     truth: pd.DataFrame | None = None,
 ) -> Written:
     """Write `cards.csv`, `components.parquet` and `report.html`, holding few sites at a time."""
+    start_bundling()
     one_file = len(network.sites) <= _MOST_SITES_IN_ONE_FILE
     if not one_file:
         (folder / _PAGES).mkdir()

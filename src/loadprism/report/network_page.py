@@ -6,6 +6,8 @@ import pandas as pd
 
 from loadprism.report.wording import QUANTITIES, card_line, number
 
+TRUTH_HEADER = ("Site", "Quantity", "Unit", "Truth", "Estimate", "80% range")
+_MAIN = ("pv_capacity", "pv_energy", "wind_capacity", "heating_slope_seasonal", "peak_demand")
 _SHORTLIST = 5
 _MATERIAL = 0.03  # of a site's size: less solar than this is not worth a visit
 _COLUMNS = {
@@ -31,10 +33,13 @@ class Concern(NamedTuple):
 
 def site_table(summaries: pd.DataFrame, cards: pd.DataFrame) -> pd.DataFrame:
     """A row for each site: its `SiteSummary`, and a column for each estimate."""
-    wide = cards.pivot(index="site", columns="quantity", values=["estimate", "low"])
-    sites = summaries.set_index("name").join(wide["estimate"].reindex(columns=list(QUANTITIES)))
+    estimates, lows = (
+        cards.pivot(index="site", columns="quantity", values=name).reindex(columns=list(QUANTITIES))
+        for name in ("estimate", "low")
+    )
+    sites = summaries.set_index("name").join(estimates)
     return sites.assign(
-        pv_low=wide["low"].reindex(columns=["pv_capacity"])["pv_capacity"],
+        pv_low=lows["pv_capacity"],
         unusable_pct=(100 * sites["unusable_share"]).round(1),
     )
 
@@ -124,13 +129,12 @@ def _totals(sites: pd.DataFrame) -> list[tuple[str, str, str, str]]:
     ]
 
 
-TRUTH_HEADER = ("Site", "Quantity", "Unit", "Truth", "Estimate", "80% range")
-
-
 def truth_rows(compared: pd.DataFrame) -> list[tuple[str, ...]]:
-    """Card rows that have a `truth` column, as text under `TRUTH_HEADER`."""
-    return [
-        (row["site"], line.label, line.unit, number(row["truth"]), line.estimate, line.interval)
-        for row in compared.to_dict("records")
-        for line in [card_line(row)]
-    ]
+    """The main card rows, with their `truth` column, as text under `TRUTH_HEADER`."""
+    rows: list[tuple[str, ...]] = []
+    for site, card in compared[compared["quantity"].isin(_MAIN)].groupby("site", sort=False):
+        for i, row in enumerate(card.to_dict("records")):
+            line = card_line(row)
+            values = (number(row["truth"]), line.estimate, line.interval)
+            rows.append(("" if i else str(site), line.label, line.unit, *values))
+    return rows

@@ -1,10 +1,12 @@
 """A page that works offline: Jinja2 with autoescape, and Altair charts drawn by one bundle."""
 
 import functools
+from concurrent.futures import Future, ThreadPoolExecutor
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
 import jinja2
+import vl_convert
 from markupsafe import Markup
 
 from loadprism import __version__
@@ -19,6 +21,7 @@ COLOURS = {
     "cooling": "#4aa3d8",
     "pv": "#f0b429",
     "wind": "#2f9e8f",
+    "left_out": "#c2255c",
     "accent": "#2b5fa8",
 }
 
@@ -39,11 +42,14 @@ def chart_spec(chart: "alt.TopLevelMixin") -> dict[str, Any]:
 
 
 @functools.cache
+def start_bundling() -> Future[str]:
+    """Vega as one script. That takes a second, which a command can spend on its own work."""
+    return ThreadPoolExecutor(1).submit(vl_convert.javascript_bundle)  # type: ignore[call-arg]
+
+
 def scripts() -> Markup:
     """Vega and the code that draws charts, safe inside a script element."""
-    import vl_convert
-
-    bundle = vl_convert.javascript_bundle().replace("</script", r"<\/script")  # type: ignore[call-arg]
+    bundle = start_bundling().result().replace("</script", r"<\/script")
     return Markup(f"{bundle}\n{static('charts.js')}")
 
 

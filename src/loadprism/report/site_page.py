@@ -11,7 +11,8 @@ from loadprism.report.page import COLOURS, render
 from loadprism.report.site_series import SiteSeries, solar_by_year
 
 _HEADLINES = ("pv_capacity", "heating_slope_seasonal", "peak_demand", "minimum_net_load")
-_PART_LABELS = {
+_LABELS = {
+    "observed": "Meter",
     "base": "Base demand",
     "heating": "Heating",
     "cooling": "Cooling",
@@ -73,9 +74,9 @@ def site_article(fit: SiteFit, most_points: int) -> str:
         .tolist(),
         headlines=[lines[q] for q in headlines],
         lines=[lines[q] for q in order if q in lines and q not in headlines],
-        legend=[(_PART_LABELS[name], COLOURS[name]) for name in series.parts],
+        legend=[(_LABELS[name], COLOURS[name]) for name in series.parts],
         weeks=series.weeks(),
-        data={"history": series.history(most_points), "tables": tables},
+        data={"history": series.history(most_points), "labels": _LABELS, "tables": tables},
         typical_miss=wording.number(_typical_miss_mw(fit)),
         transfers=[
             (

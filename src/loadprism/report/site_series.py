@@ -54,7 +54,6 @@ class SiteSeries:
             "start_s": start_s,
             "step_s": step_s,
             "unit_mw": unit_mw,
-            "range_mw": [low, high],
             "series": packed,
         }
 

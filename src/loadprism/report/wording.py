@@ -67,7 +67,7 @@ def card_line(row: Mapping[Hashable, Any]) -> CardLine:
     size = max((abs(value) for value in values if math.isfinite(value)), default=0.0)
     estimate, low, high = (number(value, size) for value in values)
     interval = f"{low} to {high}" if math.isfinite(row["low"]) else ""
-    note = row["note"] if isinstance(row["note"], str) else ""
+    note = row["note"] if isinstance(row.get("note"), str) else ""
     return CardLine(
         row["quantity"], label, meaning, estimate, interval, row["unit"], row["status"], note
     )

@@ -9,6 +9,7 @@ import pandas as pd
 
 from loadprism.io.writers import table_stream, write_csv
 from loadprism.network.arrays import Floats
+from loadprism.network.errors import InputError
 from loadprism.network.network import Network, Place
 from loadprism.network.site import Site
 from loadprism.pipeline.synthetic import sites
@@ -25,6 +26,13 @@ _CENTRE = Site("centre", 51.2, -1.8, "Europe/London", "GB-ENG")
 _CELL_DEG = 0.125
 _LOCAL_SHARE = 0.03  # of the variance of a cell's weather
 _REGION, _CELL, _RUN, _RECIPE, _PLACE, _FLOWS, _FAULTS = range(7)  # streams of random numbers
+
+
+def refuse_real_network(folder: Path) -> None:
+    """A network folder is somebody's data, unless it carries the synthetic label."""
+    label = folder / "README.md"
+    if any(folder.glob("*")) and not (label.is_file() and LABEL.encode() in label.read_bytes()):
+        raise InputError(f"The demo would overwrite the files in {folder}. Choose another --out.")
 
 
 class SyntheticNetwork:

@@ -32,56 +32,82 @@ function meanOf(values) {
   return known.length ? known.reduce((a, b) => a + b) / known.length : null;
 }
 
-// The series between two times, averaged over a share of a day or over whole days until they fit.
+function extent(values) {
+  return [Math.min(...values), Math.max(...values)];
+}
+
+// Each part starts where the one below it ends.
+function stackOf(point) {
+  return [[1, ["base", "heating", "cooling"]], [-1, ["pv", "wind"]]].flatMap(([sign, parts]) => {
+    let level = 0;
+    return parts.filter((part) => part in point).map((part) => ({
+      t: point.t, part, low: point[part] === null ? null : level, high: (level += sign * point[part]),
+    }));
+  });
+}
+
+// The series between two times, averaged over a few hours or over whole days until they fit.
 function between(history, from, to) {
-  const step = 1000 * history.step_s;
-  const start = 1000 * history.start_s;
+  const [start, step] = [1000 * history.start_s, 1000 * history.step_s];
   const needed = (to - from) / MOST_POINTS;
-  const width = [step, 2 * step, 4 * step, 6 * step].find((w) => w >= needed && w <= DAY_MS / 4)
+  const width = [step, 2 * step, 4 * step].find((w) => w >= needed && w <= DAY_MS / 6)
     ?? DAY_MS * Math.ceil(needed / DAY_MS);
+  const decimals = Math.max(Math.floor(-Math.log10(history.unit_mw)), 0) + 1;
   const points = [];
-  const stack = [];
   for (let t = Math.floor(from / width) * width; t < to; t += width) {
-    const point = { t, time: new Date(t).toISOString().slice(0, 16).replace("T", " ") };
+    const point = { t, tip: { title: new Date(t).toISOString().slice(0, 16).replace("T", " ") } };
     const [first, last] = [t, t + width].map((time) => Math.max((time - start) / step, 0));
     for (const [name, values] of Object.entries(history.values)) {
       point[name] = meanOf(values.subarray(first, last));
-    }
-    points.push(point);
-    for (const [sign, parts] of [[1, ["base", "heating", "cooling"]], [-1, ["pv", "wind"]]]) {
-      let level = 0;
-      for (const part of parts.filter((name) => name in point)) {
-        const known = point[part] !== null;
-        stack.push({ t, part, low: known ? level : null, high: (level += sign * point[part]) });
+      if (point[name] !== null && name in history.labels) {
+        point.tip[history.labels[name]] = `${point[name].toFixed(decimals)} MW`;
       }
     }
+    points.push(point);
   }
-  return { points, stack };
+  const stack = points.flatMap(stackOf);
+  const levels = [0, ...stack.map((s) => s.high), ...points.flatMap((p) => [p.observed, p.left_out])];
+  return {
+    rows: { points, stack },
+    range_mw: extent(levels),
+    range_ms: extent(points.map((point) => point.t)),
+    means: width < DAY_MS ? `${width / 6e4}-minute means.` : `${width / DAY_MS}-day means.`,
+  };
+}
+
+async function drawWeeks(article, history) {
+  const elements = [...article.querySelectorAll("[data-week]")];
+  const mondays = elements.map((element) => 1000 * element.dataset.week);
+  const weeks = mondays.map((monday) => between(history, monday, monday + 7 * DAY_MS));
+  const range_mw = extent(weeks.flatMap((week) => week.range_mw));
+  for (const [i, week] of weeks.entries()) {
+    await fill(elements[i], "flows", week.rows, { ...week, range_mw });
+  }
+}
+
+async function drawHistory(article, history) {
+  const ends = [0, history.values.observed.length];
+  const whole = between(history, ...ends.map((i) => 1000 * (history.start_s + i * history.step_s)));
+  const zoomed = await fill(article.querySelector("[data-zoomed]"), "flows", whole.rows, whole);
+  const overview = await fill(article.querySelector("[data-overview]"), "overview", whole.rows);
+  const caption = article.querySelector("[data-means]");
+  caption.textContent = whole.means;
+  overview.addSignalListener("span", (_, span) => {
+    const part = span.t ? between(history, ...extent(span.t)) : whole;
+    caption.textContent = part.means;
+    zoomed.data("points", part.rows.points).data("stack", part.rows.stack);
+    zoomed.signal("range_mw", part.range_mw).signal("range_ms", part.range_ms).resize().runAsync();
+  });
 }
 
 async function drawSite(article) {
-  const { history, tables } = JSON.parse(article.querySelector("script").textContent);
-  history.values = {};
+  const { history, labels, tables } = JSON.parse(article.querySelector("script").textContent);
+  Object.assign(history, { labels, values: {} });
   for (const [name, text] of Object.entries(history.series)) {
     history.values[name] = await unpack(text, history.unit_mw);
   }
-  const flows = (element, from, to) =>
-    fill(element, "flows", between(history, from, to), { range_mw: history.range_mw });
-  for (const element of article.querySelectorAll("[data-week]")) {
-    const monday = 1000 * element.dataset.week;
-    await flows(element, monday, monday + 7 * DAY_MS);
-  }
-
-  const ends = [0, history.values.observed.length];
-  const whole = ends.map((i) => 1000 * (history.start_s + i * history.step_s));
-  const zoomed = await flows(article.querySelector("[data-zoomed]"), ...whole);
-  const strip = article.querySelector("[data-overview]");
-  const overview = await fill(strip, "overview", between(history, ...whole));
-  overview.addSignalListener("span", (_, span) => {
-    const { points, stack } = between(history, ...(span.t?.map(Number) ?? whole));
-    zoomed.data("points", points).data("stack", stack).runAsync();
-  });
-
+  await drawWeeks(article, history);
+  await drawHistory(article, history);
   for (const element of article.querySelectorAll("[data-chart]")) {
     const datasets = Object.entries(tables).map(([name, columns]) => [name, rowsOf(columns)]);
     await fill(element, element.dataset.chart, Object.fromEntries(datasets));

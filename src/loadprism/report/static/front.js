@@ -43,7 +43,7 @@ async function drawFront() {
   const links = setUpTable(document.getElementById("sites"));
   const element = document.getElementById("map");
   const columns = JSON.parse(document.getElementById("places").textContent);
-  const [[west, east], [south, north]] = [columns.longitude, columns.latitude].map((c) => vega.extent(c));
+  const [[west, east], [south, north]] = [columns.longitude, columns.latitude].map(extent);
   const [x, y] = [(west + east) / 2, (south + north) / 2];
   const shape = (element.clientWidth - 50) / TEMPLATES.map.height / Math.cos((y * Math.PI) / 180);
   const half = 0.62 * Math.max(north - south, (east - west) / shape, 0.02);

@@ -1,0 +1,39 @@
+"""`demo`: the product on a synthetic network, whose truth is known."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from loadprism.network.network import Network
+from loadprism.pipeline.fit import FitResult, fit
+from loadprism.pipeline.synthetic.network import LABEL, SyntheticNetwork
+
+
+@dataclass(frozen=True, repr=False)
+class DemoResult:
+    """A synthetic network, and what loadprism makes of it."""
+
+    network: Network
+    fit: FitResult
+    comparison: pd.DataFrame
+    """The cards' estimates and intervals beside the truth."""
+
+    def __repr__(self) -> str:
+        return f"{LABEL}\n{self.comparison.round(2).to_string(index=False)}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{LABEL}</p>{self.comparison.round(2).to_html(index=False, border=0, na_rep='')}"
+
+
+def demo(*, seed: int = 0, workers: int | None = None) -> DemoResult:
+    """Invent four substations and a solar farm, then fit and forecast them."""
+    synthetic = SyntheticNetwork(seed=seed)
+    network = synthetic.network()
+    fitted = fit(network, seed=seed, workers=workers)
+    return DemoResult(network, fitted, beside_truth(fitted.cards, synthetic.truth()))
+
+
+def beside_truth(cards: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `cards` whose truth is known."""
+    columns = ["site", "quantity", "truth", "estimate", "low", "high", "unit", "status"]
+    return cards.merge(truth)[columns]
