@@ -1,40 +1,165 @@
 """Open a user's input as a network."""
 
+import functools
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
 import pandas as pd
 
+from loadprism.io import limits
+from loadprism.io.annotations import read_exclusions, read_register
+from loadprism.io.lazy import LazyFrames
 from loadprism.io.options import ReadOptions, Source
-from loadprism.network.network import Network, Place
+from loadprism.io.power.sites import Meter, read_power
+from loadprism.io.power.table import PowerFile
+from loadprism.io.reading import Reading, checked, several
+from loadprism.io.sites import read_sites, site_of
+from loadprism.io.tables.open import contents, stem
+from loadprism.io.tables.table import error_in, label, listing, words
+from loadprism.io.time.timeline import Clock
+from loadprism.io.time.zones import zone_named
+from loadprism.io.weather.places import by_place, read_weather
+from loadprism.io.weather.table import WeatherFile
+from loadprism.network.errors import InputError
+from loadprism.network.network import Network
 from loadprism.network.site import Site
+
+TABLES = ("sites", "power", "weather", "weather_forecasts", "exclusions", "register")
+_POWER_CACHE_BYTES = 30_000_000
 
 
 def open_network(source: Source, **options: Unpack[ReadOptions]) -> Network:
-    """Read a network folder."""
+    """Read a network folder, power files or frames. A large table stays on disk until asked for.
+
+    A fault in one site's readings is raised when that site is read, so that it stops no other.
+    """
+    options = checked(options)
     if isinstance(source, Network):
-        return source
-    folder = Path(source)
-    sites = {row.pop("site"): row for row in pd.read_csv(folder / "sites.csv").to_dict("records")}
-    if wanted := options.get("site"):
-        sites = {name: sites[name] for name in ([wanted] if isinstance(wanted, str) else wanted)}
-    power = pd.read_parquet(folder / "power.parquet")
+        return _narrowed(source, several(options.get("site")))
+    tables = _tables(source)
+    reading = Reading(options, in_folder="sites" in tables)
+    listed = read_sites(tables["sites"], options) if "sites" in tables else {}
+    meters, first_file = read_power(tables["power"], reading, listed)
+    sites = _sites(listed, meters, reading)
+    power = _power(sites, meters, reading)
+    kept = _narrowed(Network(sites, power), several(options.get("site")))
+    power.probe(kept.sites)
+    if len(kept.sites) == 1:
+        reading.notes.extend(power[next(iter(kept.sites))].attrs["notes"])
+    files = _weather_files(tables, reading, _weather_clock(first_file, reading))
+    exclusions, register = (
+        read(tables[name], reading, sites) if name in tables else None
+        for name, read in (("exclusions", read_exclusions), ("register", read_register))
+    )
+    weather = by_place([file for file in files if not file.is_forecast], sites, reading)
+    forecasts = by_place([file for file in files if file.is_forecast], sites, reading)
     return Network(
-        {name: Site(name, **row) for name, row in sites.items()},
-        {str(name): rows.drop(columns="site") for name, rows in power.groupby("site")},
-        _places(folder / "weather.parquet"),
-        _places(folder / "weather_forecasts.parquet"),
+        kept.sites, power, weather, forecasts, exclusions, register, tuple(reading.notes)
     )
 
 
-def _places(path: Path) -> dict[Place, pd.DataFrame]:
-    if not path.exists():
-        return {}
-    table = pd.read_parquet(path)
-    keys = [key for key in ("latitude", "longitude") if key in table]
-    if not keys:
-        return {None: table}
-    return {
-        place: rows.drop(columns=keys).dropna(axis=1, how="all").sort_values("period_start")
-        for place, rows in table.groupby(keys)
-    }
+def _tables(source: Source) -> dict[str, Source]:
+    """Each table's source. Anything but a network folder or a mapping is the power table."""
+    if isinstance(source, Mapping):
+        if unknown := [name for name in source if name not in TABLES]:
+            raise InputError(f"{listing(unknown)} is not a table. Use {listing(TABLES)}.")
+        if source.get("power") is None:
+            raise InputError("The tables lack 'power'. Add it.")
+        return {name: table for name, table in source.items() if table is not None}
+    if isinstance(source, list | tuple) and len(source) == 1:
+        return _tables(source[0])
+    if not isinstance(source, str | Path) or not (folder := Path(source).expanduser()).is_dir():
+        return {"power": source}
+    found: dict[str, list[Path]] = {}
+    for path in contents(folder):
+        name = words(stem(path)).replace(" ", "_")
+        found.setdefault(name if name in TABLES else "other", []).append(path)
+    others = [path for path in found.pop("other", []) if path.is_file() and stem(path) != "origins"]
+    for name, paths in found.items():
+        if len(paths) > 1:
+            twins = listing(path.name for path in paths)
+            raise error_in(str(folder), f"{twins} are both the {name} table. Remove one.")
+    if not found:
+        return {"power": folder}
+    if "power" not in found and not others:
+        raise error_in(str(folder), "it has no power table. Add power.csv or power.parquet.")
+    return {"power": others, **found}
+
+
+def _sites(listed: dict[str, Site], meters: dict[str, Meter], reading: Reading) -> dict[str, Site]:
+    if len(listed) == len(meters) == 1 and not next(iter(meters.values())).named:
+        meters[next(iter(listed))] = meters.pop(next(iter(meters)))
+    if len(meters) > limits.SITES:
+        raise InputError(
+            f"The power table has {len(meters):,} sites; the limit is {limits.SITES:,}. Split it."
+        )
+    if not listed:
+        options = reading.options
+        return {n: site_of(n, meter.details, options, f"Site {n!r}") for n, meter in meters.items()}
+    if unlisted := [name for name in meters if name not in listed]:
+        if len(unlisted) == len(meters):
+            raise InputError(
+                f"The sites table lists {listing(listed, 4)}, but the power table has "
+                f"{listing(meters, 4)}. Give each site the same name in both."
+            )
+        reading.notes.append(f"Left out {listing(unlisted, 6)}: not in the sites table.")
+    return listed
+
+
+def _power(
+    sites: Mapping[str, Site], meters: Mapping[str, Meter], reading: Reading
+) -> LazyFrames[str]:
+    import_negative = bool(reading.options.get("import_negative"))
+    if import_negative:
+        reading.notes.append("Import is negative in the file, so its sign was reversed.")
+
+    def frame(site: Site) -> pd.DataFrame:
+        if site.name not in meters:
+            raise InputError(
+                f"Site {site.name!r} has no rows in the power table. Add its readings."
+            )
+        return meters[site.name].frame(import_negative, site.kind != "substation")
+
+    readers = {name: functools.partial(frame, site) for name, site in sites.items()}
+    return LazyFrames(readers, _POWER_CACHE_BYTES)
+
+
+def _weather_files(
+    tables: Mapping[str, Source], reading: Reading, clock: Clock
+) -> list[WeatherFile]:
+    """The user's `weather` takes the place of the folder's past weather, or of its forecasts."""
+    given = reading.options.get("weather")
+    files = [] if given is None else read_weather(given, reading, clock)
+    replaced = {file.is_forecast for file in files}
+    for name, is_forecast in (("weather", False), ("weather_forecasts", True)):
+        if name in tables and is_forecast not in replaced:
+            own = read_weather(tables[name], reading, clock)
+            if is_forecast and not all(file.is_forecast for file in own):
+                raise InputError(f"{name} has no column 'issue_time'. Add when each run came out.")
+            files += own
+    return files
+
+
+def _weather_clock(power: PowerFile, reading: Reading) -> Clock:
+    """As the power file, unless the user says otherwise."""
+    options = reading.options
+    name = options.get("weather_timezone") or options.get("timezone")
+    zone = zone_named(name, "--weather-timezone") if name else power.zone
+    stamp = options.get("weather_stamp") or options.get("stamp") or power.stamp
+    return Clock(zone, stamp, "--weather-timezone", reading.in_folder)
+
+
+def _narrowed(network: Network, wanted: list[str]) -> Network:
+    """The wanted sites, and the metered generators behind them."""
+    if not wanted:
+        return network
+    spelling = {name.casefold(): name for name in network.sites}
+    names = {n if n in network.sites else spelling.get(label(n).casefold(), n) for n in wanted}
+    if unknown := sorted(names - network.sites.keys()):
+        raise InputError(
+            f"--site: there is no {listing(unknown)}. Choose from {listing(network.sites)}."
+        )
+    kept = {n: site for n, site in network.sites.items() if n in names or site.behind in names}
+    return replace(network, sites=kept)

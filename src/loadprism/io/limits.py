@@ -1,0 +1,11 @@
+"""The largest input that is read. Each limit is well above what a network operator brings."""
+
+SITES = 20_000
+COLUMNS = 20_000
+YEARS = 40
+"""From one site's first reading to its last."""
+FIRST_YEAR, LAST_YEAR = 1940, 2099
+WORKBOOK_BYTES = 500_000_000
+"""Unpacked. A workbook is read whole, unlike CSV and Parquet."""
+WORKBOOK_CELLS = 50_000_000
+JSON_BYTES = 200_000_000

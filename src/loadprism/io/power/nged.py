@@ -1,0 +1,40 @@
+"""National Grid Electricity Distribution's JSON feed: one series to a file, with its place."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from loadprism.io.power.table import PowerFile, power_unit, read_power_table
+from loadprism.io.reading import Reading
+from loadprism.io.tables.open import read_json, records_table
+from loadprism.io.tables.table import error_in, label, words
+
+_KINDS = {"pv": "solar", "solar": "solar", "wind": "wind"}
+
+
+def read_power_json(path: Path, reading: Reading) -> PowerFile:
+    """The feed, or a plain list of rows."""
+    document = read_json(path)
+    if isinstance(document, list):
+        return read_power_table(records_table(path, document, reading.options), reading, ())
+    header: dict[str, Any] = {}
+    if isinstance(document, dict):
+        header = {words(key).replace(" ", ""): value for key, value in document.items()}
+    if "data" not in header:
+        raise error_in(
+            str(path), "it has no 'data' list. Power in JSON is NGED's feed, or a list of rows."
+        )
+    if header.get("units"):
+        options = reading.options.copy()
+        options["unit"] = power_unit(header["units"], str(path)).name
+        reading = replace(reading, options=options)
+    file = read_power_table(records_table(path, header["data"], reading.options), reading, ())
+    name = label(header.get("timeseriesname"))
+    details = {
+        "latitude": header.get("latitude"),
+        "longitude": header.get("longitude"),
+        "kind": _KINDS.get(words(label(header.get("timeseriestype"))).partition(" ")[0]),
+        "id": header.get("timeseriesid"),
+    }
+    series = {(site or name, part): channels for (site, part), channels in file.series.items()}
+    return replace(file, series=series, details=details)

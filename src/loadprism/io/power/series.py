@@ -1,0 +1,198 @@
+"""From one meter's raw readings to a frame at the model's step."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+
+import numpy as np
+import pandas as pd
+
+from loadprism.io.options import Stamp
+from loadprism.io.tables.partition import Records
+from loadprism.io.tables.table import error_in
+from loadprism.io.time import steps
+from loadprism.io.time.series import leave_wall_clock, refuse_strays
+from loadprism.io.time.steps import HALF_HOUR_S, HOUR_S
+from loadprism.io.time.timeline import NO_PERIOD
+from loadprism.io.time.zones import shown, utc_index
+from loadprism.io.units import Unit
+from loadprism.network.arrays import Floats, Ints
+from loadprism.network.errors import InputError
+
+RECORD = np.dtype([("seconds", "i8"), ("value", "f8"), ("row", "u4"), ("flag", "u4")])
+FLAGS = ("ok", "conflict")
+_CONFLICT = FLAGS.index("conflict")
+_LEAST_COVER = 0.5
+_MOST_CONFLICTS = 0.5
+_LEAST_HOURLY_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One column of one series in one file, not yet read."""
+
+    source: str
+    column: str
+    records: Callable[[], Records]
+    unit: Unit
+    stamp: Stamp
+    wall_clock: tzinfo | None
+    flag_names: Sequence[str] = FLAGS
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Sorted periods that do not repeat, in MW or MVA."""
+
+    starts: Ints
+    lengths: Ints
+    values: Floats
+    flags: Ints
+    """Positions in `flag_names`."""
+    flag_names: Sequence[str]
+    signed: bool
+
+
+def read_channels(channels: Sequence[Channel], notes: list[str]) -> Readings:
+    """Active power if there is any, else apparent power; the files of one meter are joined."""
+    for quantity in ("active", "apparent"):
+        loaded = [(c, c.records()) for c in channels if c.unit.quantity == quantity]
+        if found := [_read(c, records, notes) for c, records in loaded if _has_values(records)]:
+            return found[0] if len(found) == 1 else _joined(found, notes)
+    raise error_in(
+        channels[0].source,
+        f"the power column {channels[0].column!r} is empty. Export it with its MW or MVA values; "
+        "current alone is not enough.",
+    )
+
+
+def _has_values(records: Records) -> bool:
+    return not np.isnan(records["value"]).all()
+
+
+def _read(channel: Channel, records: Records, notes: list[str]) -> Readings:
+    if (absent := records["seconds"] == NO_PERIOD).any():
+        records = records[~absent]
+    seconds, values, flags = (records[field].copy() for field in ("seconds", "value", "flag"))
+    refuse_strays(channel.source, seconds, records["row"])
+    if channel.wall_clock:
+        blank = ~(abs(values) > 0)
+        seconds, keep, doubtful = leave_wall_clock(
+            channel.source, seconds, records["row"], blank, channel.wall_clock, channel.stamp
+        )
+        flags[doubtful] = _CONFLICT
+        seconds, values, flags = seconds[keep], values[keep], flags[keep]
+        if not keep.all():
+            notes.append(f"Dropped {(~keep).sum()} blank rows in hours that the clock skipped.")
+        if doubtful.any():
+            notes.append(f"Flagged {doubtful.sum()} readings in repeated hours that appear once.")
+    rows = len(seconds)
+    firsts, values, flags = _without_repeats(seconds, values, flags, notes)
+    seconds = seconds[firsts]
+    if len(seconds) < rows and np.mean(flags == _CONFLICT) > _MOST_CONFLICTS:
+        raise error_in(
+            channel.source,
+            f"most stamps, such as {shown(seconds[np.argmax(flags == _CONFLICT)])} UTC, repeat with "
+            "different values. Add a 'site' column to tell the series apart, or the time of day.",
+        )
+    starts, lengths = steps.periods(seconds, channel.stamp)
+    if np.mean(lengths > HOUR_S) > 0.5:
+        raise error_in(
+            channel.source,
+            f"readings are {steps.describe(np.median(lengths))} apart, which is too coarse. "
+            "Export them hourly or finer.",
+        )
+    values = channel.unit.convert(values, lengths)
+    # Some operators give MVA the sign of the active power.
+    signed = channel.unit.quantity == "active" or bool(np.mean(values < 0) > 0.01)
+    return Readings(starts, lengths, values, flags, channel.flag_names, signed)
+
+
+def _without_repeats(
+    seconds: Ints, values: Floats, flags: Ints, notes: list[str]
+) -> tuple[Ints, Floats, Ints]:
+    """The position of each distinct stamp, in time order, with its value and flag."""
+    if (seconds[1:] > seconds[:-1]).all():
+        return np.arange(len(seconds)), values, flags
+    order = np.argsort(seconds, kind="stable")
+    firsts, merged, differ = steps.merge_repeats(seconds[order], values[order])
+    if equal := np.count_nonzero((np.diff(firsts, append=len(order)) > 1) & ~differ):
+        notes.append(f"Merged {equal:,} repeated stamps with equal values.")
+    if differ.any():
+        first = shown(seconds[order[firsts[differ][0]]])
+        notes.append(
+            f"Flagged {differ.sum():,} repeated stamps with conflicting values, from {first} UTC."
+        )
+    flags = np.where(differ, _CONFLICT, np.maximum.reduceat(flags[order], firsts))
+    return order[firsts], merged, flags
+
+
+def _joined(files: Sequence[Readings], notes: list[str]) -> Readings:
+    """Each file is averaged first, so that files with different steps can overlap."""
+    step, phase = _model_grid(files)
+    files = [_on_grid(readings, step, phase) for readings in files]
+    starts, values = (np.concatenate([getattr(r, f) for r in files]) for f in ("starts", "values"))
+    names, flags = _common_flags(files)
+    firsts, values, merged = _without_repeats(starts, values, np.concatenate(flags), notes)
+    lengths = np.full(len(firsts), step)
+    return Readings(starts[firsts], lengths, values, merged, names, any(r.signed for r in files))
+
+
+def _common_flags(series: Sequence[Readings]) -> tuple[list[str], list[Ints]]:
+    names = list(dict.fromkeys(name for readings in series for name in readings.flag_names))
+    return names, [np.array([names.index(n) for n in r.flag_names])[r.flags] for r in series]
+
+
+def _model_grid(series: Sequence[Readings]) -> tuple[int, int]:
+    """The step, and how far past the UTC hour periods open, as they do in India or Nepal."""
+    hourly = max(r.lengths[r.lengths > HALF_HOUR_S].sum() / r.lengths.sum() for r in series)
+    step = HOUR_S if hourly > _LEAST_HOURLY_SHARE else HALF_HOUR_S
+    phases = np.concatenate([r.starts[r.lengths == step][:5000] % step for r in series])
+    tally = np.bincount(phases, minlength=1)
+    return step, int(tally.argmax()) if 2 * tally.max() > len(phases) else 0
+
+
+def _on_grid(readings: Readings, step: int, phase: int) -> Readings:
+    starts, lengths = readings.starts, readings.lengths
+    if (lengths == step).all() and (starts % step == phase).all():
+        return readings
+    # A reading longer than the step stands for its first part only: the rest is unknown.
+    grid, means, cover = steps.average(
+        starts, lengths.clip(max=step), readings.values[:, None], step, phase
+    )
+    values = np.where(cover[:, 0] >= _LEAST_COVER, means[:, 0], np.nan)
+    flags, flagged = np.zeros(len(grid), np.int64), np.flatnonzero(readings.flags)
+    flags[np.searchsorted(grid, starts[flagged], "right") - 1] = readings.flags[flagged]
+    known = np.flatnonzero(~np.isnan(values))
+    span = slice(known[0], known[-1] + 1) if len(known) else slice(None)
+    return Readings(
+        grid[span], np.full_like(grid[span], step), values[span], flags[span],
+        readings.flag_names, readings.signed,
+    )  # fmt: skip
+
+
+def site_frame(series: Sequence[Readings], notes: list[str]) -> pd.DataFrame:
+    """The sum of a site's series, missing wherever one of them is."""
+    if len({readings.signed for readings in series}) > 1:
+        raise InputError("--sum cannot add MW to MVA. Choose one kind with --column.")
+    step, phase = _model_grid(series)
+    if other := {int(np.median(r.lengths)) for r in series if (r.lengths != step).any()}:
+        was = " and ".join(map(steps.describe, sorted(other - {step}))) or "other steps"
+        notes.append(f"Readings at {was} were averaged to {steps.describe(step)}.")
+    series = [_on_grid(readings, step, phase) for readings in series]
+    names, each_flags = _common_flags(series)
+    starts, values, flags = series[0].starts, series[0].values, each_flags[0]
+    if len(series) > 1:
+        starts = np.unique(np.concatenate([readings.starts for readings in series]))
+        values, flags = np.zeros(len(starts)), np.zeros(len(starts), np.int64)
+        for readings, own_flags in zip(series, each_flags, strict=True):
+            at, own = np.searchsorted(starts, readings.starts), np.full(len(starts), np.nan)
+            own[at], flags[at] = readings.values, np.maximum(flags[at], own_flags)
+            values += own
+    columns = {
+        "period_start": utc_index(starts),
+        "power_mw" if series[0].signed else "power_mva": values,
+    }
+    if flags.any():
+        columns["flag"] = pd.Categorical.from_codes(flags, pd.Index(names))
+    return pd.DataFrame(columns, copy=False)

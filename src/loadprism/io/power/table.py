@@ -1,0 +1,141 @@
+"""The series in a power table, whatever its layout."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from datetime import tzinfo
+
+import numpy as np
+import pyarrow.compute as pc
+
+from loadprism.io.options import Stamp
+from loadprism.io.power.columns import POWER, PowerColumns, find_power_columns, header_unit
+from loadprism.io.power.series import FLAGS, RECORD, Channel
+from loadprism.io.reading import Reading
+from loadprism.io.tables.numbers import numbers
+from loadprism.io.tables.partition import Records, partition
+from loadprism.io.tables.table import Batch, Table, error_in, label, listing, words
+from loadprism.io.time.timeline import Clock, Timeline
+from loadprism.io.time.zones import zone_named
+from loadprism.io.units import Unit, unit_named
+from loadprism.network.errors import InputError
+
+_UNITS_ACCEPTED = "W, kW, MW, kVA, MVA, or energy per period such as kWh"
+
+
+@dataclass(frozen=True)
+class PowerFile:
+    """A file's series, each under its site and its part. Either is empty if the file omits it."""
+
+    name: str
+    series: Mapping[tuple[str, str], list[Channel]]
+    note: str
+    zone: tzinfo | None
+    stamp: Stamp
+    header: tuple[str, ...]
+    details: Mapping[str, object] = field(default_factory=dict)
+    """Columns of the `sites` table that the file itself gives."""
+
+
+def read_power_table(table: Table, reading: Reading, sites: Collection[str]) -> PowerFile:
+    options = reading.options
+    zone = zone_named(name, "--timezone") if (name := options.get("timezone")) else None
+    timeline = Timeline.of(
+        table, Clock(zone, options.get("stamp"), utc_by_default=reading.in_folder)
+    )
+    columns = find_power_columns(table, timeline.columns, options, sites)
+    channels = columns.values or {timeline.columns.slots[0]: ""}
+    units = {name: _column_unit(table, name, columns, options.get("unit")) for name in channels}
+    # Only a table in the network folder's layout has flags that mean what ours do.
+    flag = (
+        table.find("flag")
+        if table.find("period start") and table.find("power mw|power mva")
+        else None
+    )
+    flag_names = list(FLAGS)
+
+    def parse(batch: Batch) -> tuple[Batch, dict[str, Records]]:
+        batch, seconds = timeline.read(batch)
+        common = np.zeros(seconds.shape, RECORD)
+        common["seconds"], common["row"].T[...] = seconds, batch.rows
+        if flag:
+            common["flag"] = _flag_codes(batch, flag, flag_names)
+        parsed = {name: common.copy() if len(channels) > 1 else common for name in channels}
+        for name, records in parsed.items():
+            cells = [numbers(table, batch, each) for each in timeline.columns.slots or (name,)]
+            records["value"] = np.column_stack(cells) if seconds.ndim > 1 else cells[0]
+        return batch, parsed
+
+    series: dict[tuple[str, str], list[Channel]] = {}
+    parts = partition(table, columns.keys, list(channels), parse, reading.shelf)
+    for (key, name), records in parts.items():
+        labels = dict(zip(columns.keys, key, strict=True))
+        unit = units[name]
+        if columns.unit and labels[columns.unit]:
+            unit = unit_named(labels[columns.unit]) or header_unit(labels[columns.unit])[1]
+        if not unit or unit.quantity not in POWER:
+            continue
+        if blank := [
+            column for column in (columns.site, *columns.parts) if column and not labels[column]
+        ]:
+            if not np.isnan((rows := records())["value"]).all():
+                raise table.error(f"{blank[0]!r} is empty. Fill it in every row.", rows["row"][0])
+            continue
+        part = " ".join(filter(None, [*(labels[part] for part in columns.parts), channels[name]]))
+        channel = Channel(
+            table.name, name, records, unit, timeline.stamp, timeline.wall_clock, flag_names
+        )
+        series.setdefault((labels.get(columns.site or "", ""), part), []).append(channel)
+    if not series:
+        raise table.error(f"no row holds a reading in a unit of power ({_UNITS_ACCEPTED}).")
+    note = _note(timeline, columns, series, reading)
+    return PowerFile(table.name, series, note, timeline.zone, timeline.stamp, table.columns)
+
+
+def power_unit(text: object, where: str) -> Unit:
+    if (unit := unit_named(str(text))) and unit.quantity in POWER:
+        return unit
+    raise InputError(f"{where}: {text!r} is not a unit of power. Use {_UNITS_ACCEPTED}.")
+
+
+def _column_unit(table: Table, name: str, columns: PowerColumns, given: str | None) -> Unit | None:
+    """The header's, else one stated above the header, else the user's."""
+    if unit := header_unit(name)[1]:
+        return power_unit(unit.name, f"{table.name}, column {name!r}")
+    for row in table.preamble:
+        if found := re.fullmatch(r"(?:units?|uom|einheit) (\w+)", words(" ".join(row))):
+            return power_unit(found[1], table.name)
+    if given:
+        return power_unit(given, "--unit")
+    if columns.unit:
+        return None
+    raise error_in(
+        table.name, f"column {name!r} names no unit. Give it with --unit: {_UNITS_ACCEPTED}."
+    )
+
+
+def _flag_codes(batch: Batch, column: str, names: list[str]) -> Records:
+    """Adds any new flag to `names`."""
+    encoded = pc.dictionary_encode(batch[column].cast("string").fill_null(""))
+    found = [label(text).lower() or FLAGS[0] for text in encoded.dictionary.to_pylist()]
+    names += [name for name in dict.fromkeys(found) if name not in names]
+    return np.array([names.index(name) for name in found], np.uint32)[encoded.indices.to_numpy()]
+
+
+def _note(
+    timeline: Timeline,
+    columns: PowerColumns,
+    series: Mapping[tuple[str, str], list[Channel]],
+    reading: Reading,
+) -> str:
+    units = list(dict.fromkeys(c.unit.name for channels in series.values() for c in channels))
+    source = f" from {listing(columns.values, 4)}" if columns.values else ""
+    keys = f", by {listing(columns.keys)}" if columns.keys else ""
+    note = (
+        f"{timeline.table.name}: {len(series):,} series of power{source} in {' or '.join(units)}"
+        f"{keys}; {timeline.describe()}."
+    )
+    given = reading.options.get("unit")
+    if given and power_unit(given, "--unit").name not in units:
+        note += f" The file names its unit, so --unit {given} was not used."
+    return note

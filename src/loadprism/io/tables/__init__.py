@@ -1,0 +1,1 @@
+"""Any tabular file or frame as batches of cells, and those cells as numbers."""

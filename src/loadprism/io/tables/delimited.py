@@ -1,0 +1,133 @@
+"""CSV and its relatives, parsed by Arrow a block at a time."""
+
+import csv
+import gzip
+import io
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import IO, cast
+
+import charset_normalizer
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from loadprism.io.tables.header import ROWS_SEARCHED, Header, find_header, shape_of
+from loadprism.io.tables.table import Batch, Table, error_in, numbered, reading
+
+_BLOCK_CHARACTERS = 1 << 24
+_HEAD_BYTES = 1 << 20
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_SEPARATORS = "\t;|,"
+
+
+def read_delimited(path: Path, expected: str | None) -> Table:
+    """Every cell is read as text, so that no type is guessed from the first rows alone."""
+    with _open(path) as stream:
+        start = stream.read(_HEAD_BYTES).rstrip(bytes(range(128, 256)))
+    text = charset_normalizer.from_bytes(start, cp_isolation=_ENCODINGS, threshold=1).best()
+    if text is None:
+        raise error_in(str(path), "it is not text in a known encoding. Save it as CSV UTF-8.")
+    lines = list(islice(io.StringIO(str(text), newline=None), ROWS_SEARCHED))
+    encoding, separator = text.encoding, _separator(lines)
+    header = find_header(str(path), _split(lines, separator), expected)
+
+    def batches() -> Iterator[Batch]:
+        row = header.first_row + 1
+        with reading(path):
+            for block in _blocks(path, encoding, header.first_row):
+                cells = _cells(str(path), block, separator, header, row)
+                yield from numbered([cells], row)
+                row += len(cells)
+
+    return Table(str(path), header.names, batches, header.preamble, separator)
+
+
+def _split(lines: list[str], separator: str) -> list[list[str]]:
+    """One row for each line, so that a stray quote in a title cannot swallow the table."""
+    return [next(_reader([line.rstrip("\n")], separator), []) for line in lines]
+
+
+def _reader(lines: Iterator[str] | list[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _separator(lines: list[str]) -> str:
+    """A mark that cuts most lines alike; of several, the one that frees most dates and numbers."""
+    lines = [line for line in lines if line.strip() and not line.lstrip('"').startswith("#")]
+    freed = {}
+    for mark in _SEPARATORS:
+        rows = [row for row in _split(lines, mark) if len(row) > 1]
+        for width, count in Counter(map(len, rows)).most_common(1):
+            if count >= 0.3 * len(lines):
+                last = [cell.strip() for cell in [row for row in rows if len(row) == width][-1]]
+                freed[mark] = sum(kind in "dn" for kind in shape_of(last))
+    return max(freed, key=freed.__getitem__, default=" ")
+
+
+def _blocks(path: Path, encoding: str, skipped_lines: int) -> Iterator[str]:
+    """Whole rows of text."""
+    with io.TextIOWrapper(_open(path), encoding) as file:
+        for _ in range(skipped_lines):
+            file.readline()
+        while block := file.read(_BLOCK_CHARACTERS) + file.readline():
+            if '"' in block and block.count('"') % 2:
+                block += _rest_of_quote(file)
+            yield block.removeprefix("\ufeff")
+
+
+def _open(path: Path) -> IO[bytes]:
+    return cast(IO[bytes], gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb"))
+
+
+def _rest_of_quote(lines: Iterator[str]) -> str:
+    rest = ""
+    for line in islice(lines, ROWS_SEARCHED):
+        rest += line
+        if line.count('"') % 2:
+            break
+    return rest
+
+
+def _cells(name: str, block: str, separator: str, header: Header, first_row: int) -> pa.Table:
+    width = len(header.names)
+    try:
+        cells = _even_cells(block, separator)
+    except pa.ArrowInvalid:
+        rows = _reader(io.StringIO(block), separator)
+        cells = [pa.array(column, pa.string()) for column in zip_longest(*rows)]
+    for spare in cells[width:]:
+        if (at := pc.index(pc.match_substring_regex(spare, r"\S"), True).as_py()) >= 0:
+            raise error_in(
+                name,
+                f"{spare[at].as_py()!r} lies beyond the header's {width} columns. "
+                f"Name its column, or quote cells that contain {separator!r}.",
+                first_row + at,
+            )
+    size = len(cells[0]) if cells else 0
+    absent = [pa.nulls(size, pa.string())] * (width - len(cells))
+    return pa.table([*cells[:width], *absent], names=list(header.names))
+
+
+def _even_cells(block: str, separator: str) -> list[pa.Array]:
+    """Arrow is ten times faster than `csv`, but needs rows of one length with tight quotes."""
+    quoted = '"' in block
+    if separator == " " or (quoted and f'{separator} "' in block):
+        raise pa.ArrowInvalid
+    names = [str(i) for i, _ in enumerate(next(_reader([block.partition("\n")[0]], separator)))]
+    cells = pyarrow.csv.read_csv(
+        pa.BufferReader(block.encode()),
+        pyarrow.csv.ReadOptions(column_names=names or ["0"], block_size=1 << 22),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False
+        ),
+        pyarrow.csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(names or ["0"], pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    )
+    return list(cells.columns)

@@ -1,0 +1,98 @@
+"""Choose the reader for a file, a folder or a frame."""
+
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from loadprism.io import limits
+from loadprism.io.options import ReadOptions, Source
+from loadprism.io.tables import columnar
+from loadprism.io.tables.delimited import read_delimited
+from loadprism.io.tables.table import Table, error_in, reading
+from loadprism.io.tables.workbook import read_workbook
+from loadprism.network.errors import InputError
+
+_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_PARQUET = {".parquet", ".pq"}
+_DATA = {".csv", ".tsv", ".txt", ".gz", ".json", ".nc", ".nc4"} | _WORKBOOKS | _PARQUET
+_UNREAD = {".zip": "Unpack it first.", ".grib": "Download it as NetCDF.", ".pdf": "Export a table."}
+
+
+def open_table(
+    source: Source, role: str, options: ReadOptions, expected: str | None = None
+) -> Table:
+    """`role` names a frame in messages; `expected` matches the words of known headers."""
+    if not isinstance(source, Path):
+        table = columnar.read_frame(f"the {role} frame", source)
+    elif source.is_dir():
+        table = columnar.read_dataset(source)
+    elif suffix(source) in _UNREAD:
+        raise error_in(str(source), f"this kind of file is not read. {_UNREAD[suffix(source)]}")
+    elif suffix(source) in _PARQUET:
+        table = columnar.read_parquet(source)
+    elif suffix(source) in _WORKBOOKS:
+        table = read_workbook(source, expected, options.get("sheet"))
+    else:
+        with reading(source):
+            table = read_delimited(source, expected)
+    return spelled(table, options)
+
+
+def sources_in(source: Source) -> list[Source]:
+    """The files, datasets and frames that `source` stands for."""
+    if isinstance(source, list | tuple):
+        return [each for part in source for each in sources_in(part)]
+    if columnar.is_frame(source):
+        return [source]
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"Expected a path or a frame, not a {type(source).__name__}.")
+    path = Path(source).expanduser()
+    if not path.exists():
+        raise error_in(str(path), "there is no such file or folder. Check the path.")
+    if not path.is_dir() or columnar.is_dataset(path):
+        return [path]
+    if files := [file for file in contents(path) if file.is_file()]:
+        return files
+    raise error_in(str(path), "the folder holds no CSV, Excel, Parquet, JSON or NetCDF file.")
+
+
+def contents(folder: Path) -> list[Path]:
+    """Data files and folders, without those that editors, systems and people leave beside them."""
+    with reading(folder):
+        return sorted(
+            path
+            for path in folder.iterdir()
+            if (path.is_dir() or suffix(path) in _DATA)
+            and not path.name.lower().startswith((".", "~$", "_", "readme", "licen"))
+        )
+
+
+def suffix(source: Source) -> str:
+    return source.suffix.lower() if isinstance(source, Path) else ""
+
+
+def stem(path: Path) -> str:
+    return Path(path.stem).stem if suffix(path) == ".gz" else path.stem
+
+
+def read_json(path: Path) -> Any:
+    with reading(path, RecursionError):
+        if path.stat().st_size > limits.JSON_BYTES:
+            limit = f"{limits.JSON_BYTES / 1e6:.0f} MB"
+            raise error_in(str(path), f"the limit for JSON is {limit}. Split it, or save as CSV.")
+        return json.loads(path.read_bytes())
+
+
+def records_table(path: Path, rows: object, options: ReadOptions) -> Table:
+    """JSON's list of objects, in which a number may also be text."""
+    if not isinstance(rows, list) or not rows or not all(isinstance(row, dict) for row in rows):
+        raise error_in(str(path), "it has no rows of readings. Export the data again.")
+    return spelled(replace(columnar.read_frame("", pd.DataFrame(rows)), name=str(path)), options)
+
+
+def spelled(table: Table, options: ReadOptions) -> Table:
+    return replace(table, decimal=options.get("decimal"), date_order=options.get("date_order"))

@@ -1,0 +1,180 @@
+"""Split a table by site or place, so that one can be read without the rest.
+
+A large Parquet file that is already grouped is read in place. Anything else is parsed once onto
+a shelf, which moves from memory to a temporary file when it grows.
+"""
+
+import functools
+import tempfile
+import threading
+import weakref
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from loadprism.io import limits
+from loadprism.io.tables.columnar import plain
+from loadprism.io.tables.table import Batch, Table, label, listing, reading
+from loadprism.network.arrays import Ints
+from loadprism.network.errors import InputError
+
+Records: TypeAlias = NDArray[np.void]
+Key: TypeAlias = tuple[str, ...]
+Parse: TypeAlias = Callable[[Batch], tuple[Batch, Mapping[str, Records]]]
+"""The rows that hold data, and for each channel one record, or row of records, for each."""
+Parts: TypeAlias = dict[tuple[Key, str], Callable[[], Records]]
+
+_SHELF_MEMORY_BYTES = 1 << 28
+_LARGE_ROWS = 3_000_000
+_MOST_KEYS = 10 * limits.SITES
+
+
+class Shelf:
+    """Records kept until their site is asked for."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_SHELF_MEMORY_BYTES)  # noqa: SIM115
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def put(self, records: Records) -> int:
+        """Returns the position of the first byte."""
+        try:
+            position = self._file.seek(0, 2)
+            self._file.write(records.reshape(-1).view(np.uint8).data)
+        except OSError as fault:
+            raise InputError(
+                f"{tempfile.gettempdir()}: a large input is sorted here, which failed ({fault}). "
+                "Free some space, or set TMPDIR to another folder."
+            ) from fault
+        return position
+
+    def get(self, spans: Sequence[int], dtype: np.dtype[np.void]) -> Records:
+        """`spans` alternates positions and sizes, in bytes."""
+        pieces = []
+        with self._lock:
+            for position, size in zip(spans[::2], spans[1::2], strict=True):
+                self._file.seek(position)
+                pieces.append(self._file.read(size))
+        return np.frombuffer(b"".join(pieces), dtype)
+
+
+def partition(
+    table: Table, keys: Sequence[str], channels: Sequence[str], parse: Parse, shelf: Shelf
+) -> Parts:
+    """For each value of the `keys` columns and each channel, a function that reads its records."""
+    if keys and (grouped := _GroupedParquet.of(table, keys, parse)):
+        return {
+            (key, channel): functools.partial(grouped.read, key, channel)
+            for key in grouped.runs
+            for channel in channels
+        }
+    spans: dict[tuple[Key, str], array[int]] = defaultdict(lambda: array("q"))
+    dtype: np.dtype[Any] = np.dtype(np.void)
+    for batch, parsed in map(parse, table.batches()):
+        if not len(batch):
+            continue
+        order, runs = _runs([batch[key] for key in keys], len(batch))
+        for channel, records in parsed.items():
+            dtype, row_bytes = records.dtype, records.nbytes // len(batch)
+            position = shelf.put(records if order is None else records.take(order, axis=0))
+            for key, start, stop in runs:
+                spans[key, channel].extend(
+                    (position + start * row_bytes, (stop - start) * row_bytes)
+                )
+        if len(spans) > _MOST_KEYS:
+            raise table.error(
+                f"{listing(keys)} take over {_MOST_KEYS:,} values; the limit is "
+                f"{limits.SITES:,} sites. Split the file."
+            )
+    return {part: functools.partial(shelf.get, where, dtype) for part, where in spans.items()}
+
+
+def _runs(columns: list[pa.Array], size: int) -> tuple[Ints | None, list[tuple[Key, int, int]]]:
+    """The order that groups rows by key (None if they are grouped), and each key's range."""
+    if not columns:
+        return None, [((), 0, size)]
+    codes = key_codes(columns)
+    order = None
+    if np.count_nonzero(codes[1:] != codes[:-1]) > size // 1000:
+        order = np.argsort(codes.astype(np.min_scalar_type(codes.max())), kind="stable")
+        codes = codes[order]
+    starts = np.append(0, np.flatnonzero(codes[1:] != codes[:-1]) + 1)
+    firsts = starts if order is None else order[starts]
+    keys = zip(
+        *(map(_key_label, column.take(firsts).to_pylist()) for column in columns), strict=True
+    )
+    return order, list(zip(keys, starts.tolist(), [*starts[1:].tolist(), size], strict=True))
+
+
+_key_label = functools.lru_cache(_MOST_KEYS)(label)
+
+
+def key_codes(columns: Sequence[pa.Array]) -> Ints:
+    """Integers that are equal where all of the columns are."""
+    combined = None
+    for column in columns:
+        encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
+        count = len(encoded.dictionary)
+        codes = encoded.indices.fill_null(count).to_numpy()
+        combined = codes if combined is None else combined.astype(np.int64) * (count + 1) + codes
+    return np.asarray(combined)
+
+
+@dataclass(frozen=True)
+class _GroupedParquet:
+    runs: dict[Key, list[tuple[int, int, int]]]
+    """Each key's row groups, and its range in each."""
+    group: Callable[[int], Batch]
+    parse: Parse
+
+    @classmethod
+    def of(cls, table: Table, keys: Sequence[str], parse: Parse) -> "_GroupedParquet | None":
+        """None unless the file is large and a key's rows lie in few, moderate row groups."""
+        if (path := table.parquet) is None or (
+            meta := pq.read_metadata(path)
+        ).num_rows < _LARGE_ROWS:
+            return None
+        sizes = [meta.row_group(group).num_rows for group in range(meta.num_row_groups)]
+        stored = meta.schema.to_arrow_schema().names
+        stored_keys = [stored[table.columns.index(key)] for key in keys]
+        file = pq.ParquetFile(path, metadata=meta, read_dictionary=stored_keys, pre_buffer=False)
+        runs: dict[Key, list[tuple[int, int, int]]] = defaultdict(list)
+        for group in np.flatnonzero(sizes).tolist():
+            if sizes[group] > _LARGE_ROWS:
+                return None
+            with reading(path):
+                cells = file.read_row_group(group, stored_keys)
+            order, found = _runs([cells[key].combine_chunks() for key in stored_keys], sizes[group])
+            if order is not None:
+                return None
+            for key, start, stop in found:
+                runs[key].append((group, start, stop))
+        touched = sum(sizes[group] for ranges in runs.values() for group, _, _ in ranges)
+        if touched > _LARGE_ROWS * len(runs) + 2 * meta.num_rows:
+            return None
+        lock, first_rows = threading.Lock(), np.cumsum([1, *sizes])
+
+        @functools.lru_cache(3)
+        def read_group(group: int) -> Batch:
+            with lock, reading(path):
+                cells = plain(file.read_row_group(group), table.columns)
+            return Batch(cells, np.arange(first_rows[group], first_rows[group + 1]))
+
+        return cls(runs, read_group, parse)
+
+    def read(self, key: Key, channel: str) -> Records:
+        pieces = []
+        for group, start, stop in self.runs[key]:
+            batch = self.group(group)
+            pieces.append(
+                self.parse(Batch(batch.cells[start:stop], batch.rows[start:stop]))[1][channel]
+            )
+        return np.concatenate(pieces, axis=None)

@@ -1,0 +1,133 @@
+"""A table that is read in batches, so that it need not fit in memory."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loadprism.io.options import DateOrder
+from loadprism.network.arrays import Ints, Mask
+from loadprism.network.errors import InputError
+
+_SAMPLE_ROWS = 2000
+_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?!(?<=k)[WV])(?=[A-Z])")
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive rows of a table."""
+
+    cells: pa.Table
+    rows: Ints
+    """Each row's number as an editor or spreadsheet shows it."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, column: str) -> pa.Array:
+        return self.cells[column].combine_chunks()
+
+    def take(self, keep: Mask | Ints) -> "Batch":
+        index = np.flatnonzero(keep) if keep.dtype == bool else keep
+        return Batch(self.cells.take(index), self.rows[index])
+
+    def text(self, column: str) -> pa.Array:
+        """A column as trimmed text, empty where it has no value."""
+        return pc.utf8_trim_whitespace(self[column].cast(pa.string())).fill_null("")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Named columns, and what is known about how their cells are spelled."""
+
+    name: str
+    columns: tuple[str, ...]
+    batches: Callable[[], Iterator[Batch]]
+    preamble: Sequence[Sequence[str]] = ()
+    """The rows above the header."""
+    separator: str | None = None
+    parquet: Path | None = None
+    decimal: str | None = None
+    date_order: DateOrder | None = None
+
+    @cached_property
+    def head(self) -> Batch:
+        """The first batch, which for most files is all of them."""
+        for batch in self.batches():
+            if len(batch):
+                return batch
+        raise self.error("it has a header but no rows. Export the data again.")
+
+    @cached_property
+    def sample(self) -> Batch:
+        """Rows from all over the head, in no rhythm that the table might share."""
+        size = len(self.head)
+        if size <= _SAMPLE_ROWS:
+            return self.head
+        picks = np.random.default_rng(0).choice(size, _SAMPLE_ROWS, replace=False)
+        return self.head.take(np.sort(picks))
+
+    def find(self, pattern: str) -> str | None:
+        """The first column whose words match `pattern` in full."""
+        return next((name for name in self.columns if re.fullmatch(pattern, words(name))), None)
+
+    def error(self, message: str, row: int | None = None) -> InputError:
+        return error_in(self.name, message, row)
+
+
+def error_in(source: str, message: str, row: int | None = None) -> InputError:
+    """An error that names its file, and its row if there is one."""
+    return InputError(f"{source}{'' if row is None else f', row {row}'}: {message}")
+
+
+@contextmanager
+def reading(path: Path, *faults: type[Exception]) -> Iterator[None]:
+    """Turn a library's complaint about a file into a message that names the file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, EOFError, csv.Error, pa.ArrowException, *faults) as fault:
+        cause = str(fault).partition("\n")[0][:200]
+        raise error_in(str(path), f"it cannot be read ({cause}). Export it again.") from fault
+
+
+def table_of(name: str, cells: pa.Table, first_row: int = 1) -> Table:
+    """Cells that are already in memory."""
+    return Table(name, tuple(cells.column_names), lambda: numbered([cells], first_row))
+
+
+def numbered(parts: Iterable[pa.Table], first_row: int = 1) -> Iterator[Batch]:
+    for cells in parts:
+        yield Batch(cells, np.arange(first_row, first_row + len(cells)))
+        first_row += len(cells)
+
+
+@lru_cache(maxsize=1 << 16)
+def words(header: str) -> str:
+    """A header as lower-case words: `startTime`, `START_TIME` and `Start time` are alike."""
+    spaced = _CAMEL_HUMP.sub(" ", unicodedata.normalize("NFKC", header))
+    return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+def label(cell: object) -> str:
+    """A name without the invisible differences that editors and exports introduce."""
+    if isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)
+    text = "" if cell is None else unicodedata.normalize("NFC", str(cell))
+    return " ".join(re.sub("[\x00-\x1f\u200b\ufeff]", " ", text).split())
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    """Names for a message."""
+    quoted = [repr(name) for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest

@@ -1,0 +1,1 @@
+"""From what a table says about time to UTC periods."""

@@ -1,0 +1,156 @@
+"""Which columns of a table tell the time."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from loadprism.io.options import Stamp
+from loadprism.io.tables.header import DATE, NUMBER
+from loadprism.io.tables.numbers import counts, share
+from loadprism.io.tables.table import Table, listing, words
+from loadprism.io.time.spelling import DAY_S, stamps, time_of_day
+from loadprism.network.arrays import Floats
+
+SPREADSHEET_DAY_ZERO = r"^(1899-12-3[01]|1900-01-01|1904-01-0[12])[ T]"
+"""A workbook stores a time of day as a time on its first day."""
+_CLOCK = r"^(1899-12-3[01] |1900-01-01 |1904-01-0[12] )?\d\d?[:h]\d\d"
+_TIME_WORD = r"time|date|stamp|epoch|period|datum|zeit|fecha|\b(ts|dt|day|utc|start|end|origin)\b"
+_OTHER_TIME = r"issue|creat|updat|publi|modif|export|insert|load(ed)|sunrise|sunset"
+_PERIOD = (
+    r"(.* )?(period|sp|hh|half ?hour|interval|slot|tp)( (id|no|number|index))?|settlement ?period"
+)
+_HOUR = r"(hour|hr|hours|he|stunde|heure|hora|time)( .*)?"
+_PARTS = ("year|yr|yyyy", "month|mo|mm|mon", "day|dy|dd", "hour|hr|hh", "minute|min|mi|mn")
+_START = r"\b(start|starting|begin|beginning|from|von|beginn)\b|(period|interval)start|starttime"
+_END = r"\b(end|ending|ended|to|until|he|bis|ende)\b|(period|interval)end|endtime"
+
+
+@dataclass(frozen=True)
+class TimeColumns:
+    """A stamp, or a date with one of several ways to say when in the day."""
+
+    date: tuple[str, ...]
+    """One column, or year, month, day, and perhaps hour and minute."""
+    clock: str | None = None
+    period: str | None = None
+    """Periods or hours, numbered through the day."""
+    slots: tuple[str, ...] = ()
+    """For one row per day: a column for each period."""
+    zone: str | None = None
+    unused: tuple[str, ...] = ()
+    """Further columns of dates and times, which hold no readings either."""
+
+    @property
+    def used(self) -> tuple[str, ...]:
+        return (*self.date, *filter(None, (self.clock, self.period, self.zone)))
+
+
+def find_time_columns(table: Table) -> TimeColumns:
+    searched = table.columns if len(table.columns) < 400 else table.columns[:20]
+    clocks = [name for name in searched if share(table, name, _CLOCK) > 0.5]
+    dated = [name for name in searched if name not in clocks and _holds_dates(table, name)]
+    parts = [table.find(part) for part in _PARTS]
+    unused = (*dated, *clocks, *filter(None, parts))
+    zone = table.find("time ?zone|tz")
+    timed = [name for name in dated if (_times_of_day(table, name) > 0).any()]
+    timed = [name for name in timed if not re.search(_OTHER_TIME, words(name))]
+    if timed:
+        best = max(timed, key=lambda name: _preference(table, name))
+        if not (clocks and _has_one_time_a_day(table, best)):
+            return TimeColumns((best,), zone=zone, unused=unused)
+    if all(parts[:4]):
+        return TimeColumns(tuple(filter(None, parts)), unused=unused)
+    if not dated:
+        raise table.error(
+            f"no column holds dates or times (it has {listing(table.columns)}). "
+            "It needs one, such as 2024-01-31 13:30."
+        )
+    day = (max(dated, key=lambda name: not re.search(_OTHER_TIME, words(name))),)
+    if slots := _slots(table, unused):
+        return TimeColumns(day, slots=slots, unused=unused)
+    counters = [name for name in searched if name not in dated and _counts(table, name)]
+    periods = [name for name in counters if re.fullmatch(_PERIOD, words(name))]
+    if clocks and not periods:
+        clock = max(clocks, key=lambda name: stated_stamp(name) != "end")
+        return TimeColumns(day, clock=clock, zone=zone, unused=unused)
+    hours = [name for name in counters if re.fullmatch(_HOUR, words(name))]
+    return TimeColumns(day, period=next(iter(periods + hours), None), unused=(*unused, *hours))
+
+
+def stated_stamp(header: str) -> Stamp | None:
+    """What a header such as `Period End` says of its stamps."""
+    if re.search(_START, words(header)):
+        return "start"
+    return "end" if re.search(_END, words(header)) else None
+
+
+def slot_times(slots: tuple[str, ...]) -> Floats:
+    """The time of day that heads each column; NaN where columns are numbered instead."""
+    found = [re.search(r"\d\d?:\d\d", re.sub(SPREADSHEET_DAY_ZERO, "", name)) for name in slots]
+    return np.array([time_of_day(clock[0])[0] if clock else np.nan for clock in found])
+
+
+def _holds_dates(table: Table, name: str) -> bool:
+    kind = table.head.cells[name].type
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind) or share(table, name, DATE) > 0.5:
+        return True
+    named = re.search(_TIME_WORD, words(name))
+    if not (named or name == table.columns[0]) or not share(table, name, NUMBER) > 0.5:
+        return False
+    seconds, _ = stamps(table.sample[name], lambda: "dmy")
+    # Serial days could as well be readings, so without a telling header they must also rise.
+    rising = np.mean(np.diff(seconds) >= 0) > 0.9 if len(seconds) > 1 else False
+    return bool(np.mean((seconds > 3e8) & (seconds < 4e9)) > 0.5 and (named or rising))
+
+
+def _times_of_day(table: Table, name: str) -> Floats:
+    cells = table.sample[name]
+    return np.fmax(stamps(cells, lambda: "dmy")[0], stamps(cells, lambda: "mdy")[0]) % DAY_S
+
+
+def _has_one_time_a_day(table: Table, name: str) -> bool:
+    times = _times_of_day(table, name)
+    return len(np.unique(times[~np.isnan(times)])) == 1
+
+
+def _preference(table: Table, name: str) -> tuple[bool, bool, bool]:
+    """Of several stamps, one that needs no time zone, and then one that opens its period."""
+    utc = stamps(table.sample[name], lambda: "dmy")[1].any() or re.search("utc|gmt", words(name))
+    return bool(utc), stated_stamp(name) == "start", stated_stamp(name) != "end"
+
+
+def _counts(table: Table, name: str) -> bool:
+    if not re.fullmatch(f"{_PERIOD}|{_HOUR}", words(name)):
+        return False
+    return share(table, name, r"^\d{1,4}([.,]0+)?$") > 0.9
+
+
+def _slots(table: Table, unused: tuple[str, ...]) -> tuple[str, ...]:
+    """Columns headed by times of day, or numbered 1, 2, 3... after one prefix."""
+    names = [name for name in table.columns if name not in unused]
+    families: dict[str, dict[str, float]] = {}
+    for name, time in zip(names, slot_times(tuple(names)), strict=True):
+        if not np.isnan(time):
+            families.setdefault(":", {})[name] = time
+        elif found := re.fullmatch(r"(\D*)(\d{1,3})(\D*)", words(name)):
+            families.setdefault(f"{found[1]}#{found[3]}", {})[name] = int(found[2])
+    for family, members in families.items():
+        if len(members) >= 23 and share(table, next(iter(members)), NUMBER) != 0:
+            first, *_, last = members.values()
+            closes_day = family == ":" and last == 0 and first <= 3600
+            return tuple(members if closes_day else sorted(members, key=members.__getitem__))
+    return ()
+
+
+def period_length(table: Table, columns: TimeColumns) -> tuple[int, int]:
+    """The seconds in a numbered period, from how many make a day, and the first one's number."""
+    if columns.period is None:
+        count, first = float(len(columns.slots)), 1
+    else:
+        counted = counts(table.head, columns.period)
+        count, first = float(np.nanquantile(counted, 0.9)), int(np.nanmin(counted) > 0)
+        if "settlement" in words(columns.period):
+            count, first = max(count, 48), 1
+    return next((s for s in (3600, 1800, 900, 600) if count <= 25 * 3600 / s), 300), first

@@ -1,0 +1,283 @@
+"""The time of each row of a table, on the clock that the file or the user names."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, timezone, tzinfo
+from functools import cache, cached_property
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loadprism.io.options import DateOrder, Stamp
+from loadprism.io.tables.header import NUMBER
+from loadprism.io.tables.numbers import counts, share
+from loadprism.io.tables.table import Batch, Table, label, listing, words
+from loadprism.io.time.columns import (
+    SPREADSHEET_DAY_ZERO,
+    TimeColumns,
+    find_time_columns,
+    period_length,
+    slot_times,
+    stated_stamp,
+)
+from loadprism.io.time.spelling import DAY_S, date_order, stamps, time_of_day
+from loadprism.io.time.zones import clock_evidence, localised, shown, zone_named
+from loadprism.network.arrays import Floats, Ints, Mask
+
+NO_PERIOD = -(2**52)
+"""Marks the cells of periods that a short day lacks."""
+_SUMMARY = r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|average|mean|max(imum)?|min(imum)?)\b.*"
+_ZONE_IN_HEADER = r"(?i)(?<![a-z])(utc|gmt(?![/ ]*bst))(?![a-z]) ?([-+]\d\d?(:?\d\d)?)?"
+_INTERVAL = r"\d:\d\d.*(/| [-–] | to )\d|^\d\d?:\d\d ?[-–] ?\d\d?:\d\d$"
+
+
+@dataclass(frozen=True)
+class Clock:
+    """How stamps are meant, where the table does not say."""
+
+    zone: tzinfo | None = None
+    stamp: Stamp | None = None
+    option: str = "--timezone"
+    utc_by_default: bool = False
+    """In a network folder, times are UTC unless they show otherwise."""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    table: Table
+    columns: TimeColumns
+    given: Clock
+
+    @classmethod
+    def of(cls, table: Table, given: Clock) -> "Timeline":
+        return cls(table, find_time_columns(table), given)
+
+    def read(self, batch: Batch) -> tuple[Batch, Ints]:
+        """The rows that hold data, and their seconds: UTC, or on `wall_clock` if there is one.
+
+        With a column per period, each row has a row of seconds.
+        """
+        seconds, utc = self._stamps(batch)
+        if (unread := np.isnan(seconds)).any():
+            self._refuse_unless_remarks(batch, unread)
+            batch, seconds, utc = batch.take(~unread), seconds[~unread], utc[~unread]
+        if (odd := utc != self._has_offsets).any():
+            message = "stamps with and without a UTC offset are mixed. Write them all alike."
+            raise self.table.error(message, batch.rows[odd.argmax()])
+        whole = seconds.clip(-1e12, 1e12).astype(np.int64)
+        if self._numbered:
+            return batch, self._period_starts(batch, whole)
+        if self.columns.slots:
+            whole = whole[:, None] + self._slot_times
+        if isinstance(self.zone, timezone) and not self._has_offsets:
+            whole -= int(self.zone.utcoffset(None).total_seconds())
+        return batch, whole
+
+    @cached_property
+    def stated_stamp(self) -> Stamp | None:
+        columns = self.columns
+        if columns.slots and not self._numbered:
+            return "end" if self._slot_times[-1] == DAY_S else "start"
+        if self._numbered or self._hours_from_one:
+            return "start"
+        telling = columns.clock or columns.period or columns.date[0]
+        return "start" if share(self.table, telling, _INTERVAL) > 0.5 else stated_stamp(telling)
+
+    @property
+    def stamp(self) -> Stamp:
+        return self.stated_stamp or self.given.stamp or "start"
+
+    @cached_property
+    def zone(self) -> tzinfo | None:
+        """The file's clock. None if its stamps carry offsets that name no zone."""
+        first = self.columns.date[0]
+        if name := getattr(self.table.head.cells[first].type, "tz", None):
+            return zone_named(name, self.table.name)
+        if self._has_offsets:
+            offset = share(
+                self.table, self.columns.clock or first, r":\d\d.*[-+](0?[1-9]|1\d)(:?\d\d)?$"
+            )
+            return None if offset or self.columns.zone else UTC
+        headers = " ".join(self.columns.used).replace("_", " ")
+        if found := re.search(_ZONE_IN_HEADER, headers):
+            return zone_named(found[0], self.table.name)
+        if re.search("CET/CEST|MEZ/MESZ", headers):
+            return ZoneInfo("Europe/Berlin")
+        return self.given.zone or self._default_zone()
+
+    @property
+    def wall_clock(self) -> tzinfo | None:
+        """A zone with clock changes, which can be undone only one series at a time."""
+        settled = self._has_offsets or self._numbered or isinstance(self.zone, timezone)
+        return None if settled else self.zone
+
+    def describe(self) -> str:
+        clock = "with its own UTC offsets" if self._has_offsets else f"in {self.zone}"
+        slots = f" and {len(self.columns.slots)} columns a day" if self.columns.slots else ""
+        assumed = "" if self.stated_stamp or self.given.stamp else " (assumed)"
+        return (
+            f"time from {listing(self.columns.used)}{slots}, {clock}, "
+            f"stamped at period {self.stamp}{assumed}"
+        )
+
+    def _default_zone(self) -> tzinfo:
+        if self.columns.period and "settlement" in words(self.columns.period):
+            return ZoneInfo("Europe/London")  # Settlement periods are Britain's, on its clock.
+        suggested, evidence = clock_evidence(self._stamps_with_readings())
+        if self.given.utc_by_default and not suggested:
+            return UTC
+        raise self.table.error(
+            f"the stamps in {listing(self.columns.used)} do not say which clock they are on. "
+            f"{evidence} Name it, as in {self.given.option} {suggested or 'UTC'}"
+        )
+
+    def _stamps_with_readings(self) -> Ints:
+        """Some exports keep the skipped hour, and fill it with zeros."""
+        head = self.table.head
+        seconds, filled = self._stamps(head)[0], np.zeros(len(head), bool)
+        for name in self.table.columns[:20]:
+            if name not in self.columns.unused and share(self.table, name, NUMBER) > 0.5:
+                filled |= pc.match_substring_regex(head.text(name), "[1-9]").to_numpy(False)
+        return seconds[filled & ~np.isnan(seconds)].astype(np.int64)
+
+    @cached_property
+    def _has_offsets(self) -> bool:
+        seconds, utc = self._stamps(self.table.sample)
+        return bool(2 * utc.sum() > np.count_nonzero(~np.isnan(seconds)))
+
+    @cached_property
+    def _order(self) -> Callable[[], DateOrder]:
+        table, column = self.table, self.columns.date[0]
+        return cache(lambda: date_order(table, column))
+
+    def _stamps(self, batch: Batch) -> tuple[Floats, Mask]:
+        columns = self.columns
+        if len(columns.date) > 1:
+            return self._from_parts(batch), np.zeros(len(batch), bool)
+        cells = batch[columns.date[0]]
+        if columns.zone and not columns.clock and pa.types.is_string(cells.type):
+            zones = pc.replace_substring_regex(batch.text(columns.zone), ".*[^A-Za-z].*|.{5,}", "")
+            cells = pc.binary_join_element_wise(cells, zones, " ")
+        if (columns.period or columns.clock or columns.slots) and getattr(cells.type, "tz", None):
+            cells = pc.local_timestamp(cells)
+        seconds, utc = stamps(cells, self._order)
+        if columns.clock:
+            clock, offset = _times_of_day(batch.text(columns.clock))
+            return seconds // DAY_S * DAY_S + clock - np.nan_to_num(offset), ~np.isnan(offset)
+        if columns.period and not self._numbered:
+            count = counts(batch, columns.period)
+            hours = count // 100 + count % 100 / 60 if self._largest_count > 300 else count
+            seconds = np.rint(seconds + 3600 * (hours - self._hours_from_one))
+        return seconds, utc & (not self._numbered)
+
+    def _from_parts(self, batch: Batch) -> Floats:
+        year, month, day, hour, *minute = (counts(batch, name) for name in self.columns.date)
+        months = np.nan_to_num((year - 1970) * 12 + month - 1).astype(np.int64)
+        first, following = (
+            (months + i).astype("M8[M]").astype("M8[D]").astype(int) for i in (0, 1)
+        )
+        valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first) & (year > 0)
+        seconds = (
+            (first + day - 1) * DAY_S + (hour - self._hours_from_one) * 3600 + 60 * sum(minute)
+        )
+        return np.where(valid, seconds, np.nan)
+
+    @cached_property
+    def _largest_count(self) -> float:
+        hour = self.columns.period or self.columns.date[3]
+        return float(np.nanmax(counts(self.table.head, hour), initial=0))
+
+    @cached_property
+    def _hours_from_one(self) -> bool:
+        """Hours numbered 1 to 24 name the hour that ends then."""
+        counted = self.columns.period or len(self.columns.date) == 4
+        return bool(counted) and self._largest_count == 24
+
+    @cached_property
+    def _numbered(self) -> bool:
+        """Periods are counted from midnight, so a clock-change day has fewer or more of them."""
+        if self.columns.slots:
+            return bool(np.isnan(slot_times(self.columns.slots)).any())
+        if not self.columns.period:
+            return False
+        hourly = re.match(r"h(?!h|alf)|stunde|time", words(self.columns.period))
+        return not hourly or 24 < self._largest_count <= 300
+
+    @cached_property
+    def _slot_times(self) -> Ints:
+        times = slot_times(self.columns.slots).astype(np.int64)
+        times[-1] = times[-1] or DAY_S
+        return times
+
+    @cached_property
+    def _period_length(self) -> tuple[int, int]:
+        return period_length(self.table, self.columns)
+
+    def _period_starts(self, batch: Batch, days: Ints) -> Ints:
+        length, first = self._period_length
+        zone, (dates, index) = self.zone or UTC, np.unique(days, return_inverse=True)
+        midnight, next_midnight = (
+            localised(dates + i, zone, True)[index, None] for i in (0, DAY_S)
+        )
+        if self.columns.period:
+            number, filled = counts(batch, self.columns.period)[:, None], np.True_
+        else:
+            number = np.arange(1.0, len(self.columns.slots) + 1)[None, :]
+            filled = np.column_stack(
+                [pc.match_substring_regex(batch.text(s), "[1-9]") for s in self.columns.slots]
+            )
+        starts = midnight + (number - first) * length
+        beyond = ~((starts >= midnight) & (starts < next_midnight))
+        if (beyond & filled).any():
+            at, slot = np.argwhere(beyond & filled)[0]
+            raise self.table.error(
+                f"period {np.broadcast_to(number, starts.shape)[at, slot]:g} does not exist on "
+                f"{shown(days[at])[:10]}, which has {(next_midnight - midnight)[at, 0] // length} "
+                f"periods in {zone}. Correct the row, or check {self.given.option}.",
+                batch.rows[at],
+            )
+        whole = np.where(beyond, NO_PERIOD, starts).astype(np.int64)
+        return whole if self.columns.slots else whole[:, 0]
+
+    def _refuse_unless_remarks(self, batch: Batch, unread: Mask) -> None:
+        """A row without a stamp may be blank, a comment, a total, the header again, or a footer."""
+        last_read = np.flatnonzero(~unread).max(initial=-1)
+        rows = batch.take(unread)
+        filled = np.logical_or.reduce([pc.not_equal(rows.text(c), "") for c in self.table.columns])
+        for at in np.flatnonzero(unread)[filled]:
+            cells = {
+                name: label(cell) for name, cell in batch.cells[at : at + 1].to_pylist()[0].items()
+            }
+            texts = [cell for cell in cells.values() if cell]
+            stamp = " ".join(cells[name] for name in self.columns.used).strip()
+            has_number = any(re.match(NUMBER, cell) for cell in texts)
+            if not texts or texts[0].startswith(("#", "```")) or set(texts) <= set(cells):
+                continue
+            if any(re.fullmatch(_SUMMARY, cell) for cell in texts) and not re.search(r"\d", stamp):
+                continue
+            if at > last_read and not (has_number and (not stamp or stamp[0].isdigit())):
+                continue
+            problem = f"{stamp!r} is not a date and time" if stamp else "the stamp is empty"
+            raise self.table.error(
+                f"in {listing(self.columns.used)}, {problem}. Correct or delete the row.",
+                batch.rows[at],
+            )
+
+
+def _times_of_day(text: pa.Array) -> Floats:
+    encoded = text.dictionary_encode()
+    clocks = [
+        # In a column of its own, `00:00-00:30` is a period and not an offset.
+        re.sub(rf"{SPREADSHEET_DAY_ZERO}|(?<=^\d\d:\d\d) ?[-–].*", "", _day_end(clock))
+        for clock in encoded.dictionary.to_pylist()
+    ]
+    parsed = np.array([time_of_day(clock) for clock in clocks]).reshape(-1, 2)
+    return np.asarray(np.rint(parsed[encoded.indices.to_numpy()].T))
+
+
+def _day_end(clock: str) -> str:
+    """A workbook stores 24:00 as the start of its second day."""
+    return "24:00" if clock == "1900-01-01 00:00:00" else clock

@@ -1,0 +1,116 @@
+"""From a wall clock to UTC, and what a file's clock-change days say about its clock."""
+
+import re
+import zoneinfo
+from datetime import UTC, timedelta, timezone, tzinfo
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from loadprism.network.arrays import Ints, Mask
+from loadprism.network.errors import InputError
+
+_NOT_A_TIME = np.iinfo(np.int64).min
+_CLOCK_FAMILIES = {
+    "Europe/London": "Europe/London",
+    "Europe/Berlin": "Central Europe, such as Europe/Berlin",
+    "Europe/Athens": "Eastern Europe, such as Europe/Athens",
+    "America/New_York": "North America, such as America/New_York",
+    "Australia/Sydney": "south-east Australia, such as Australia/Sydney",
+    "Pacific/Auckland": "Pacific/Auckland",
+}
+
+
+def zone_named(name: str, where: str) -> tzinfo:
+    """An IANA zone in any letter case, or a fixed offset such as `+10:00` or `UTC-5`."""
+    text = str(name).strip().casefold()
+    fixed = re.fullmatch(r"(?:utc|gmt|z)?\s*(?:([-+])(1[0-4]|0?\d):?([0-5]\d)?)?", text)
+    if fixed and text:
+        offset = timedelta(hours=int(fixed[2] or 0), minutes=int(fixed[3] or 0))
+        return timezone(-offset if fixed[1] == "-" else offset) if offset else UTC
+    if key := _zone_keys().get(text.replace(" ", "_")):
+        return zoneinfo.ZoneInfo(key)
+    raise InputError(
+        f"{where}: {name!r} is not a time zone. Use a name such as Europe/London or UTC, "
+        "or an offset such as +10:00."
+    )
+
+
+@cache
+def _zone_keys() -> dict[str, str]:
+    return {key.casefold(): key for key in zoneinfo.available_timezones()}
+
+
+def utc_index(seconds: Ints) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex((seconds * 1_000_000).view("datetime64[us]"), tz="UTC")
+
+
+def shown(seconds: float) -> str:
+    return str(np.datetime64(int(seconds), "s")).replace("T", " ").removesuffix(":00")
+
+
+def localised(wall: Ints, zone: tzinfo, summer: bool) -> Ints:
+    """UTC seconds, taking a repeated hour as `summer` time or not. A skipped time moves on."""
+    times = pd.DatetimeIndex(wall.view("datetime64[s]"))
+    ambiguous = np.full(len(wall), summer)
+    local = times.tz_localize(zone, ambiguous=ambiguous, nonexistent="shift_forward")
+    return np.asarray(local.tz_convert(None).to_numpy("datetime64[s]").view(np.int64))
+
+
+def from_wall_clock(wall: Ints, zone: tzinfo, closes_period: bool) -> tuple[Ints, Mask, Mask]:
+    """One series' stamps, in file order, as UTC seconds.
+
+    Also returns which stamps the clock skipped, and which lie in a repeated hour that the series
+    passes only once, so that either instant may be meant.
+    """
+    readings = [_from_wall_clock(wall, zone)]
+    if closes_period:
+        # A period that ends as the clocks change is stamped on the old clock by some systems.
+        seconds, skipped, doubtful = _from_wall_clock(wall - 1, zone)
+        readings.append((seconds + 1, skipped, doubtful))
+    return min(readings, key=lambda reading: reading[1].sum() + reading[2].sum())
+
+
+def _from_wall_clock(wall: Ints, zone: tzinfo) -> tuple[Ints, Mask, Mask]:
+    times = pd.DatetimeIndex(wall.view("datetime64[s]"))
+    plain = times.tz_localize(zone, ambiguous="NaT", nonexistent="NaT").tz_convert(None)
+    seconds = plain.to_numpy("datetime64[s]").view(np.int64).copy()
+    odd = np.flatnonzero(seconds == _NOT_A_TIME)
+    if np.count_nonzero(np.diff(wall) < 0) > len(wall) / 2:
+        odd = odd[::-1]
+    early, late = np.sort([localised(wall[odd], zone, summer) for summer in (True, False)], axis=0)
+    repeats = pd.Series(wall[odd]).groupby(wall[odd])
+    seconds[odd] = np.where(repeats.cumcount() % 2 == 0, early, late)
+    skipped, doubtful = np.zeros((2, len(wall)), bool)
+    skipped[odd] = early == late
+    doubtful[odd] = (early != late) & (repeats.transform("size") == 1)
+    return seconds, skipped, doubtful
+
+
+def clock_evidence(wall: Ints) -> tuple[str | None, str]:
+    """The zone whose spring change the stamps show, if any, and a sentence that says so."""
+    stamps = np.unique(wall)
+    step = np.median(np.diff(stamps)) if len(stamps) > 2 else np.inf
+    stamps = stamps[abs(stamps - np.median(stamps)) < 1e9] if len(stamps) else stamps
+    covered = False
+    for name, family in _CLOCK_FAMILIES.items() if step <= 3600 else ():
+        hours = np.arange(stamps[0] // 3600, stamps[-1] // 3600) * 3600
+        changes = hours[_from_wall_clock(hours, zoneinfo.ZoneInfo(name))[1]]
+        before, inside, after = (
+            np.searchsorted(stamps, changes + to) - np.searchsorted(stamps, changes + since)
+            for since, to in ((-3600, 0), (0, 3600), (3600, 7200))
+        )
+        seen = (before > 0) & (after > 0)
+        covered |= bool(seen.any())
+        if seen.any() and not inside[seen].any():
+            return name, (
+                f"The hour from {shown(changes[seen][0])} is skipped, which suggests "
+                f"the wall clock of {family}."
+            )
+    if covered:
+        return (
+            None,
+            "No hour is skipped on clock-change days, which suggests UTC or a fixed offset.",
+        )
+    return None, "The stamps cover no spring clock-change day, so they give no hint."

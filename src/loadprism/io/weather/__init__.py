@@ -1,0 +1,1 @@
+"""Weather from any provider, as one frame per place in the vocabulary."""

@@ -1,0 +1,188 @@
+"""From one place's raw weather to a frame in the vocabulary."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+
+import numpy as np
+import pandas as pd
+
+from loadprism.io.options import Stamp
+from loadprism.io.tables.partition import Records
+from loadprism.io.tables.table import error_in
+from loadprism.io.time import steps
+from loadprism.io.time.series import leave_wall_clock, refuse_strays
+from loadprism.io.time.steps import HALF_HOUR_S, HOUR_S
+from loadprism.io.time.zones import shown, utc_index
+from loadprism.io.units import Unit
+from loadprism.network.arrays import Floats, Ints
+from loadprism.network.vocabulary import WEATHER, WIND_HEIGHTS_M
+
+RUN_KEYS = ("issue_time", "member")
+_COARSEST_S = 6 * HOUR_S
+_DIRECTION = "wind_direction_deg"
+
+
+@dataclass(frozen=True)
+class Convention:
+    """How one source's records are to be read."""
+
+    source: str
+    units: Mapping[str, Unit]
+    stamp: Stamp
+    wall_clock: tzinfo | None = None
+
+
+def record_type(variables: Sequence[str], run_keys: Sequence[str] = ()) -> np.dtype[np.void]:
+    integers = [(name, "i8") for name in ("seconds", "row", *run_keys)]
+    return np.dtype([*integers, *((name, "f8") for name in variables)])
+
+
+def refuse_coarse(source: str, seconds: Ints) -> None:
+    gaps = np.diff(np.unique(seconds))
+    if len(gaps) and (step := np.median(gaps)) > _COARSEST_S:
+        raise error_in(
+            source,
+            f"its rows are {steps.describe(step)} apart, which is too coarse. Export hourly "
+            f"weather ({steps.describe(_COARSEST_S)} apart at most).",
+        )
+
+
+def weather_frame(records: Records, convention: Convention) -> pd.DataFrame:
+    """Sorted by run, then time. Irradiance is labelled by the start of its period."""
+    names = [name for name in convention.units if not np.isnan(records[name]).all()]
+    keys = [key for key in RUN_KEYS if key in (records.dtype.names or ())]
+    if not names:
+        return pd.DataFrame(
+            {key: utc_index(np.empty(0, np.int64)) for key in ("period_start", *keys[:1])}
+        )
+    refuse_strays(convention.source, records["seconds"], records["row"])
+    if keys:
+        records = _by_run(records, keys)
+    edges = (
+        np.flatnonzero(
+            np.logical_or.reduce([np.diff(records[k]) != 0 for k in keys], initial=False)
+        )
+        + 1
+    )
+    if _is_ready(records["seconds"], edges, convention):
+        seconds, sizes = records["seconds"].copy(), np.diff([0, *edges, len(records)])
+        columns = _with_wind({n: convention.units[n].convert(records[n], 1) for n in names})
+    else:
+        runs = [_run(run, names, convention) for run in np.split(records, edges)]
+        seconds, sizes = np.concatenate([s for s, _ in runs]), np.array([len(s) for s, _ in runs])
+        columns = {name: np.concatenate([run[name] for _, run in runs]) for name in runs[0][1]}
+    run_of = {key: np.repeat(records[key][[0, *edges]], sizes) for key in keys}
+    labels = {key: utc_index(run) if key == "issue_time" else run for key, run in run_of.items()}
+    ordered = {name: columns[name] for name in WEATHER if name in columns}
+    return pd.DataFrame({**labels, "period_start": utc_index(seconds), **ordered}, copy=False)
+
+
+def _by_run(records: Records, keys: Sequence[str]) -> Records:
+    order = np.lexsort([records[key] for key in reversed(keys)])
+    return records if (order[1:] > order[:-1]).all() else records.take(order)
+
+
+def _is_ready(seconds: Ints, edges: Ints, convention: Convention) -> bool:
+    """Whether all runs can be taken as they are, which spares a loop over an archive's thousands."""
+    gaps = np.delete(np.diff(seconds), edges - 1)
+    return (
+        convention.stamp == "start"
+        and not convention.wall_clock
+        and not any(unit.per_period for unit in convention.units.values())
+        and (not len(gaps) or gaps.min() >= HALF_HOUR_S)
+        and not (seconds % 60).any()
+    )
+
+
+def _run(
+    records: Records, names: list[str], convention: Convention
+) -> tuple[Ints, dict[str, Floats]]:
+    seconds, values = _distinct(records, names, convention)
+    starts, lengths = steps.periods(seconds, convention.stamp)
+    instants = starts if convention.stamp == "start" else starts + lengths
+    columns = _with_wind(
+        {
+            name: convention.units[name].convert(values[:, i], lengths)
+            for i, name in enumerate(names)
+        }
+    )
+    means = {
+        name: columns.pop(name)
+        for name in names
+        if name in WEATHER and WEATHER[name].is_period_mean
+    }
+    if np.median(lengths) < HALF_HOUR_S:
+        lengths = lengths.clip(max=HALF_HOUR_S)
+        starts, means = _averaged(starts, lengths, means)
+        # A state is averaged over the half-hour centred on its instant.
+        instants, columns = _averaged(instants + (HALF_HOUR_S - lengths) // 2, lengths, columns)
+    parts = [(stamps, part) for stamps, part in ((starts, means), (instants, columns)) if part]
+    every = np.unique(np.concatenate([stamps for stamps, _ in parts]))
+    placed = {}
+    for stamps, part in parts:
+        for name, series in part.items():
+            placed[name] = np.full(len(every), np.nan)
+            placed[name][np.searchsorted(every, stamps)] = series
+    return every, placed
+
+
+def _distinct(records: Records, names: list[str], convention: Convention) -> tuple[Ints, Floats]:
+    seconds, values = records["seconds"].copy(), np.column_stack([records[n] for n in names])
+    if convention.wall_clock:
+        blank = ~(abs(values) > 0).any(axis=1)
+        seconds, keep, _ = leave_wall_clock(
+            convention.source,
+            seconds,
+            records["row"],
+            blank,
+            convention.wall_clock,
+            convention.stamp,
+        )
+        seconds, values = seconds[keep], values[keep]
+    order = np.argsort(seconds, kind="stable")
+    firsts, values, differ = steps.merge_repeats(seconds[order], values[order])
+    seconds, conflicts = seconds[order[firsts]], differ.any(axis=1)
+    if conflicts.mean() > 0.5:
+        raise error_in(
+            convention.source,
+            f"most stamps, such as {shown(seconds[conflicts][0])} UTC, repeat with different values. "
+            "Add 'site', or 'latitude' and 'longitude', to tell places apart, or 'issue_time' for runs.",
+        )
+    return seconds, np.where(differ, np.nan, values)
+
+
+def _with_wind(columns: dict[str, Floats]) -> dict[str, Floats]:
+    """Speed from the components at each height, and direction from the highest."""
+    for speed, height in WIND_HEIGHTS_M.items():
+        east, north = columns.pop(f"east_{height}", None), columns.pop(f"north_{height}", None)
+        if east is not None and north is not None:
+            columns.setdefault(speed, np.hypot(east, north))
+            columns.setdefault(_DIRECTION, np.degrees(np.arctan2(-east, -north)) % 360)
+    return columns
+
+
+def _averaged(
+    starts: Ints, lengths: Ints, columns: dict[str, Floats]
+) -> tuple[Ints, dict[str, Floats]]:
+    if not columns:
+        return starts, columns
+    angle = np.radians(columns.get(_DIRECTION, np.zeros(len(starts))))
+    stacked = np.column_stack([*columns.values(), np.sin(angle), np.cos(angle)])
+    grid, means, _ = steps.average(starts, lengths, stacked, HALF_HOUR_S)
+    averaged = dict(zip(columns, means.T, strict=False))
+    if _DIRECTION in columns:
+        averaged[_DIRECTION] = np.degrees(np.arctan2(means[:, -2], means[:, -1])) % 360
+    return grid, averaged
+
+
+def merged(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Several sources for one place. Where they overlap, the first that has a value wins."""
+    frames = [frame for frame in frames if len(frame)] or frames[:1]
+    if len(frames) == 1:
+        return frames[0]
+    rows = pd.concat(frames, ignore_index=True)
+    if "member" in rows:
+        rows["member"] = rows["member"].fillna(0).astype(np.int64)
+    keys = [key for key in (*RUN_KEYS, "period_start") if key in rows]
+    return rows.groupby(keys, as_index=False).first()

@@ -1,0 +1,95 @@
+"""Open-Meteo's JSON, saved to a file or fresh from its API."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from loadprism.io.options import ReadOptions
+from loadprism.io.tables.columnar import read_frame
+from loadprism.io.tables.open import read_json, records_table
+from loadprism.io.tables.partition import Shelf
+from loadprism.io.tables.table import error_in, words
+from loadprism.io.time.timeline import Clock
+from loadprism.io.weather.providers import Provider, fixed_offset
+from loadprism.io.weather.table import WeatherFile, read_weather_table
+
+VARIABLES = {
+    "temperature_2m": "temperature_c",
+    "shortwave_radiation": "ghi_w_m2",
+    "direct_normal_irradiance": "dni_w_m2",
+    "diffuse_radiation": "dhi_w_m2",
+    "cloud_cover": "cloud_cover_pct",
+    "wind_speed_10m": "wind_speed_10m_m_s",
+    "wind_speed_100m": "wind_speed_100m_m_s",
+    "wind_direction_10m": "wind_direction_deg",
+    "surface_pressure": "pressure_pa",
+    "dew_point_2m": "dew_point_c",
+    "relative_humidity_2m": "relative_humidity_pct",
+}
+"""The names to ask the API for, and the variables that they become."""
+_MEMBER = re.compile(r"(.*?)(?:_member(\d+))?")
+_SECTIONS = ("hourly", "minutely_15", "daily")
+
+
+def parse_reply(reply: Mapping[str, Any]) -> pd.DataFrame:
+    """One place's reply in the vocabulary, with a `member` column if it is an ensemble."""
+    frames = {
+        member: next(iter(file.places.values()))[0]()
+        for member, file in _members("Open-Meteo's reply", reply, Shelf()).items()
+    }
+    if list(frames) == [0]:
+        return frames[0]
+    return pd.concat([f.assign(member=member) for member, f in frames.items()], ignore_index=True)
+
+
+def read_weather_json(
+    path: Path, options: ReadOptions, clock: Clock, shelf: Shelf
+) -> list[WeatherFile]:
+    """A reply, a list of replies, or a plain list of rows. An ensemble gives its control."""
+    document = read_json(path)
+    replies = document if isinstance(document, list) else [document]
+    if isinstance(document, list) and not any(_section(reply) for reply in replies[:1]):
+        return [
+            read_weather_table(records_table(path, document, options), Provider(), clock, shelf)
+        ]
+    return [next(iter(_members(str(path), reply, shelf).values())) for reply in replies]
+
+
+def _section(reply: object) -> str | None:
+    return next((name for name in _SECTIONS if name in _keyed(reply)), None)
+
+
+def _keyed(reply: object) -> dict[str, Any]:
+    items = reply.items() if isinstance(reply, Mapping) else ()
+    return {words(key).replace(" ", "_"): value for key, value in items}
+
+
+def _members(source: str, document: object, shelf: Shelf) -> dict[int, WeatherFile]:
+    reply, section = _keyed(document), _section(document)
+    if not section:
+        reason = f" It says: {reply['reason']}" if "reason" in reply else ""
+        raise error_in(source, f"it is not an Open-Meteo reply with 'hourly' weather.{reason}")
+    try:
+        series, units = _keyed(reply[section]), _keyed(reply[f"{section}_units"])
+        cells = {"": (float(reply["latitude"]), float(reply["longitude"]))}
+        zone = fixed_offset(float(reply["utc_offset_seconds"]))
+        members: dict[int, dict[str, Any]] = {}
+        for key, values in series.items():
+            if key != "time" and (found := _MEMBER.fullmatch(key)):
+                columns = members.setdefault(int(found[2] or 0), {"time": series["time"]})
+                columns[f"{found[1]} ({units.get(key)})"] = values
+        frames = {member: pd.DataFrame(members[member]) for member in sorted(members) or [0]}
+    except (KeyError, TypeError, ValueError) as fault:
+        cause = f"{fault} is missing" if isinstance(fault, KeyError) else fault
+        raise error_in(source, f"the reply is incomplete ({cause}). Download it again.") from fault
+    provider = Provider("Open-Meteo", zone, "end", cells)
+    return {
+        member: read_weather_table(
+            replace(read_frame("", frame), name=source), provider, Clock(), shelf
+        )
+        for member, frame in frames.items()
+    }

@@ -1,0 +1,73 @@
+"""Gather one or more weather sources into places."""
+
+import functools
+import math
+from collections.abc import Callable, Collection, Sequence
+
+import pandas as pd
+
+from loadprism.io.lazy import LazyFrames
+from loadprism.io.options import Source
+from loadprism.io.reading import Reading
+from loadprism.io.tables.open import open_table, sources_in, suffix
+from loadprism.io.tables.table import listing
+from loadprism.io.time.timeline import Clock
+from loadprism.io.weather.era5 import read_era5
+from loadprism.io.weather.frames import merged
+from loadprism.io.weather.open_meteo import read_weather_json
+from loadprism.io.weather.providers import provider_of
+from loadprism.io.weather.table import WeatherFile, read_weather_table
+from loadprism.network.network import Place
+
+_CACHE_BYTES = 300_000_000
+_SAME_PLACE_DEGREES = 0.3
+
+
+def read_weather(source: Source, reading: Reading, clock: Clock) -> list[WeatherFile]:
+    files: list[WeatherFile] = []
+    for each in sources_in(source):
+        if suffix(each) in (".nc", ".nc4"):
+            files.append(read_era5(each))
+        elif suffix(each) == ".json":
+            files += read_weather_json(each, reading.options, clock, reading.shelf)
+        else:
+            table = open_table(each, "weather", reading.options)
+            files.append(read_weather_table(table, provider_of(table), clock, reading.shelf))
+    reading.describe([file.note for file in files], "weather")
+    return files
+
+
+def by_place(
+    files: Sequence[WeatherFile], sites: Collection[str], reading: Reading
+) -> LazyFrames[Place]:
+    spelling = {name.casefold(): name for name in sites}
+    parts: dict[Place, list[Callable[[], pd.DataFrame]]] = {}
+    for file in files:
+        for place, frames in file.places.items():
+            if isinstance(place, str) and place not in sites:
+                place = spelling.get(place.casefold(), place)
+            elif _completes(file, files[0]):
+                (place,) = files[0].places
+            parts.setdefault(place, []).extend(frames)
+    if strangers := [place for place in parts if isinstance(place, str) and place not in sites]:
+        if len(parts) == len(sites) == 1:
+            parts = {None: parts[strangers[0]]}
+        else:
+            reading.notes.append(f"The weather of {listing(strangers, 4)} belongs to no site.")
+    frames_at = {place: functools.partial(_merged, each) for place, each in parts.items()}
+    weather = LazyFrames(frames_at, _CACHE_BYTES)
+    weather.probe(parts)
+    return weather
+
+
+def _merged(frames: Sequence[Callable[[], pd.DataFrame]]) -> pd.DataFrame:
+    return merged([frame() for frame in frames])
+
+
+def _completes(file: WeatherFile, first: WeatherFile) -> bool:
+    """Whether a file adds other variables to the first, for much the same place."""
+    if len(file.places) > 1 or len(first.places) > 1:
+        return False
+    cells = [place for place in (*file.places, *first.places) if isinstance(place, tuple)]
+    near = len(cells) == 2 and math.dist(*cells) < _SAME_PLACE_DEGREES
+    return near and not file.variables & first.variables
