@@ -45,6 +45,9 @@ class Columns:
     """What the term reports, as weights on its coefficients."""
     by_season_year: Floats | None = None
     """(season-years, count): weights that give the capacity in each season-year."""
+    shape_error: tuple[float, float] = (0.0, 0.0)
+    """The shares by which the truth may lie below and above its quantities, however quiet the
+    readings, because the term's shape and weather are not the real ones."""
 
     def size(self, bands: int) -> int:
         """The number of coefficients."""
@@ -52,23 +55,9 @@ class Columns:
 
     def times(self, coefficients: Floats, band: Ints) -> Floats:
         """The term's power in each period. A second axis of coefficients gives one of results."""
-        first = self._first(band)
+        first = band * (self.count * self.per_band) + (0 if self.first is None else self.first)
         by_entry = self.values.T if coefficients.ndim == 1 else self.values.T[..., None]
         return np.asarray(sum(v * coefficients[first + j] for j, v in enumerate(by_entry)))
-
-    def weighted_sums(self, weights: Floats, band: Ints, bands: int) -> Floats:
-        """Each column's sum over the periods, with these weights."""
-        used = np.flatnonzero(weights)
-        first, weights = self._first(band)[used], weights[used]
-        sums = (
-            np.bincount(first + j, v * weights, self.size(bands))
-            for j, v in enumerate(self.values[used].T)
-        )
-        return np.asarray(sum(sums))
-
-    def _first(self, band: Ints) -> Ints:
-        """The coefficient of each period's first entry."""
-        return band * (self.count * self.per_band) + (0 if self.first is None else self.first)
 
 
 class Term(Protocol):

@@ -1,15 +1,30 @@
-"""Split one site's history: choose its terms and its rows, and fit."""
+"""Split one site's history: choose its terms and rows, restore its sign, find its transfers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from loadprism.convex.fit import Fit, fit_terms, known_rows
-from loadprism.convex.models import terms_for
+from loadprism.convex.fit import Fit, effective_capacity_mw, fit_terms, known_rows
+from loadprism.convex.layout import layout_of
+from loadprism.convex.models import has_wind, terms_for
 from loadprism.convex.options import ModelOptions
-from loadprism.network.arrays import Floats
+from loadprism.convex.pooling import POOLED_YEARS, Pool
+from loadprism.convex.register import registered_mw
+from loadprism.convex.sign import restore_sign
+from loadprism.convex.terms.seasons import Steps
+from loadprism.convex.transfers import Transfer, find_transfers
+from loadprism.network.arrays import Floats, Mask
+from loadprism.network.errors import InputError
+from loadprism.prepare.calendar import YEAR_DAYS
+from loadprism.prepare.conditions import Conditions
 from loadprism.prepare.flags import Flag, Flags
+from loadprism.prepare.grid import DAY_S
 from loadprism.prepare.history import History
+from loadprism.prepare.runs import within
+
+LEAST_WIND_POINTS = 3.0
+"""Less hidden wind than this is as likely to be a breeze's effect on demand."""
 
 
 @dataclass(frozen=True)
@@ -20,17 +35,132 @@ class Split:
     observed_mw: Floats
     """Import positive, also at an unsigned meter."""
     flags: Flags
-    fit: Fit | None
-    """None if no reading is usable."""
+    fit: Fit | None = None
+    """Of the readings with metered generators taken out. None if no reading can be fitted."""
+    transfers: tuple[Transfer, ...] = ()
     notes: tuple[str, ...] = ()
+    sought_wind: bool = False
+    """Whether hidden wind was looked for. The fit has its term only if some was found."""
+
+    @property
+    def rows(self) -> Mask:
+        return np.asarray(self.flags == Flag.OK)
+
+    @property
+    def metered_mw(self) -> Floats:
+        """The output of the metered generators behind the substation."""
+        return sum(self.history.behind_mw.values(), np.zeros(self.history.grid.size))
+
+    def without(self, periods: Mask, why: Flag) -> "Split":
+        return replace(self, flags=np.where(self.rows & periods, np.uint8(why), self.flags))
+
+    def noting(self, note: str) -> "Split":
+        return replace(self, notes=(*self.notes, note))
 
 
-def split_history(history: History, options: ModelOptions) -> Split:
-    conditions = history.conditions
-    terms = terms_for(conditions, history.usable, options)
-    flags = history.flags.copy()
-    flags[history.usable & ~known_rows(conditions, terms)] = Flag.NO_WEATHER
-    if not terms or not (flags == Flag.OK).any():
-        return Split(history, history.observed_mw, flags, None)
-    power_mw = np.where(flags == Flag.OK, history.observed_mw, np.nan)
-    return Split(history, history.observed_mw, flags, fit_terms(conditions, power_mw, terms))
+@dataclass(frozen=True)
+class _Fitter:
+    """Fits a split's rows with the user's options."""
+
+    options: ModelOptions
+    pool: Pool | None
+    register: pd.DataFrame | None
+    hidden_wind: bool
+
+    def __call__(self, split: Split) -> Fit:
+        conditions, rows = split.history.conditions, split.rows
+        if self.hidden_wind:
+            rows = rows & ~np.isnan(conditions.hub_wind_m_s)
+        power_mw = np.where(rows, split.observed_mw + split.metered_mw, np.nan)
+        layout = layout_of(conditions, rows)
+        point_mw = effective_capacity_mw(power_mw) / 100
+        pinned_mw = self._pinned_mw(conditions, rows)
+        pinned = None if pinned_mw is None else pinned_mw / point_mw
+        terms = terms_for(conditions, rows, self.options, pinned, self.hidden_wind)
+        lasting = [int(conditions.grid.seconds[t.start]) for t in split.transfers if t.stop is None]
+        if lasting:
+            terms.append(Steps(tuple(lasting)))
+        if self.pool and layout.years < POOLED_YEARS:
+            terms = self.pool.shrink(terms)
+        return fit_terms(conditions, power_mw, terms, layout, point_mw)
+
+    def _pinned_mw(self, conditions: Conditions, rows: Mask) -> Floats | None:
+        if self.options.capacity == "fitted" or conditions.site.kind != "substation":
+            return None
+        layout = layout_of(conditions, rows)
+        if self.options.capacity != "register":
+            return np.full(len(layout.season_years), self.options.capacity)
+        capacity_mw = pd.Series(registered_mw(self.register, conditions, layout)).bfill()
+        if capacity_mw.isna().any():
+            raise InputError(
+                f"The register has no entry for site {conditions.site.name!r} within or before its "
+                "readings, so its capacity cannot be pinned. Add one, or fit the capacity."
+            )
+        return capacity_mw.to_numpy()
+
+
+def split_history(
+    history: History,
+    options: ModelOptions,
+    pool: Pool | None = None,
+    register: pd.DataFrame | None = None,
+) -> Split:
+    """Fit a site as its card needs it."""
+    split = _with_rows_chosen(Split(history, history.observed_mw, history.flags), options)
+    if not split.rows.any():
+        return split
+    is_default = options.model == "default" and history.site.kind == "substation"
+    split = replace(split, sought_wind=is_default and has_wind(history.conditions, split.rows))
+    fitter = _Fitter(options, pool if is_default else None, register, split.sought_wind)
+    fit = fitter(split)
+    if history.unsigned and history.site.kind == "substation":
+        split = _with_sign(split, fit)
+        fit = fitter(split)
+    if is_default:
+        split = _without_transfers(split, fit)
+        found_wind = fit.estimates.get("wind_capacity", 0.0) >= LEAST_WIND_POINTS
+        if split.transfers or found_wind != fitter.hidden_wind:
+            fit = replace(fitter, hidden_wind=found_wind)(split)
+    split = replace(split.without(~fit.design.rows, Flag.NO_WEATHER), fit=fit)
+    if fitter.pool and fit.layout.years < POOLED_YEARS:
+        split = split.noting(
+            f"The history is short, so heating and seasonal terms lean on {fitter.pool.sites} "
+            "longer-running substation(s) of this network."
+        )
+    return split
+
+
+def _with_rows_chosen(split: Split, options: ModelOptions) -> Split:
+    conditions, grid = split.history.conditions, split.history.grid
+    if options.window_years:
+        earliest_s = grid.end_s - options.window_years * YEAR_DAYS * DAY_S
+        split = split.without(grid.seconds < earliest_s, Flag.EXCLUDED)
+    split = split.without(np.isnan(split.metered_mw), Flag.GENERATOR_MISSING)
+    terms = terms_for(conditions, split.rows, options)
+    return split.without(~known_rows(conditions, terms) | (not terms), Flag.NO_WEATHER)
+
+
+def _with_sign(split: Split, fit: Fit) -> Split:
+    metered_mw = split.metered_mw
+
+    def refit(signed_mw: Floats) -> Floats:
+        moments = fit.design.moments((signed_mw + metered_mw)[:, None] / fit.point_mw)
+        return fit.design.times(fit.problem.solve(moments)[0, :, 0]) * fit.point_mw - metered_mw
+
+    magnitude = np.where(split.rows, split.observed_mw, np.nan)
+    signed_mw = restore_sign(magnitude, fit.conditions, metered_mw, refit)
+    if signed_mw is None:
+        return split.noting("The meter is unsigned. Nothing shows export, so all of it is import.")
+    split = replace(split, observed_mw=np.where(split.rows, signed_mw, split.observed_mw))
+    share = (signed_mw[split.rows] < 0).mean()
+    return split.noting(f"The meter is unsigned. {share:.0%} of its readings are taken as export.")
+
+
+def _without_transfers(split: Split, fit: Fit) -> Split:
+    transfers = find_transfers(fit)
+    if not transfers:
+        return split
+    margin = split.history.grid.per_hour
+    spans = np.array([(t.start - margin, (t.stop or t.start) + margin) for t in transfers])
+    switched = within(spans[:, 0], spans[:, 1], split.history.grid.size)
+    return replace(split.without(switched, Flag.TRANSFER), transfers=tuple(transfers))

@@ -3,7 +3,7 @@
 from loadprism.physics.array import Array, namespace
 
 _HUB_HEIGHT_M = 100.0
-_SHEAR = 0.2  # power-law exponent over farmland with hedges
+_SHEAR = 0.16  # power-law exponent over open farmland
 _CUT_OUT_M_S = 25.0
 
 

@@ -1,20 +1,29 @@
 """Everything that `fit` finds at one site."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import pandas as pd
 
-from loadprism.convex.card_interval import card_intervals
+from loadprism.cards import generator, substation, support
+from loadprism.cards.line import Line, card_table, withheld
+from loadprism.cards.planning import Planning
+from loadprism.convex.components import Components, components_of
+from loadprism.convex.fit import Fit, effective_capacity_mw
 from loadprism.convex.options import ModelOptions
-from loadprism.convex.split import split_history
+from loadprism.convex.register import registered_mw
+from loadprism.convex.split import Split, split_history
 from loadprism.network.arrays import Floats
 from loadprism.network.errors import InputError
-from loadprism.network.network import SiteData
+from loadprism.network.network import Cell, SiteData
 from loadprism.network.site import Site
 from loadprism.pipeline.first_pass import FirstPass
 from loadprism.prepare.flags import flag_names
-from loadprism.prepare.history import history_of
+from loadprism.prepare.history import History, history_of
+from loadprism.prepare.weather import known_by
+
+_LEAST_DAYS_READ = 2
+_NO_SOLAR = np.empty((0, 3))
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,7 @@ class SiteFit:
     """One value for each row of `components`."""
     pv_by_season_year: pd.DataFrame
     transfers: pd.DataFrame
+    """`start`, `end` (none for a lasting change) and `step_mw`."""
     flag_counts: dict[str, int]
     effective_capacity_mw: float
     notes: tuple[str, ...]
@@ -39,64 +49,100 @@ def fit_site(
     *,
     until: pd.Timestamp | None,
     options: ModelOptions,
-    seed: int,
+    seed: int = 0,
 ) -> SiteFit:
+    """Fit one site. Too little data gives a withheld card; next to none is an error."""
     history = history_of(data, until)
-    split = split_history(history, options)
-    fit = split.fit
-    if fit is None:
-        raise InputError("No usable readings.")
-    mw = fit.point_mw
-    card = pd.DataFrame(
+    cells = data.weather if until is None else known_by(data.weather, until)
+    _require_data(history, data.weather)
+    split = split_history(history, options, getattr(shared, "pool", None), data.register)
+    components = components_of(split)
+    lines, solar = _card(split, components, shared, cells)
+    size_mw = 100 * split.fit.point_mw if split.fit else effective_capacity_mw(split.observed_mw)
+    table = pd.DataFrame(
         {
-            "site": data.site.name,
-            "quantity": name,
-            "estimate": i.estimate[0] * mw,
-            "low": i.low[0] * mw,
-            "high": i.high[0] * mw,
-            "unit": "MW" if "capacity" in name else "MW per 10 °C",
-            "estimate_points": i.estimate[0],
-            "status": "weak",
-            "note": "",
-        }
-        for name, i in card_intervals(fit.problem, fit.moments).items()
-    )
-    components = pd.DataFrame(
-        {
-            "site": data.site.name,
+            "site": history.site.name,
             "period_start": history.grid.times,
             "observed_mw": split.observed_mw,
-            "base_mw": fit.component("base") * mw,
-            "heating_mw": fit.component("heating") * mw,
-            "cooling_mw": fit.component("cooling") * mw,
-            "pv_mw": -fit.component("pv") * mw,
-            "wind_mw": -fit.component("wind") * mw,
-            "residual_mw": split.observed_mw - fit.fitted * mw,
+            **vars(components),
             "flag": flag_names(split.flags),
         }
     )
-    years = fit.layout.season_years if "pv" in fit.design.columns else ()
-    capacity = fit.coefficients[fit.design.slices["pv"]] * mw if years else np.empty(0)
-    by_year = pd.DataFrame(
+    counts = table["flag"].value_counts()
+    return SiteFit(
+        site=history.site,
+        card=card_table(history.site.name, lines, size_mw / 100),
+        components=table,
+        temperature_c=history.conditions.temperature_c,
+        pv_by_season_year=_season_years(split.fit if len(solar) else None, solar, data.register),
+        transfers=_transfers(split),
+        flag_counts={str(flag): count for flag, count in counts.items() if count},
+        effective_capacity_mw=size_mw,
+        notes=history.notes + split.notes,
+    )
+
+
+def _require_data(history: History, cells: tuple[Cell, ...]) -> None:
+    name, times, read = history.site.name, history.grid.times, ~np.isnan(history.observed_mw)
+    if read.sum() < _LEAST_DAYS_READ * history.grid.per_day:
+        raise InputError(
+            f"Site {name!r} has only {read.sum()} readings, and a fit needs {_LEAST_DAYS_READ} "
+            "days of them. Check its rows, or leave it out with --site."
+        )
+    if any((read & ~np.isnan(values)).any() for values in history.conditions.weather.values()):
+        return
+    stamps = [cell.table["period_start"] for cell in cells if len(cell.table)]
+    if not stamps:
+        raise InputError(
+            f"There is no weather for site {name!r}. Pass --weather FILE, add a weather table to "
+            "the folder, or fetch one with 'loadprism weather'."
+        )
+    first, last = min(s.iloc[0] for s in stamps), max(s.iloc[-1] for s in stamps)
+    raise InputError(
+        f"Power and weather do not overlap at site {name!r}: power runs from {times[0]:%Y-%m-%d} "
+        f"to {times[-1]:%Y-%m-%d}, and weather from {first:%Y-%m-%d} to {last:%Y-%m-%d} with no "
+        "usable value in that time. Supply weather for the dates of the readings."
+    )
+
+
+def _card(
+    split: Split, components: Components, shared: FirstPass, cells: tuple[Cell, ...]
+) -> tuple[list[Line], Floats]:
+    """The card's lines, and solar capacity with its interval for each season-year."""
+    fit, kind = split.fit, split.history.site.kind
+    if (reason := support.why_nothing(split)) or fit is None:
+        quantities = generator.QUANTITIES.get(kind, substation.QUANTITIES)
+        return [withheld(quantity, str(reason)) for quantity in quantities], _NO_SOLAR
+    if kind != "substation":
+        metered = np.outer(generator.metered_by_season_year(fit), [1, np.nan, np.nan])
+        return generator.generator_lines(fit), metered if kind == "solar" else _NO_SOLAR
+    planning = Planning(fit, components, split.observed_mw, split.history.behind_mw.get("solar"))
+    card = substation.SubstationCard(planning, shared.gate, cells, split.sought_wind)
+    return card.lines(), _NO_SOLAR if support.why_no_solar(fit) else card.pv_by_season_year()
+
+
+def _season_years(fit: Fit | None, solar: Floats, register: pd.DataFrame | None) -> pd.DataFrame:
+    years = fit.layout.season_years if fit else ()
+    month = 7 if fit and fit.conditions.site.latitude >= 0 else 1
+    starts = pd.DatetimeIndex([pd.Timestamp(year, month, 1) for year in years], tz="UTC")
+    return pd.DataFrame(
         {
-            "season_year": years,
-            "start": pd.to_datetime([f"{y}-07-01" for y in years], utc=True),
-            "end": pd.to_datetime([f"{y + 1}-07-01" for y in years], utc=True),
-            "capacity_mw": capacity,
-            "low": np.nan,
-            "high": np.nan,
-            "register_mw": np.nan,
+            "season_year": np.array(years, np.int64),
+            "start": starts,
+            "end": starts + pd.DateOffset(years=1),
+            **dict(zip(("capacity_mw", "low", "high"), solar.T, strict=True)),
+            "register_mw": registered_mw(register, fit.conditions, fit.layout) if fit else np.nan,
         }
     )
-    counts = components["flag"].value_counts()
-    return SiteFit(
-        history.site,
-        card,
-        components,
-        history.conditions.temperature_c,
-        by_year,
-        pd.DataFrame(columns=["start", "end", "step_mw"]),
-        counts[counts > 0].to_dict(),
-        100 * mw,
-        history.notes,
+
+
+def _transfers(split: Split) -> pd.DataFrame:
+    grid = split.history.grid
+    table = pd.DataFrame(
+        map(asdict, split.transfers), columns=["start", "stop", "step_mw"], dtype=float
     )
+    start, end = (
+        pd.to_datetime(grid.start_s + table[edge] * grid.step_s, unit="s", utc=True)
+        for edge in ("start", "stop")
+    )
+    return pd.DataFrame({"start": start, "end": end, "step_mw": table["step_mw"]})

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from dateutil.easter import easter
 
-from loadprism.network.arrays import Floats, Ints
+from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.network.site import Site
 from loadprism.prepare.grid import DAY_S, Grid, epoch_seconds
 
@@ -43,6 +43,11 @@ class Calendar:
     def weekday(self) -> Ints:
         """Monday is 0."""
         return (self.day + 3) % 7
+
+    @cached_property
+    def awake(self) -> Mask:
+        """From 08:00 to 22:00, when what people do depends on the weather."""
+        return (self.minute >= 8 * 60) & (self.minute < 22 * 60)
 
     @cached_property
     def year_fraction(self) -> Floats:

@@ -17,7 +17,7 @@ from loadprism.prepare.sun import sun_over
 from loadprism.prepare.weather import weather_at
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Conditions:
     """A site's drivers, one value per period of the grid. NaN is unknown."""
 
@@ -37,12 +37,25 @@ class Conditions:
 
     @cached_property
     def ghi_w_m2(self) -> Floats:
-        """Irradiance: as given, or else from its two parts, or else from cloud cover."""
-        beam = self.variable("dni_w_m2") * np.maximum(self.sun.up, 0)
-        for ghi in (self.variable("ghi_w_m2"), beam + self.variable("dhi_w_m2")):
-            if not np.isnan(ghi).all():
-                return ghi
-        return np.asarray(sky.ghi_under_cloud(self.variable("cloud_cover_pct"), self.sun))
+        """Irradiance, or else what cloud cover implies."""
+        return self._from_cloud if self.ghi_is_from_cloud else self._measured_ghi
+
+    @cached_property
+    def ghi_is_from_cloud(self) -> bool:
+        """Cloud cover stands in if it is known twice as often. The two are never mixed."""
+        measured, cloud = (np.isfinite(ghi).sum() for ghi in (self._measured_ghi, self._from_cloud))
+        return bool(cloud > 2 * measured)
+
+    @cached_property
+    def _measured_ghi(self) -> Floats:
+        ghi = self.variable("ghi_w_m2")
+        parts = self.variable("dni_w_m2") * np.maximum(self.sun.up, 0) + self.variable("dhi_w_m2")
+        return np.where(np.isnan(ghi), parts, ghi)
+
+    @cached_property
+    def _from_cloud(self) -> Floats:
+        cloud = self.variable("cloud_cover_pct")
+        return cloud if np.isnan(cloud).all() else np.asarray(sky.ghi_under_cloud(cloud, self.sun))
 
     @cached_property
     def light(self) -> sky.Light:

@@ -1,14 +1,17 @@
 """Hidden solar as a fleet of planes, and the columns that keep its capacity honest."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import ClassVar
 
 import numpy as np
 
-from loadprism.convex.columns import Columns
+from loadprism.convex.columns import RIDGE, Columns
 from loadprism.convex.layout import Layout
+from loadprism.convex.terms.solar import air_c, shape_error
 from loadprism.network.arrays import Floats
 from loadprism.physics import pv, sky
+from loadprism.prepare.calendar import YEAR_DAYS
 from loadprism.prepare.conditions import Conditions
 from loadprism.prepare.series import group_means, shifted
 
@@ -24,21 +27,24 @@ BEST_CONDITIONS = 0.002
 """Capacity is the mean output over this share of periods: the best, so about the 99.9th centile."""
 
 _PULL_TO_TYPICAL = 0.02
+_GROWTH_IS_TYPICAL = 10.0
+_YEARS_ALIKE = 100.0
 _CLOUD_VARIANCE = 0.008  # of a unit shape about its seasonal mean, over all hours of a year
 _ECHO_HOURS = 2
-_WAKING_MINUTES = (8 * 60, 22 * 60)
-_MILD_C = 15.0
 
 
+@lru_cache(maxsize=4)
 def plane_outputs(conditions: Conditions, planes: tuple[pv.Plane, ...], clear: bool) -> Floats:
-    """(periods, planes) under the site's sky or a clear one. Without a temperature, mild air."""
-    lit = np.flatnonzero((conditions.sun.up > 0) | (conditions.ghi_w_m2 > 0))
+    """(periods, planes) under the site's sky or a clear one."""
+    lit = np.flatnonzero((conditions.sun.up if clear else conditions.ghi_w_m2) > 0)
     sun = sky.Sun(*(part[lit] for part in conditions.sun))
     light = sky.split(sky.clear_sky_ghi(sun) if clear else conditions.ghi_w_m2[lit], sun)
-    air_c = np.nan_to_num(conditions.temperature_c[lit], nan=_MILD_C)
+    temperature_c = air_c(conditions)[lit]
     outputs = np.zeros((conditions.grid.size, len(planes)))
+    if not clear:
+        outputs[np.isnan(conditions.ghi_w_m2)] = np.nan
     for i, plane in enumerate(planes):
-        outputs[lit, i] = pv.plant(light, sun, air_c, conditions.site.latitude, plane)
+        outputs[lit, i] = pv.plant(light, sun, temperature_c, conditions.site.latitude, plane)
     return outputs
 
 
@@ -60,7 +66,7 @@ class Fleet:
     """Minus a rating for each plane and season-year, none of which falls.
 
     The planes are nearly collinear, so a light penalty pulls each year's mix towards the typical
-    one. It leaves the mix's size alone.
+    one, and a firm one gives each year's growth that mix. Neither acts on the fleet's size.
     """
 
     needs: ClassVar[tuple[str, ...]] = ("ghi_w_m2",)
@@ -73,6 +79,11 @@ class Fleet:
         totals = [np.bincount(year[fitted], output, years) for output in outputs[fitted].T]
         periods = np.bincount(year[fitted], minlength=years)
         unusual = np.eye(planes) - TYPICAL_SHARES[:, None]
+        growth = np.diff(np.eye(years), axis=0)
+        a_year = YEAR_DAYS * conditions.grid.per_day
+        pulls = (
+            _PULL_TO_TYPICAL * np.diag(periods) + _GROWTH_IS_TYPICAL * a_year * growth.T @ growth
+        )
         capacities = np.kron(np.eye(years), _at_best(outputs))
         return Columns(
             "pv",
@@ -80,14 +91,14 @@ class Fleet:
             planes * years,
             -outputs,
             first=year * planes,
-            roughness=_PULL_TO_TYPICAL
-            * np.kron(np.diag(_CLOUD_VARIANCE * periods), unusual.T @ unusual),
+            roughness=_CLOUD_VARIANCE * np.kron(pulls, unusual.T @ unusual),
             cone=np.kron(np.tri(years), np.eye(planes)),
             quantities={
                 "pv_capacity": capacities[-1],
                 "pv_energy": np.ravel(totals, order="F") / max(periods.sum(), 1),
             },
             by_season_year=capacities,
+            shape_error=shape_error(conditions),
         )
 
 
@@ -118,9 +129,9 @@ class SkyError:
 class Daylight:
     """Demand that would pass for solar.
 
-    One column is the clear sky's shape, so that a midday dip in summer demand is not read as
-    generation. The other is the day's sunniness through waking hours: people use less on a bright
-    day, and unlike solar they go on doing so after dusk.
+    One column is the day's sunniness through waking hours: people use less on a bright day, and
+    unlike solar they go on doing so after dusk. The others are the clear sky's shape, overall and
+    in each season-year, so that a midday dip in summer demand is not read as generation.
     """
 
     needs: ClassVar[tuple[str, ...]] = ("ghi_w_m2",)
@@ -130,10 +141,13 @@ class Daylight:
         calendar = conditions.calendar
         day = calendar.day - calendar.day.min()
         sunniness = np.bincount(day, anomaly) / np.maximum(np.bincount(day, usual), 0.1)
-        awake = (calendar.minute >= _WAKING_MINUTES[0]) & (calendar.minute < _WAKING_MINUTES[1])
-        return Columns("daylight", "base", 2, np.column_stack([clear, sunniness[day] * awake]))
+        years = np.eye(len(layout.season_years))[layout.season_year(calendar)]
+        values = np.column_stack([sunniness[day] * calendar.awake, clear, clear[:, None] * years])
+        ridge = np.array([RIDGE, RIDGE, *[_YEARS_ALIKE] * len(layout.season_years)])
+        return Columns("daylight", "base", len(ridge), values, ridge=ridge)
 
 
+@lru_cache(maxsize=1)
 def _sunshine(conditions: Conditions) -> tuple[Floats, Floats, Floats]:
     """A plane's output under a clear sky, its mean for the month and hour, and the anomaly."""
     plane = (pv.Plane(25, 0, 1.0),)

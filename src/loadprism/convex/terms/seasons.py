@@ -52,3 +52,15 @@ class Drift:
             ridge=0.01,
             roughness=self.step * layout.years * bends.T @ bends,
         )
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Per band, a new level from each instant at which the network was rearranged for good."""
+
+    from_s: tuple[int, ...]
+    needs: ClassVar[tuple[str, ...]] = ()
+
+    def columns(self, conditions: Conditions, layout: Layout) -> Columns:
+        after = conditions.grid.seconds[:, None] >= np.array(self.from_s)
+        return Columns("steps", "base", len(self.from_s), after.astype(np.float64), per_band=True)

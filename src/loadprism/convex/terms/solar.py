@@ -13,10 +13,25 @@ from loadprism.physics import pv
 from loadprism.prepare.conditions import Conditions
 
 
+_SHAPE_ERROR = (0.09, 0.13)
+_CLOUD_COVER_IS_WORSE = 3.0
+
+
+def shape_error(conditions: Conditions) -> tuple[float, float]:
+    """Set on simulated fleets under skies that the fit does not see. Errors shrink the estimate."""
+    factor = _CLOUD_COVER_IS_WORSE if conditions.ghi_is_from_cloud else 1.0
+    return factor * _SHAPE_ERROR[0], factor * _SHAPE_ERROR[1]
+
+
 def single_plane(conditions: Conditions) -> Floats:
     """The reference model's unit shape."""
     c = conditions
-    return np.asarray(pv.single_plane(c.light, c.sun, c.temperature_c, c.site.latitude))
+    return np.asarray(pv.single_plane(c.light, c.sun, air_c(c), c.site.latitude))
+
+
+def air_c(conditions: Conditions) -> Floats:
+    """The air around the panels. Mild air stands in for none, as 10 °C changes output by 4%."""
+    return np.nan_to_num(conditions.temperature_c, nan=15.0)
 
 
 @dataclass(frozen=True)
@@ -24,7 +39,7 @@ class Solar:
     """Minus capacity times a fixed shape. The ridge acts on capacities, not their increments."""
 
     shape: Callable[[Conditions], Floats] = single_plane
-    needs: ClassVar[tuple[str, ...]] = ("ghi_w_m2", "temperature_c")
+    needs: ClassVar[tuple[str, ...]] = ("ghi_w_m2",)
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
         count = len(layout.season_years)
@@ -40,4 +55,5 @@ class Solar:
             cone=np.tri(count),
             quantities={"pv_capacity": np.eye(count)[-1], "pv_energy": energy},
             by_season_year=np.eye(count),
+            shape_error=shape_error(conditions),
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 import numpy as np
 
@@ -23,41 +23,36 @@ class Heating:
     needs: ClassVar[tuple[str, ...]] = ("temperature_c",)
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
-        return _slopes("heating", self.shape, self.hours, conditions, layout)
+        count = len(self.hours)
+        sums = np.repeat(np.eye(len(layout.bands)), count, axis=1)
+        slopes = {f"heating_slope_{b}": v for b, v in zip(layout.bands.names, sums, strict=True)}
+        values = self.shape(_trailing_means(conditions, self.hours))
+        return Columns(
+            "heating",
+            "heating",
+            count,
+            values,
+            per_band=True,
+            cone=np.eye(count),
+            quantities=slopes,
+        )
 
 
 @dataclass(frozen=True)
 class Cooling:
-    """Per band, non-negative slopes on the warmth of trailing mean temperatures."""
+    """Per band, non-negative slopes on warmth. Two bases let the response steepen in a heat wave."""
 
     hours: tuple[int, ...] = (3, 24)
-    shape: Callable[[Floats], Floats] = warmth
+    bases_c: tuple[float, ...] = (18.0, 23.0)
     needs: ClassVar[tuple[str, ...]] = ("temperature_c",)
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
-        return _slopes("cooling", self.shape, self.hours, conditions, layout)
+        means = _trailing_means(conditions, self.hours)
+        values = np.hstack([warmth(means, base_c) for base_c in self.bases_c])
+        count = values.shape[1]
+        return Columns("cooling", "cooling", count, values, per_band=True, cone=np.eye(count))
 
 
-def _slopes(
-    name: Literal["heating", "cooling"],
-    shape: Callable[[Floats], Floats],
-    hours: tuple[int, ...],
-    conditions: Conditions,
-    layout: Layout,
-) -> Columns:
-    """A band's slope is the sum of its coefficients, in points per 10 °C."""
-    per_hour = conditions.grid.per_hour
-    means = [trailing_mean(conditions.temperature_c, span * per_hour) for span in hours]
-    sums = np.repeat(np.eye(len(layout.bands)), len(hours), axis=1)
-    return Columns(
-        name,
-        name,
-        len(hours),
-        shape(np.column_stack(means)),
-        per_band=True,
-        cone=np.eye(len(hours)),
-        quantities={
-            f"{name}_slope_{band}": weights
-            for band, weights in zip(layout.bands.names, sums, strict=True)
-        },
-    )
+def _trailing_means(conditions: Conditions, hours: tuple[int, ...]) -> Floats:
+    periods = (span * conditions.grid.per_hour for span in hours)
+    return np.column_stack([trailing_mean(conditions.temperature_c, n) for n in periods])

@@ -1,4 +1,4 @@
-"""A term with its bounds, or its freedom, taken away."""
+"""A term with its bounds taken away, or with some or all of its freedom."""
 
 from dataclasses import dataclass, replace
 
@@ -33,3 +33,14 @@ class Pinned(_Variant):
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
         return replace(self.term.columns(conditions, layout), pinned=self.coefficients)
+
+
+@dataclass(frozen=True)
+class Shrunk(_Variant):
+    """The term, pulled towards given coefficients."""
+
+    prior: Floats
+    ridge: Floats
+
+    def columns(self, conditions: Conditions, layout: Layout) -> Columns:
+        return replace(self.term.columns(conditions, layout), prior=self.prior, ridge=self.ridge)

@@ -1,4 +1,4 @@
-"""Hidden wind: a non-negative mix of power curves."""
+"""Hidden wind, and the demand that rises with the wind and would hide it."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -7,6 +7,7 @@ import numpy as np
 
 from loadprism.convex.columns import Columns
 from loadprism.convex.layout import Layout
+from loadprism.physics.heating import cold
 from loadprism.physics.wind import power_curve
 from loadprism.prepare.conditions import Conditions
 
@@ -15,7 +16,7 @@ from loadprism.prepare.conditions import Conditions
 class Wind:
     """Minus a capacity for each of several power curves."""
 
-    half_power_m_s: tuple[float, ...] = (6.0, 8.0, 10.0, 12.0)
+    half_power_m_s: tuple[float, ...] = (5.0, 7.0, 9.0, 11.0, 14.0)
     needs: ClassVar[tuple[str, ...]] = ("hub_wind_m_s",)
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
@@ -23,3 +24,17 @@ class Wind:
         curves = power_curve(conditions.hub_wind_m_s[:, None], np.array(self.half_power_m_s))
         quantities = {"wind_capacity": np.ones(count)}
         return Columns("wind", "wind", count, -curves, cone=np.eye(count), quantities=quantities)
+
+
+@dataclass(frozen=True)
+class Bluster:
+    """Demand on a windier day than usual: people stay in, and draughts take more heating."""
+
+    needs: ClassVar[tuple[str, ...]] = ("hub_wind_m_s",)
+
+    def columns(self, conditions: Conditions, layout: Layout) -> Columns:
+        windiness = power_curve(conditions.hub_wind_m_s, 9.0)
+        windiness -= np.nanmean(windiness)
+        chill = np.nan_to_num(cold(conditions.temperature_c))
+        values = windiness[:, None] * np.column_stack([conditions.calendar.awake, chill])
+        return Columns("bluster", "base", 2, values, cone=np.eye(2))

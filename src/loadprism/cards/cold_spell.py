@@ -1,0 +1,69 @@
+"""How cold a 1-in-20 winter gets, from all of a site's weather record."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from loadprism.cards.seasons import MIDWINTER, WINTER, in_season
+from loadprism.network.network import Cell
+from loadprism.network.vocabulary import WEATHER
+from loadprism.prepare.conditions import Conditions
+from loadprism.prepare.grid import DAY_S, epoch_seconds
+
+RETURN_WINTERS = 20
+_GUMBEL_SDS = 1.866  # from the mean of a Gumbel distribution to its 1-in-20 value
+_LEAST_MIDWINTER_DAYS = 50
+_SD_OF_MINIMA = 0.55
+"""Winters' minima vary about this much relative to winter days, as for a dozen normal draws."""
+_PRIOR_WINTERS = 5
+
+
+@dataclass(frozen=True)
+class WinterRecord:
+    """Daily mean temperatures, by days since 1970, of the winters that are nearly whole."""
+
+    temperature_c: "pd.Series[float]"
+    winter: "pd.Series[int]"
+
+    @property
+    def winters(self) -> int:
+        return self.winter.nunique()
+
+    def design_c(self, days: int) -> float:
+        """The mean temperature over so many days that one winter in 20 falls to."""
+        every_day = range(self.temperature_c.index[0], self.temperature_c.index[-1] + 1)
+        means = self.temperature_c.reindex(every_day).rolling(days).mean()
+        minima = means.groupby(self.winter).min().dropna()
+        # A few minima cannot show their own spread, so the spread of all winter days steadies it.
+        squares = _PRIOR_WINTERS * (_SD_OF_MINIMA * means.std()) ** 2 + minima.var(ddof=0) * len(
+            minima
+        )
+        return float(
+            minima.mean() - _GUMBEL_SDS * np.sqrt(squares / (_PRIOR_WINTERS + len(minima) - 1))
+        )
+
+
+def winter_record(conditions: Conditions, cells: Sequence[Cell]) -> WinterRecord:
+    """The site's own days, extended by the longest nearby record shifted to the same level."""
+    daily = _daily(conditions.grid.seconds, conditions.temperature_c)
+    tables = [cell.table for cell in cells if "temperature_c" in cell.table]
+    if tables:
+        table = max(tables, key=lambda table: table["temperature_c"].count())
+        longer = _daily(epoch_seconds(table["period_start"]), table["temperature_c"].to_numpy())
+        daily = daily.combine_first(longer + (daily - longer).mean()).dropna()
+    month = daily.index.to_numpy().astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+    latitude = conditions.site.latitude
+    winter = pd.Series((month + 6 * (latitude >= 0)) // 12, daily.index)
+    midwinter_days = pd.Series(in_season(month, MIDWINTER, latitude), daily.index).groupby(winter)
+    whole = midwinter_days.transform("sum") >= _LEAST_MIDWINTER_DAYS
+    kept = whole & in_season(month, WINTER, latitude)
+    return WinterRecord(daily[kept], winter[kept])
+
+
+def _daily(seconds: np.ndarray, temperature_c: np.ndarray) -> "pd.Series[float]":
+    limits = WEATHER["temperature_c"]
+    possible = (temperature_c >= limits.lowest) & (temperature_c <= limits.highest)
+    days = pd.Series(temperature_c[possible], dtype=float).groupby(seconds[possible] // DAY_S)
+    return days.mean()[days.size() >= days.size().median() / 2]

@@ -1,0 +1,56 @@
+"""Shrink a new site towards the network: under a year of readings cannot tell season from trend."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from loadprism.convex.columns import Term
+from loadprism.convex.fit import Fit
+from loadprism.convex.terms.calendar import Christmas, Lighting
+from loadprism.convex.terms.seasons import Harmonics
+from loadprism.convex.terms.temperature import Heating
+from loadprism.convex.terms.variants import Shrunk
+from loadprism.network.arrays import Floats
+
+POOLED_YEARS = 11 / 12
+"""Shorter histories are pooled; longer ones fill the pool."""
+_POOLED: Mapping[type, str] = {
+    Christmas: "christmas",
+    Lighting: "lighting",
+    Harmonics: "harmonics",
+    Heating: "heating",
+}
+_ROWS_PER_INDEPENDENT_ROW = 30.0
+_LEAST_SD_POINTS = 1.0
+
+
+@dataclass(frozen=True)
+class Pool:
+    """By term: the network's mean coefficients in points, and the ridge that their spread earns."""
+
+    priors: Mapping[str, tuple[Floats, Floats]]
+    sites: int
+
+    def shrink(self, terms: Sequence[Term]) -> list[Term]:
+        priors = (self.priors.get(_POOLED.get(type(term), "")) for term in terms)
+        return [Shrunk(t, *prior) if prior else t for t, prior in zip(terms, priors, strict=True)]
+
+
+def pool_of(fits: Sequence[Fit]) -> Pool | None:
+    """The pool of the substations that have a long enough history, if there are any."""
+    fits = [f for f in fits if f.layout.years >= POOLED_YEARS and "profile" in f.design.columns]
+    if not fits:
+        return None
+    noise = _ROWS_PER_INDEPENDENT_ROW * np.median([np.nanvar(fit.residual) for fit in fits])
+    priors = {}
+    for name in _POOLED.values():
+        seen = [f.coefficients[f.design.slices[name]] for f in fits if name in f.design.columns]
+        if seen:
+            mean = np.mean(seen, axis=0)
+            # A few sites cannot show their own spread, so a new one may differ by their size.
+            variance = np.var(seen, axis=0).mean() + np.mean(mean**2) / len(seen)
+            if name == "heating":
+                variance *= len(mean)  # a site's slopes are all high or all low together
+            priors[name] = (mean, np.full(len(mean), noise / (variance + _LEAST_SD_POINTS**2)))
+    return Pool(priors, len(fits))

@@ -1,0 +1,144 @@
+"""Load transfers: days on which switching gave a substation more or less to feed.
+
+A transfer is an abrupt jump in the daily level of what the model leaves unexplained, and then an
+abrupt return. Weather and habits move that level gradually, or together with heating and cooling.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from loadprism.convex.fit import Fit
+from loadprism.convex.spread import spread_by_sun
+from loadprism.network.arrays import Floats, Ints
+
+_BEFORE_DAYS = 5
+_LEAST_SIGMAS = 5.0
+_LEAST_SHARE_OF_DEMAND = 0.15
+_DOUBT_OF_HEATING = 0.5
+"""A jump must also exceed this share of the modelled change in heating and cooling."""
+_LONGEST_DAYS = 150
+_AT_AN_END_DAYS = 30
+_SD_PER_MAD = 1.4826
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """The periods from `start` up to `stop`. With no `stop`, the change was for good."""
+
+    start: int
+    stop: int | None
+    step_mw: float
+
+
+@dataclass(frozen=True)
+class _Days:
+    """The days that have enough fitted rows."""
+
+    first: Ints
+    last: Ints
+    level: Floats
+    demand: Floats
+    thermal: Floats
+
+
+def find_transfers(fit: Fit) -> list[Transfer]:
+    """The transfers among a fit's training rows."""
+    slow = [name for name in ("drift", "harmonics") if name in fit.design.columns]
+    # The seasonal terms bend towards a long transfer, so they are put back.
+    unexplained = fit.residual + fit.design.times(fit.coefficients, slow)
+    weights = np.where(fit.design.rows, spread_by_sun(fit.residual, fit.conditions) ** -2, 0.0)
+    days = _days(fit, np.nan_to_num(unexplained), weights)
+    if len(days.level) < 3 * _BEFORE_DAYS:
+        return []
+
+    def edge(day: int, before: float, after: float) -> int:
+        """The period near a day's start at which the level changes."""
+        near = slice(days.first[max(day - 1, 0)], days.last[day] + 1)
+        pull = (np.nan_to_num(unexplained[near]) - (before + after) / 2) * weights[near]
+        gain = np.cumsum(np.append(0, pull * np.sign(after - before)))
+        return int(near.start + gain.argmin())
+
+    transfers = []
+    for first, stop, step in _episodes(days):
+        inside = days.level[first : stop or first + _BEFORE_DAYS]
+        opening, closing = np.median(inside[:3]), np.median(inside[-3:])
+        start = edge(first, opening - step, opening) if first else 0
+        if stop is not None:
+            ended = stop < len(days.level)
+            stop = edge(stop, closing, closing - step) if ended else len(unexplained)
+        if stop is None or stop - start >= fit.conditions.grid.per_day / 2:
+            transfers.append(Transfer(start, stop, step * fit.point_mw))
+    return transfers
+
+
+def _days(fit: Fit, unexplained: Floats, weights: Floats) -> _Days:
+    calendar = fit.conditions.calendar
+    day = calendar.day - calendar.day.min()
+    total = np.bincount(day, weights)
+    kept = np.flatnonzero(np.bincount(day, fit.design.rows) >= fit.conditions.grid.per_day / 3)
+
+    def mean(values: Floats) -> Floats:
+        return np.asarray(np.bincount(day, np.nan_to_num(values) * weights)[kept] / total[kept])
+
+    thermal = fit.component("heating") + fit.component("cooling")
+    demand = np.abs(mean(fit.component("base") + thermal))
+    return _Days(
+        first=np.searchsorted(day, kept),
+        last=np.searchsorted(day, kept, side="right") - 1,
+        level=mean(unexplained),
+        demand=np.maximum(demand, 10.0),
+        thermal=mean(thermal),
+    )
+
+
+def _episodes(days: _Days) -> list[tuple[int, int | None, float]]:
+    """Each episode's first day, the day after its last (None if it lasts), and its step."""
+    jump, size = _change(days.level), len(days.level)
+    noise = _SD_PER_MAD * np.median(np.abs(jump / days.demand))
+    threshold = max(_LEAST_SIGMAS * noise, _LEAST_SHARE_OF_DEMAND) * days.demand
+    threshold += _DOUBT_OF_HEATING * np.abs(_change(days.thermal))
+    episodes: list[tuple[int, int | None, float]] = []
+    normal, next_day = days.level.copy(), 1
+    for day in np.flatnonzero(np.abs(jump) > threshold).tolist():
+        if day < next_day:
+            continue
+        before = np.median(normal[max(day - _BEFORE_DAYS, 0) : day])
+        offsets = days.level[day : day + _LONGEST_DAYS] - before
+        if abs(offsets[0]) <= threshold[day]:
+            continue
+        length = _length(offsets, jump[day : day + _LONGEST_DAYS])
+        step = float(np.median(offsets[: min(length or _BEFORE_DAYS, _BEFORE_DAYS)]))
+        if length is not None:
+            episodes.append((day, day + length, step))
+        elif size - day <= _AT_AN_END_DAYS:
+            episodes.append((day, size, step))
+        elif day <= _AT_AN_END_DAYS and not episodes:
+            episodes.append((0, day, -step))
+        else:
+            episodes.append((day, None, step))
+        if length is None:
+            normal[:day] += step
+        else:
+            normal[day : day + length] = (
+                before + offsets[:length] - np.median(offsets[:length][-3:])
+            )
+        next_day = max(episodes[-1][1] or 0, day + 2)
+    return episodes
+
+
+def _length(offsets: Floats, jumps: Floats) -> int | None:
+    """Days until the level is back near the old one, or jumps most of the way there."""
+    step = offsets[:2][np.abs(offsets[:2]).argmax()]
+    back = offsets / step < 0.4
+    abrupt = jumps / step < -0.4
+    soon = np.arange(len(offsets)) <= 2 * _BEFORE_DAYS
+    ends = np.flatnonzero(((back & (abrupt | soon)) | (jumps / step < -0.75))[1:])
+    return int(ends[0]) + 1 if len(ends) else None
+
+
+def _change(values: Floats) -> Floats:
+    """Each day's value less the median of the days just before it."""
+    padded = np.pad(values, (_BEFORE_DAYS, 0), mode="edge")[:-1]
+    return np.asarray(values - np.median(sliding_window_view(padded, _BEFORE_DAYS), axis=1))
