@@ -1,6 +1,7 @@
 """A site's past, ready for a model: readings and conditions on one grid."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,12 +10,14 @@ import pandas as pd
 from loadprism.network.arrays import Floats, Mask
 from loadprism.network.errors import InputError
 from loadprism.network.network import SiteData
-from loadprism.network.site import Site
+from loadprism.network.site import Kind, Site
+from loadprism.prepare.clock import check_clock
 from loadprism.prepare.conditions import Conditions, conditions_of
 from loadprism.prepare.flags import Flag, Flags
 from loadprism.prepare.grid import Grid
 from loadprism.prepare.locale import localised
 from loadprism.prepare.readings import NoReadingsError, readings_of
+from loadprism.prepare.sign import check_sign
 from loadprism.prepare.weather import known_by
 
 
@@ -28,8 +31,8 @@ class History:
     flags: Flags
     unsigned: bool = False
     notes: tuple[str, ...] = ()
-    behind_mw: Floats | None = None
-    """Total output of the metered generators behind the site; NaN where any is not usable."""
+    behind_mw: Mapping[Kind, Floats] = field(default_factory=dict)
+    """Output of the metered generators behind the site, by kind; NaN where one is not usable."""
 
     @property
     def site(self) -> Site:
@@ -50,7 +53,7 @@ class History:
 
 
 def history_of(data: SiteData, until: pd.Timestamp | None = None) -> History:
-    """Prepare a site from the periods that had ended by `until`."""
+    """Prepare a site from the periods that had ended by `until`, and check its sign and clock."""
     if np.isnan([data.site.latitude, data.site.longitude]).any():
         raise InputError(
             f"Site {data.site.name!r} has no place. Pass --lat and --lon, or give its latitude "
@@ -58,8 +61,10 @@ def history_of(data: SiteData, until: pd.Timestamp | None = None) -> History:
         )
     site, notes = localised(data.site)
     readings = readings_of(data, until)
+    notes += check_sign(site, readings)
     weather = data.weather if until is None else known_by(data.weather, until)
     conditions = conditions_of(site, readings.grid, weather)
+    notes += check_clock(conditions, readings.usable_mw)
     return History(
         conditions,
         readings.power_mw if site.kind == "substation" else -readings.power_mw,
@@ -70,14 +75,17 @@ def history_of(data: SiteData, until: pd.Timestamp | None = None) -> History:
     )
 
 
-def output_behind(data: SiteData, grid: Grid, until: pd.Timestamp | None = None) -> Floats | None:
-    """The summed output of a substation's metered generators, if it has any."""
-    if not data.generators:
-        return None
-    total_mw = np.zeros(grid.size)
+def output_behind(
+    data: SiteData, grid: Grid, until: pd.Timestamp | None = None
+) -> dict[Kind, Floats]:
+    """The output of a substation's metered generators, summed by kind."""
+    totals_mw: dict[Kind, Floats] = {}
     for generator in data.generators:
         try:
-            total_mw += readings_of(generator, until).usable_on(grid)
+            readings = readings_of(generator, until)
+            check_sign(generator.site, readings)
+            output_mw = readings.usable_on(grid)
         except NoReadingsError:
-            total_mw[:] = np.nan
-    return total_mw
+            output_mw = np.full(grid.size, np.nan)
+        totals_mw[generator.site.kind] = totals_mw.get(generator.site.kind, 0.0) + output_mw
+    return totals_mw

@@ -1,4 +1,4 @@
-"""Spikes and short excursions. Weather moves load gradually; a fault or a switch does it at once."""
+"""Spikes and short excursions. Weather moves load gradually; a fault or a switch, at once."""
 
 import numpy as np
 
