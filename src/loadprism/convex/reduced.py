@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.optimize import nnls
 
 from loadprism.convex.columns import Columns
+from loadprism.convex.nonnegative import nonnegative
 from loadprism.network.arrays import Floats, Ints
 
 
@@ -46,10 +46,9 @@ class Reduced:
         z = np.linalg.solve(lower, self._basis.T @ right[:, :n])
         upper = lower.transpose(0, 2, 1)
         unknown = np.zeros_like(z)
-        for r in range(len(z) if n > u else 0):
-            triangle = np.ascontiguousarray(upper[r, u:, u:])
-            targets = np.ascontiguousarray(z[r, u:].T)
-            unknown[r, u:] = np.array([nnls(triangle, y, maxiter=30 * n)[0] for y in targets]).T
+        if n > u:
+            bounded = lower[:, u:, u:]
+            unknown[:, u:] = nonnegative(bounded @ upper[:, u:, u:], bounded @ z[:, u:])
         unknown[:, :u] = np.linalg.solve(upper[:, :u, :u], z[:, :u] - upper[:, :u] @ unknown)
         solution[:, :n] = self._basis @ unknown
         return solution
