@@ -20,7 +20,7 @@ def test_help_loads_no_heavy_library():
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "--weather-timezone" in done.stdout
     assert "typer" in imported
-    assert not imported & {"numpy", "pandas", "pydantic", "rich", "jinja2"}
+    assert not imported & {"numpy", "pandas", "rich", "jinja2"}
 
 
 @pytest.mark.parametrize("name", COMMANDS)

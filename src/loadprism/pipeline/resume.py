@@ -86,9 +86,16 @@ class _Resuming(Pool):
         return outcome
 
 
+class _StablePickler(pickle.Pickler):
+    """Gives equal objects equal bytes in every process."""
+
+    def persistent_id(self, obj: Any) -> list[str] | None:
+        return sorted(map(repr, obj)) if isinstance(obj, set | frozenset) else None
+
+
 def _digest(task: object) -> str:
     digest = hashlib.sha256(_source_digest())
-    pickler = pickle.Pickler(
+    pickler = _StablePickler(
         SimpleNamespace(write=digest.update), 5, buffer_callback=lambda b: digest.update(b.raw())
     )
     pickler.fast = True  # no references back, which would depend on what objects happen to share

@@ -7,7 +7,7 @@ import pandas as pd
 from loadprism.report.wording import QUANTITIES, card_line, number
 
 TRUTH_HEADER = ("Site", "Quantity", "Unit", "Truth", "Estimate", "80% range")
-_MAIN = ("pv_capacity", "pv_energy", "wind_capacity", "heating_slope_seasonal", "peak_demand")
+_BANDS_NOT_SHOWN = ("heating_slope_night", "heating_slope_morning", "heating_slope_midday")
 _SHORTLIST = 5
 _MATERIAL = 0.03  # of a site's size: less solar than this is not worth a visit
 _COLUMNS = {
@@ -47,6 +47,7 @@ def site_table(summaries: pd.DataFrame, cards: pd.DataFrame) -> pd.DataFrame:
 def front_page(sites: pd.DataFrame) -> dict[str, Any]:
     """The context of `fit.html`, from `site_table`."""
     shown = [name for name in _COLUMNS if sites[name].notna().any()]
+    typical_mw = min(float(sites["size_mw"].quantile(0.1)), 5.0)
     places = sites[["latitude", "longitude"]].assign(
         site=sites.index,
         size_mw=sites["size_mw"],
@@ -57,8 +58,8 @@ def front_page(sites: pd.DataFrame) -> dict[str, Any]:
         "concerns": concerns(sites),
         "header": [_COLUMNS[name] for name in shown],
         "rows": [
-            (name, kind, [*map(number, values[:-1]), f"{values[-1]:.1f}"])
-            for name, kind, *values in sites[["kind", *shown]].itertuples()
+            (name, kind, [*(number(mw, typical_mw) for mw in values), f"{unusable_pct:.1f}"])
+            for name, kind, *values, unusable_pct in sites[["kind", *shown]].itertuples()
         ],
         "places": places.round(4).astype(object).where(places.notna(), None).to_dict("list"),
     }
@@ -132,7 +133,9 @@ def _totals(sites: pd.DataFrame) -> list[tuple[str, str, str, str]]:
 def truth_rows(compared: pd.DataFrame) -> list[tuple[str, ...]]:
     """The main card rows, with their `truth` column, as text under `TRUTH_HEADER`."""
     rows: list[tuple[str, ...]] = []
-    for site, card in compared[compared["quantity"].isin(_MAIN)].groupby("site", sort=False):
+    absent = (compared["truth"] == 0) & (compared["estimate"] == 0) & compared["high"].isna()
+    main = compared[~compared["quantity"].isin(_BANDS_NOT_SHOWN) & ~absent]
+    for site, card in main.groupby("site", sort=False):
         for i, row in enumerate(card.to_dict("records")):
             line = card_line(row)
             values = (number(row["truth"]), line.estimate, line.interval)

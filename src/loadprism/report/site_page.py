@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from loadprism.pipeline.site_fit import SiteFit
 from loadprism.report import wording
@@ -58,9 +59,9 @@ def summary_of(fit: SiteFit) -> SiteSummary:
 def site_article(fit: SiteFit, most_points: int) -> str:
     """The site's card and charts as HTML, with at most `most_points` in its zoomable history."""
     series = SiteSeries(fit)
-    lines = {row["quantity"]: wording.card_line(row) for row in fit.card.to_dict("records")}
-    headlines = [q for q in _HEADLINES if q in lines] if len(lines) > 4 else list(lines)
-    order = dict.fromkeys([*wording.QUANTITIES, *lines])
+    by_name = {row["quantity"]: wording.card_line(row) for row in fit.card.to_dict("records")}
+    order = dict.fromkeys([*_HEADLINES, *wording.QUANTITIES, *by_name])
+    lines = [by_name[name] for name in order if name in by_name]
     tables = series.temperature_response() | series.residuals()
     if fit.pv_by_season_year["capacity_mw"].notna().any():
         tables["solar"] = solar_by_year(fit)
@@ -72,21 +73,14 @@ def site_article(fit: SiteFit, most_points: int) -> str:
         .iloc[[0, -1]]
         .dt.tz_convert(fit.site.timezone)
         .tolist(),
-        headlines=[lines[q] for q in headlines],
-        lines=[lines[q] for q in order if q in lines and q not in headlines],
+        headlines=lines[: len(_HEADLINES)],
+        lines=lines[len(_HEADLINES) :],
+        footnotes=list(dict.fromkeys(x.note for x in lines if x.note and x.status != "withheld")),
         legend=[(_LABELS[name], COLOURS[name]) for name in series.parts],
         weeks=series.weeks(),
         data={"history": series.history(most_points), "labels": _LABELS, "tables": tables},
         typical_miss=wording.number(_typical_miss_mw(fit)),
-        transfers=[
-            (
-                *(f"{time.tz_convert(fit.site.timezone):%d %b %Y %H:%M}" for time in (start, end)),
-                wording.number(step),
-            )
-            for start, end, step in fit.transfers[["start", "end", "step_mw"]].itertuples(
-                index=False
-            )
-        ],
+        transfers=_transfer_rows(fit),
         flags=[
             (wording.FLAGS.get(flag, flag), f"{count:,}", f"{count / len(fit.components):.1%}")
             for flag, count in sorted(fit.flag_counts.items(), key=lambda item: -item[1])
@@ -98,3 +92,13 @@ def site_article(fit: SiteFit, most_points: int) -> str:
 def _typical_miss_mw(fit: SiteFit) -> float:
     residual = fit.components["residual_mw"][fit.components["flag"] == "ok"]
     return float(np.sqrt((residual**2).mean()))
+
+
+def _transfer_rows(fit: SiteFit) -> list[tuple[str, str, str]]:
+    def clock(time: pd.Timestamp) -> str:
+        return f"{time.tz_convert(fit.site.timezone):%d %b %Y %H:%M}"
+
+    return [
+        (clock(start), "lasting" if pd.isna(end) else clock(end), wording.number(step_mw))
+        for start, end, step_mw in fit.transfers[["start", "end", "step_mw"]].to_numpy()
+    ]

@@ -34,7 +34,7 @@ class SiteSeries:
         self._observed = table["observed_mw"].to_numpy(np.float64)
         self._residual = self._if_used(table["residual_mw"].to_numpy(np.float64))
         parts = {name: table[f"{name}_mw"].to_numpy(np.float64) for name in PARTS}
-        visible_mw = 1e-3 * np.fmax.reduce(np.abs(self._if_used(self._observed)))
+        visible_mw = 5e-3 * np.fmax.reduce(np.abs(self._if_used(self._observed)))
         self.parts = {name: mw for name, mw in parts.items() if (np.abs(mw) > visible_mw).any()}
 
     def history(self, most_points: int) -> dict[str, Any]:

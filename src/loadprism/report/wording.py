@@ -50,7 +50,6 @@ KINDS = {"substation": "Substation", "solar": "Metered solar farm", "wind": "Met
 class CardLine(NamedTuple):
     """One row of a card, as text."""
 
-    quantity: str
     label: str
     meaning: str
     estimate: str
@@ -68,9 +67,7 @@ def card_line(row: Mapping[Hashable, Any]) -> CardLine:
     estimate, low, high = (number(value, size) for value in values)
     interval = f"{low} to {high}" if math.isfinite(row["low"]) else ""
     note = row["note"] if isinstance(row.get("note"), str) else ""
-    return CardLine(
-        row["quantity"], label, meaning, estimate, interval, row["unit"], row["status"], note
-    )
+    return CardLine(label, meaning, estimate, interval, row["unit"], row["status"], note)
 
 
 def number(value: float, size: float | None = None) -> str:

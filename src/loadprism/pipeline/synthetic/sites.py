@@ -48,7 +48,7 @@ RECIPES = {
     "cliffe": Recipe(
         3.0, 0.2, (0.4, 0.5, 0.4, 0.6), 1.0, _ROOFS, 0.05, wind_mw=1.5, faults=("stuck", "spike")
     ),
-    "dunmore": Recipe(2.5, 0.1, (1.8, 0.6, 0.4, 0.8), limit_mw=6.5, faults=("gap",)),
+    "dunmore": Recipe(2.5, 0.1, (1.8, 0.6, 0.4, 0.8), limit_mw=5.5, faults=("gap",)),
     "eastfield": Recipe(pv_mw=4.0, pv_shares=_FARM),
 }
 
