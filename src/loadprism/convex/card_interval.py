@@ -9,8 +9,9 @@ from loadprism.convex.intervals import jackknife_half_width, month_jackknife
 from loadprism.convex.solver import Problem
 from loadprism.network.arrays import Floats
 
-_FAKED_SOLAR = {"pv_capacity": 5.0, "pv_energy": 0.8}
-"""Points of solar that demand alone can imitate, by falling when the sun comes out."""
+_FAKED_SOLAR = {"pv_capacity": 3.0, "pv_energy": 0.35}
+"""Points of solar that demand can imitate by falling when the sun comes out. It widens the interval
+downwards, and an interval that then starts below it starts from zero."""
 
 
 class Interval(NamedTuple):
@@ -39,14 +40,17 @@ def noise_intervals(
 
 
 def with_shape_error(problem: Problem, quantity: str, noise: Interval) -> Interval:
-    """Add, in quadrature, the error that no amount of quiet readings would remove."""
+    """Widen to the error that no amount of quiet readings would remove.
+
+    It is a floor, not a sum: wrong shapes and wrong weather also scatter the months, so a wide
+    jackknife already holds them.
+    """
     term = next(term for term in problem.columns.values() if quantity in term.quantities)
     estimate, (below, above) = noise.estimate, term.shape_error
-    low = estimate - np.hypot(estimate - noise.low, below * estimate)
-    high = estimate + np.hypot(noise.high - estimate, above * estimate)
-    return Interval(
-        estimate, np.where(low < _FAKED_SOLAR.get(quantity, 0), np.minimum(estimate, 0), low), high
-    )
+    faked = _FAKED_SOLAR.get(quantity, 0.0)
+    low = estimate - np.hypot(np.maximum(estimate - noise.low, below * estimate), faked)
+    high = np.maximum(noise.high, (1 + above) * estimate)
+    return Interval(estimate, np.where(low < faked, np.minimum(estimate, 0), low), high)
 
 
 def card_intervals(problem: Problem, moments: Floats) -> dict[str, Interval]:

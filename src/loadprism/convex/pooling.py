@@ -37,15 +37,31 @@ class Pool:
         return [Shrunk(t, *prior) if prior else t for t, prior in zip(terms, priors, strict=True)]
 
 
-def pool_of(fits: Sequence[Fit]) -> Pool | None:
-    """The pool of the substations that have a long enough history, if there are any."""
-    fits = [f for f in fits if f.layout.years >= POOLED_YEARS and "profile" in f.design.columns]
-    if not fits:
+@dataclass(frozen=True)
+class Contribution:
+    """What one long-running substation gives the pool."""
+
+    coefficients: Mapping[str, Floats]
+    residual_variance: float
+
+
+def contribution_of(fit: Fit) -> Contribution | None:
+    """None for a generator, or a history that is itself too short."""
+    design = fit.design
+    if fit.layout.years < POOLED_YEARS or "profile" not in design.columns:
         return None
-    noise = _ROWS_PER_INDEPENDENT_ROW * np.median([np.nanvar(fit.residual) for fit in fits])
+    names = (name for name in _POOLED.values() if name in design.columns)
+    coefficients = {name: fit.coefficients[design.slices[name]] for name in names}
+    return Contribution(coefficients, float(np.nanvar(fit.residual)))
+
+
+def pool_of(contributions: Sequence[Contribution]) -> Pool | None:
+    if not contributions:
+        return None
+    noise = _ROWS_PER_INDEPENDENT_ROW * np.median([c.residual_variance for c in contributions])
     priors = {}
     for name in _POOLED.values():
-        seen = [f.coefficients[f.design.slices[name]] for f in fits if name in f.design.columns]
+        seen = [c.coefficients[name] for c in contributions if name in c.coefficients]
         if seen:
             mean = np.mean(seen, axis=0)
             # A few sites cannot show their own spread, so a new one may differ by their size.
@@ -53,4 +69,4 @@ def pool_of(fits: Sequence[Fit]) -> Pool | None:
             if name == "heating":
                 variance *= len(mean)  # a site's slopes are all high or all low together
             priors[name] = (mean, np.full(len(mean), noise / (variance + _LEAST_SD_POINTS**2)))
-    return Pool(priors, len(fits))
+    return Pool(priors, len(contributions))

@@ -25,6 +25,7 @@ from loadprism.prepare.runs import within
 
 LEAST_WIND_POINTS = 3.0
 """Less hidden wind than this is as likely to be a breeze's effect on demand."""
+_SEARCHES = 3
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,11 @@ class Split:
         """The output of the metered generators behind the substation."""
         return sum(self.history.behind_mw.values(), np.zeros(self.history.grid.size))
 
+    @property
+    def hidden_mw(self) -> Floats:
+        """What is fitted: the rows' readings without those generators, and NaN elsewhere."""
+        return np.where(self.rows, self.observed_mw + self.metered_mw, np.nan)
+
     def without(self, periods: Mask, why: Flag) -> "Split":
         return replace(self, flags=np.where(self.rows & periods, np.uint8(why), self.flags))
 
@@ -71,7 +77,7 @@ class _Fitter:
         conditions, rows = split.history.conditions, split.rows
         if self.hidden_wind:
             rows = rows & ~np.isnan(conditions.hub_wind_m_s)
-        power_mw = np.where(rows, split.observed_mw + split.metered_mw, np.nan)
+        power_mw = np.where(rows, split.hidden_mw, np.nan)
         layout = layout_of(conditions, rows)
         point_mw = effective_capacity_mw(power_mw) / 100
         pinned_mw = self._pinned_mw(conditions, rows)
@@ -117,10 +123,7 @@ def split_history(
         split = _with_sign(split, fit)
         fit = fitter(split)
     if is_default:
-        split = _without_transfers(split, fit)
-        found_wind = fit.estimates.get("wind_capacity", 0.0) >= LEAST_WIND_POINTS
-        if split.transfers or found_wind != fitter.hidden_wind:
-            fit = replace(fitter, hidden_wind=found_wind)(split)
+        split, fit = _without_transfers(split, fit, fitter)
     split = replace(split.without(~fit.design.rows, Flag.NO_WEATHER), fit=fit)
     if fitter.pool and fit.layout.years < POOLED_YEARS:
         split = split.noting(
@@ -156,11 +159,21 @@ def _with_sign(split: Split, fit: Fit) -> Split:
     return split.noting(f"The meter is unsigned. {share:.0%} of its readings are taken as export.")
 
 
-def _without_transfers(split: Split, fit: Fit) -> Split:
-    transfers = find_transfers(fit)
-    if not transfers:
-        return split
-    margin = split.history.grid.per_hour
-    spans = np.array([(t.start - margin, (t.stop or t.start) + margin) for t in transfers])
-    switched = within(spans[:, 0], spans[:, 1], split.history.grid.size)
-    return replace(split.without(switched, Flag.TRANSFER), transfers=tuple(transfers))
+def _without_transfers(whole: Split, fit: Fit, fitter: _Fitter) -> tuple[Split, Fit]:
+    """A transfer distorts the fit that finds it, so the search is repeated on a fit without it."""
+    split, grid = whole, whole.history.grid
+    for _ in range(_SEARCHES):
+        transfers = tuple(find_transfers(fit, whole.hidden_mw))
+        spans = np.array([(t.start, t.stop or t.start) for t in transfers], np.int64).reshape(-1, 2)
+        switched = within(spans[:, 0] - grid.per_hour, spans[:, 1] + grid.per_hour, grid.size)
+        found = replace(whole.without(switched, Flag.TRANSFER), transfers=transfers)
+        is_windy = fit.estimates.get("wind_capacity", 0.0) >= LEAST_WIND_POINTS
+        same = (
+            len(transfers) == len(split.transfers)
+            and (found.rows != split.rows).sum() < grid.per_hour
+        )
+        if same and is_windy == fitter.hidden_wind:
+            break
+        split, fitter = found, replace(fitter, hidden_wind=is_windy)
+        fit = fitter(split)
+    return split, fit

@@ -13,6 +13,7 @@ from loadprism.convex.fit import Fit
 from loadprism.convex.spread import spread_by_sun
 from loadprism.network.arrays import Floats, Ints
 
+_SLOW_TERMS = ("drift", "harmonics", "christmas", "steps")
 _BEFORE_DAYS = 5
 _LEAST_SIGMAS = 5.0
 _LEAST_SHARE_OF_DEMAND = 0.15
@@ -34,7 +35,7 @@ class Transfer:
 
 @dataclass(frozen=True)
 class _Days:
-    """The days that have enough fitted rows."""
+    """The days with enough readings. Holidays are skipped: their own terms would take a transfer."""
 
     first: Ints
     last: Ints
@@ -43,13 +44,13 @@ class _Days:
     thermal: Floats
 
 
-def find_transfers(fit: Fit) -> list[Transfer]:
-    """The transfers among a fit's training rows."""
-    slow = [name for name in ("drift", "harmonics") if name in fit.design.columns]
-    # The seasonal terms bend towards a long transfer, so they are put back.
-    unexplained = fit.residual + fit.design.times(fit.coefficients, slow)
-    weights = np.where(fit.design.rows, spread_by_sun(fit.residual, fit.conditions) ** -2, 0.0)
-    days = _days(fit, np.nan_to_num(unexplained), weights)
+def find_transfers(fit: Fit, power_mw: Floats) -> list[Transfer]:
+    """The transfers in `power_mw`, which may hold readings that the fit left out."""
+    # The slow terms bend towards a long transfer, so they are put back.
+    slow = [name for name in _SLOW_TERMS if name in fit.design.columns]
+    unexplained = power_mw / fit.point_mw - fit.fitted + fit.design.times(fit.coefficients, slow)
+    weights = spread_by_sun(fit.residual, fit.conditions) ** -2 * ~np.isnan(unexplained)
+    days = _days(fit, unexplained, weights)
     if len(days.level) < 3 * _BEFORE_DAYS:
         return []
 
@@ -77,7 +78,8 @@ def _days(fit: Fit, unexplained: Floats, weights: Floats) -> _Days:
     calendar = fit.conditions.calendar
     day = calendar.day - calendar.day.min()
     total = np.bincount(day, weights)
-    kept = np.flatnonzero(np.bincount(day, fit.design.rows) >= fit.conditions.grid.per_day / 3)
+    ordinary = (weights > 0) & (calendar.special_day < 0)
+    kept = np.flatnonzero(np.bincount(day, ordinary) >= fit.conditions.grid.per_day / 3)
 
     def mean(values: Floats) -> Floats:
         return np.asarray(np.bincount(day, np.nan_to_num(values) * weights)[kept] / total[kept])
@@ -111,31 +113,39 @@ def _episodes(days: _Days) -> list[tuple[int, int | None, float]]:
         length = _length(offsets, jump[day : day + _LONGEST_DAYS])
         step = float(np.median(offsets[: min(length or _BEFORE_DAYS, _BEFORE_DAYS)]))
         if length is not None:
-            episodes.append((day, day + length, step))
+            first, stop = day, day + length
+        elif (opening := _faint_opening(jump[next_day:day] / -step)) is not None:
+            first, stop, step = next_day + opening, day, -step
         elif size - day <= _AT_AN_END_DAYS:
-            episodes.append((day, size, step))
+            first, stop = day, size
         elif day <= _AT_AN_END_DAYS and not episodes:
-            episodes.append((0, day, -step))
+            first, stop, step = 0, day, -step
         else:
-            episodes.append((day, None, step))
-        if length is None:
-            normal[:day] += step
-        else:
-            normal[day : day + length] = (
-                before + offsets[:length] - np.median(offsets[:length][-3:])
-            )
-        next_day = max(episodes[-1][1] or 0, day + 2)
+            first, stop = day, None
+        episodes.append((first, stop, step))
+        next_day = (stop or day) + 1
+        # The days that follow are judged against the normal level, not the episode's.
+        normal[:next_day] = before if first == day and stop else np.median(offsets[:3]) + before
     return episodes
 
 
 def _length(offsets: Floats, jumps: Floats) -> int | None:
-    """Days until the level is back near the old one, or jumps most of the way there."""
+    """Days until the level is soon back near the old one, or later jumps at least half way there."""
     step = offsets[:2][np.abs(offsets[:2]).argmax()]
     back = offsets / step < 0.4
-    abrupt = jumps / step < -0.4
     soon = np.arange(len(offsets)) <= 2 * _BEFORE_DAYS
-    ends = np.flatnonzero(((back & (abrupt | soon)) | (jumps / step < -0.75))[1:])
+    returns = jumps / step < -0.5
+    stays = np.append(returns[1:], True)
+    ends = np.flatnonzero(((back & soon) | (returns & stays))[1:])
     return int(ends[0]) + 1 if len(ends) else None
+
+
+def _faint_opening(jumps: Floats) -> int | None:
+    """A jump with no return may itself be the return from one that was too faint to notice."""
+    sustained = np.minimum(jumps[:-1], jumps[1:])[-_LONGEST_DAYS:]
+    if not len(sustained) or sustained.max() < 0.6:
+        return None
+    return len(jumps) - 1 - len(sustained) + int(sustained.argmax())
 
 
 def _change(values: Floats) -> Floats:

@@ -13,7 +13,7 @@ from loadprism.network.arrays import Floats
 from loadprism.physics import pv, sky
 from loadprism.prepare.calendar import YEAR_DAYS
 from loadprism.prepare.conditions import Conditions
-from loadprism.prepare.series import group_means, shifted
+from loadprism.prepare.series import group_means, shifted, trailing_mean
 
 PLANES = (
     pv.Plane(35, 0, 1.0),
@@ -30,7 +30,8 @@ _PULL_TO_TYPICAL = 0.02
 _GROWTH_IS_TYPICAL = 10.0
 _YEARS_ALIKE = 100.0
 _CLOUD_VARIANCE = 0.008  # of a unit shape about its seasonal mean, over all hours of a year
-_ECHO_HOURS = 2
+_ECHO_HOURS = (-3, -2, 2, 3)
+_WARMTH_LASTS_HOURS = 10
 
 
 @lru_cache(maxsize=4)
@@ -104,7 +105,7 @@ class Fleet:
 
 @dataclass(frozen=True)
 class SkyError:
-    """The part of the sky's anomaly that the sky two hours before and after does not predict.
+    """The part of the sky's anomaly that the sky 2 to 3 hours either side does not predict.
 
     Most of the irradiance's error is here: a shower that missed the roofs, or came an hour late.
     Giving it a free coefficient is the control-function form of an instrumental-variable fit. The
@@ -115,12 +116,12 @@ class SkyError:
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
         _, usual, anomaly = _sunshine(conditions)
-        lag = _ECHO_HOURS * conditions.grid.per_hour
+        lags = [hours * conditions.grid.per_hour for hours in _ECHO_HOURS]
 
         def around(values: Floats) -> Floats:
-            return np.nan_to_num(shifted(values, lag)) + np.nan_to_num(shifted(values, -lag))
+            return np.nansum([shifted(values, lag) for lag in lags], axis=0)
 
-        echo = usual * around(anomaly) / (around(usual) + 0.1)
+        echo = usual * around(anomaly) / (around(usual) + 0.2)
         lasting = echo * (echo @ anomaly) / max(echo @ echo, 1e-9)
         return Columns("sky_error", "residual", 1, (anomaly - lasting)[:, None])
 
@@ -129,8 +130,8 @@ class SkyError:
 class Daylight:
     """Demand that would pass for solar.
 
-    One column is the day's sunniness through waking hours: people use less on a bright day, and
-    unlike solar they go on doing so after dusk. The others are the clear sky's shape, overall and
+    One column is a bright day's warmth, which builds up and outlasts the dusk: people use less on
+    such a day, and unlike solar they go on doing so all evening. The others are the clear sky's shape, overall and
     in each season-year, so that a midday dip in summer demand is not read as generation.
     """
 
@@ -142,7 +143,8 @@ class Daylight:
         day = calendar.day - calendar.day.min()
         sunniness = np.bincount(day, anomaly) / np.maximum(np.bincount(day, usual), 0.1)
         years = np.eye(len(layout.season_years))[layout.season_year(calendar)]
-        values = np.column_stack([sunniness[day] * calendar.awake, clear, clear[:, None] * years])
+        stored = trailing_mean(usual, _WARMTH_LASTS_HOURS * conditions.grid.per_hour)
+        values = np.column_stack([sunniness[day] * stored, clear, clear[:, None] * years])
         ridge = np.array([RIDGE, RIDGE, *[_YEARS_ALIKE] * len(layout.season_years)])
         return Columns("daylight", "base", len(ridge), values, ridge=ridge)
 
