@@ -13,6 +13,7 @@ from pvlib import atmosphere, iam, irradiance, pvsystem, temperature
 from loadprism.calibration.host import Host
 from loadprism.calibration.skies import Clouds, sky_errors
 from loadprism.convex.fit import Fit
+from loadprism.convex.terms.solar import air_c
 from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.prepare.calendar import YEAR_DAYS
 from loadprism.prepare.conditions import Conditions
@@ -117,7 +118,7 @@ def _plants(conditions: Conditions, lit: Mask, ghi: Floats, rng: np.random.Gener
     zenith, azimuth = np.degrees(np.arccos(up)), np.degrees(np.arctan2(east, north))
     light = irradiance.orgill_hollands(ghi, zenith, None, dni_extra=above_air)
     air_mass = atmosphere.get_relative_airmass(zenith)
-    outputs = []
+    ambient_c, outputs = air_c(conditions)[lit], []
     for build in _PLANTS:
         tilt, west, ratio = (rng.uniform(*span) for span in build[:3])
         facing = 180 + west if conditions.site.latitude >= 0 else -west
@@ -127,8 +128,7 @@ def _plants(conditions: Conditions, lit: Mask, ghi: Floats, rng: np.random.Gener
         )
         passed = iam.ashrae(irradiance.aoi(tilt, facing, zenith, azimuth))
         absorbed = np.nan_to_num(plane["poa_direct"] * passed + plane["poa_diffuse"])
-        air_c = conditions.temperature_c[lit]
-        cell_c = temperature.pvsyst_cell(absorbed, air_c, u_c=build.heat_loss_w_m2_k)
+        cell_c = temperature.pvsyst_cell(absorbed, ambient_c, u_c=build.heat_loss_w_m2_k)
         dc = pvsystem.pvwatts_dc(absorbed, cell_c, 0.9 * ratio, -0.0037)  # after 10% of losses
         outputs.append(np.clip(dc, 0, 1))
     return np.column_stack(outputs)

@@ -1,7 +1,7 @@
 """The real site on whose calendar, weather and demand synthetic substations are built."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,11 +10,13 @@ import pandas as pd
 from loadprism.convex.fit import Fit, fit_terms
 from loadprism.convex.models import LEAST_DAYS, terms_for
 from loadprism.convex.options import ModelOptions
+from loadprism.convex.pooling import Pool
 from loadprism.convex.split import split_history
 from loadprism.network.arrays import Floats
 from loadprism.network.errors import InputError
 from loadprism.network.network import Cell, SiteData
 from loadprism.prepare.calendar import YEAR_DAYS
+from loadprism.prepare.grid import DAY_S
 from loadprism.prepare.history import history_of
 from loadprism.prepare.weather import weather_at
 
@@ -29,6 +31,9 @@ class Host:
 
     fit: Fit
     """The model under test, as `fit` ran it."""
+    options: ModelOptions = field(default_factory=ModelOptions)
+    pool: Pool | None = None
+    """Of the other sites only: a prior that had seen this one would flatter its test."""
     cells: tuple[Cell, ...] = ()
     farms: tuple[SiteData, ...] = ()
     """Metered solar farms that are near enough to share the site's sky."""
@@ -37,6 +42,10 @@ class Host:
     def name(self) -> str:
         return self.fit.conditions.site.name
 
+    @property
+    def has_solar(self) -> bool:
+        return "pv" in self.fit.design.columns
+
     @cached_property
     def reference(self) -> Fit:
         """The reference model on the same rows, in the same points.
@@ -44,9 +53,16 @@ class Host:
         Truths take their demand from it, and noise its residuals, so that neither bends to the
         model under test.
         """
+        return self.refit(REFERENCE)
+
+    def refit(self, options: ModelOptions, last_days: float = np.inf, pooled: bool = False) -> Fit:
+        """Another model on the same rows, or on those of the last days."""
         fit = self.fit
-        power_mw = np.where(fit.design.rows, fit.target * fit.point_mw, np.nan)
-        terms = terms_for(fit.conditions, fit.design.rows, REFERENCE)
+        recent = fit.conditions.grid.seconds >= fit.layout.cut_s - last_days * DAY_S
+        rows = fit.design.rows & recent
+        power_mw = np.where(rows, fit.target * fit.point_mw, np.nan)
+        terms = terms_for(fit.conditions, rows, options)
+        terms = self.pool.shrink(terms) if pooled and self.pool else terms
         return fit_terms(fit.conditions, power_mw, terms, point_mw=fit.point_mw)
 
     def neighbouring_ghi(self) -> list[Floats]:
@@ -77,12 +93,14 @@ def host_of(
     until: pd.Timestamp | None,
     options: ModelOptions,
     farms: Sequence[SiteData] = (),
+    pool: Pool | None = None,
 ) -> Host:
-    """Fit a site as `fit` does."""
-    fit = split_history(history_of(data, until), options).fit
+    """Fit a site as `fit` does, but with no pin: a real capacity is no synthetic site's."""
+    options = options.model_copy(update={"capacity": "fitted"})
+    fit = split_history(history_of(data, until), options, pool).fit
     if fit is None or fit.layout.years * YEAR_DAYS < LEAST_DAYS:
         raise InputError(
             f"Site {data.site.name!r} has under {LEAST_DAYS} days of usable readings with weather, "
             "which is too few to test intervals on. Give a longer history, or a later --until."
         )
-    return Host(fit, data.weather, tuple(farms))
+    return Host(fit, options, pool, data.weather, tuple(farms))

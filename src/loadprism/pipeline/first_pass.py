@@ -11,6 +11,7 @@ from loadprism.calibration.gate import LENGTHS, Gate, Length, Verdict, length_of
 from loadprism.calibration.noise import Donor
 from loadprism.calibration.trial import GATE_TRUTHS, Trial, trial_of, verdict_of
 from loadprism.convex.options import ModelOptions
+from loadprism.convex.pooling import Pool
 from loadprism.network.network import Network
 from loadprism.pipeline.executor import map_sites
 from loadprism.pipeline.sample import HostData, Sample, host_data, sample_of
@@ -30,6 +31,8 @@ class FirstPass:
     """Small enough to travel with every site."""
 
     gate: Gate = field(default_factory=Gate)
+    pool: Pool | None = None
+    """What short histories shrink towards."""
 
 
 def first_pass(
@@ -40,22 +43,20 @@ def first_pass(
     options: ModelOptions,
     seed: int,
 ) -> FirstPass:
-    """Test the card interval on a sample. A site that fails here only leaves the sample."""
-    # A pin holds the real site's capacity, which says nothing of a synthetic one's.
-    free = options.model_copy(update={"capacity": "fitted"})
-    sample = sample_of(network, executor, SAMPLE_SITES, until=until, options=free, seed=seed)
+    """Test the card interval, and fill the pool. A site that fails here only leaves the sample."""
+    sample = sample_of(network, executor, SAMPLE_SITES, until=until, options=options, seed=seed)
     verdicts = {}
     for length in LENGTHS:
         cuts = _cuts(sample, length, until)
         draws = -(-GATE_DRAWS // max(len(cuts), 1))
-        work = partial(_trial, cuts, sample.donors, free, draws, seed)
-        outcomes = map_sites(executor, work, partial(host_data, network), cuts)
+        work = partial(_trial, cuts, sample.donors, options, draws, seed)
+        outcomes = map_sites(executor, work, partial(host_data, network, sample), cuts)
         trials = [outcome for _, outcome in outcomes if isinstance(outcome, Trial)]
         for family in GATE_TRUTHS:
             if tested := [trial for trial in trials if family in trial.coverage]:
                 is_pinned = options.capacity != "fitted" and family != "heating"
                 verdicts[family, length] = _PINNED if is_pinned else verdict_of(family, tested)
-    return FirstPass(Gate(verdicts))
+    return FirstPass(Gate(verdicts), sample.pool())
 
 
 def _cuts(

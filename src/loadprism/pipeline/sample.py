@@ -13,6 +13,7 @@ import pandas as pd
 from loadprism.calibration.host import Host, host_of
 from loadprism.calibration.noise import Donor, donor_of
 from loadprism.convex.options import ModelOptions
+from loadprism.convex.pooling import Contribution, Pool, contribution_of, pool_of
 from loadprism.network.errors import InputError
 from loadprism.network.network import Network, SiteData
 from loadprism.network.site import Site
@@ -29,10 +30,11 @@ class HostData:
     """What a worker needs to rebuild a host."""
 
     site: SiteData
-    farms: tuple[SiteData, ...] = ()
+    farms: tuple[SiteData, ...]
+    pool: Pool | None
 
     def host(self, until: pd.Timestamp | None, options: ModelOptions) -> Host:
-        return host_of(self.site, until, options, self.farms)
+        return host_of(self.site, until, options, self.farms, self.pool)
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,10 @@ class Member:
     """What the rest of the sample needs to know of a site."""
 
     donor: Donor
+    contribution: Contribution | None
     years: float
     """The fitted rows' total length."""
     start_s: int
-    cut_s: int
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,10 @@ class Sample:
     @property
     def donors(self) -> list[Donor]:
         return [member.donor for member in self.members.values()]
+
+    def pool(self, without: str | None = None) -> Pool | None:
+        others = (member for name, member in self.members.items() if name != without)
+        return pool_of([member.contribution for member in others if member.contribution])
 
 
 def sample_of(
@@ -85,21 +91,21 @@ def sample_of(
     return Sample(dict(sorted(members.items())), failures, is_whole)
 
 
-def host_data(network: Network, name: str) -> HostData:
+def host_data(network: Network, sample: Sample, name: str) -> HostData:
     """A site, with the nearest metered solar farm that shares its sky."""
-    site = network.sites[name]
+    site, data, pool = network.sites[name], network.site_data(name), sample.pool(without=name)
     farms = (other for other in network.sites.values() if other.kind == "solar")
     near = sorted((km, farm.name) for farm in farms if (km := _km(site, farm)) <= _SAME_SKY_KM)
     for _, farm in near:
         with suppress(InputError):
-            return HostData(network.site_data(name), (network.site_data(farm),))
-    return HostData(network.site_data(name))
+            return HostData(data, (network.site_data(farm),), pool)
+    return HostData(data, (), pool)
 
 
 def _member(data: SiteData, until: pd.Timestamp | None, options: ModelOptions) -> Member:
     host = host_of(data, until, options)
     layout = host.fit.layout
-    return Member(donor_of(host.reference), layout.years, layout.start_s, layout.cut_s)
+    return Member(donor_of(host.reference), contribution_of(host.fit), layout.years, layout.start_s)
 
 
 def _km(one: Site, other: Site) -> float:

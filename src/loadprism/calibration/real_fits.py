@@ -1,0 +1,35 @@
+"""The real sites' own fits, with the intervals that the study tested."""
+
+import numpy as np
+import pandas as pd
+
+from loadprism.calibration.estimates import estimates_of, resamples_of
+from loadprism.calibration.gate import family_of
+from loadprism.calibration.host import Host
+from loadprism.convex.register import registered_mw
+
+
+def real_fits(host: Host, register: pd.DataFrame | None, rng: np.random.Generator) -> pd.DataFrame:
+    """In points: G-full with I1, and `default` with the card interval, for each tested quantity."""
+    rows = []
+    listed = registered_mw(register, host.fit.conditions, host.fit.layout)[-1] / host.fit.point_mw
+    for arm, fit, name in (("G-full", host.reference, "I1"), ("default", host.fit, "card")):
+        squares = np.sum(fit.target[fit.design.rows, None] ** 2, axis=0)
+        found = estimates_of(fit.problem, fit.moments, squares, resamples_of(fit.design, rng))
+        for quantity in filter(family_of, fit.design.quantities):
+            estimate, low, high = (part.item() for part in found.intervals[name][quantity])
+            posterior = found.intervals["I2"][quantity]
+            rows.append(
+                {
+                    "arm": arm,
+                    "interval": name,
+                    "family": family_of(quantity),
+                    "quantity": quantity,
+                    "estimate": estimate,
+                    "low": low,
+                    "high": high,
+                    "width_over_I2": ((high - low) / (posterior.high - posterior.low)).item(),
+                    "register": listed if quantity == "pv_capacity" else np.nan,
+                }
+            )
+    return pd.DataFrame(rows).assign(site=host.name, point_mw=host.fit.point_mw)

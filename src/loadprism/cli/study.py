@@ -1,0 +1,63 @@
+"""`loadprism study`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from loadprism.cli.console import exit_if_failed, progress_bar, say
+from loadprism.cli.fit import Variant
+from loadprism.cli.options import Input, OutFolder, Scheduler, Seed, Until, Workers
+
+
+def study(
+    given: Input,
+    variant: Variant,
+    out: OutFolder,
+    plan: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A pre-registered plan. Default: the reference study's."),
+    ] = None,
+    draws: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Synthetic substations for each real one.")
+    ] = 150,
+    until: Until = None,
+    seed: Seed = 0,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Test the intervals on synthetic substations with known answers.
+
+    Writes coverage.csv, report.txt and report.html. The model's options are as in `fit`, and
+    change only the arm called `default`.
+    """
+    from loadprism.io.atomic import atomic_folder
+    from loadprism.io.instants import parse_instant
+    from loadprism.pipeline.study import study as run_study
+    from loadprism.report import study_words
+    from loadprism.report.study_folder import write_study
+
+    options, cut = variant.options(), parse_instant(until, "--until")
+    with atomic_folder(out) as stage:
+        network = given.open()
+        with progress_bar("Studying") as progress:
+            result = run_study(
+                network,
+                plan=plan,
+                draws=draws,
+                options=options,
+                until=cut,
+                seed=seed,
+                workers=workers,
+                scheduler=scheduler,
+                progress=progress,
+            )
+        write_study(result, stage)
+    say(study_words.question(result), style="bold")
+    for answer in study_words.answers(result):
+        say(f"  {answer.family}: {answer.short}. {answer.sentence}")
+    for caution in study_words.cautions(result):
+        say(f"  {caution}", style="dim")
+    say(study_words.verdict(result))
+    say(f"Wrote coverage.csv, report.txt and report.html. Open {out / 'report.html'}")
+    exit_if_failed(result.failures)

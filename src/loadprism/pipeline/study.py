@@ -1,0 +1,105 @@
+"""`study`: the known-answer study, on the user's own network."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Unpack
+
+import pandas as pd
+
+from loadprism.calibration.arms import ARMS
+from loadprism.calibration.draws import Draws, batch_sizes
+from loadprism.calibration.noise import Donor, lenders
+from loadprism.calibration.plan import read_plan
+from loadprism.calibration.scores import scores_of
+from loadprism.calibration.study import Evidence, Setting, Study, conclude, evidence_of
+from loadprism.convex.options import ModelOptions
+from loadprism.io.instants import parse_instant
+from loadprism.io.open import open_network
+from loadprism.io.options import ReadOptions, Source
+from loadprism.network.errors import InputError
+from loadprism.pipeline.executor import Failure, Progress, map_sites, open_executor, successes
+from loadprism.pipeline.sample import HostData, host_data, sample_of
+
+MOST_DRAWS = 2000
+_BATCH = 75
+_DRAW_S = 0.15
+
+
+@dataclass(frozen=True)
+class _Run:
+    """What every task shares."""
+
+    arms: Sequence[str]
+    donors: Sequence[Donor]
+    batches: Sequence[int]
+    until: pd.Timestamp | None
+    options: ModelOptions
+    seed: int
+
+    def __call__(self, task: tuple[HostData, int]) -> tuple[pd.DataFrame, Evidence | None]:
+        """One batch's scores; the first batch also gathers the site's other evidence."""
+        data, batch = task
+        host = data.host(self.until, self.options)
+        draws = Draws(host, self.donors, self.batches[batch], self.seed, batch)
+        scores = scores_of(draws, {name: ARMS[name] for name in self.arms})
+        if batch:
+            return scores, None
+        end = pd.Timestamp(host.fit.layout.cut_s, unit="s", tz="UTC")
+        cuts, replicate = [(self.until or end, host)], end - pd.DateOffset(years=1)
+        with suppress(InputError):  # a year earlier, the history may be too short
+            cuts.append((replicate, data.host(replicate, self.options)))
+        return scores, evidence_of(draws, cuts, data.site.register)
+
+
+def study(
+    source: Source,
+    *,
+    plan: str | Path | None = None,
+    draws: int = 150,
+    options: ModelOptions | None = None,
+    until: str | pd.Timestamp | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+    **read: Unpack[ReadOptions],
+) -> Study:
+    """Build `draws` synthetic substations on each real one, and see which intervals hold.
+
+    `plan` is a TOML file, by default the reference study's. `options` are the `default` arm's.
+    """
+    if not 1 <= draws <= MOST_DRAWS:
+        raise InputError(f"draws should be from 1 to {MOST_DRAWS:,} a site, not {draws:,}.")
+    registered, sha256 = read_plan(plan)
+    cut, network = parse_instant(until, "until"), open_network(source, **read)
+    substations = sum(site.kind == "substation" for site in network.sites.values())
+    if not substations:
+        raise InputError("The study needs a substation, and the input has only metered generators.")
+    options, batches = (options or ModelOptions()), batch_sizes(draws, _BATCH)
+    work_s = _DRAW_S * (draws + 20) * min(substations, registered.sites)
+    with open_executor(workers, scheduler, work_s=work_s) as executor:
+        sample = sample_of(
+            network, executor, registered.sites, until=cut, options=options, seed=seed
+        )
+        tasks = {f"{i} {name}": (name, i) for name in sample.members for i in range(len(batches))}
+        run = _Run(registered.arms_run, sample.donors, batches, cut, options, seed)
+        load = partial(host_data, network, sample)
+        done = map_sites(
+            executor, run, lambda key: (load(tasks[key][0]), tasks[key][1]), tasks, progress
+        )
+        outcomes = [(tasks[key][0], outcome) for key, outcome in done]
+
+    unfitted = [(name, Failure(reason)) for name, reason in sample.failures.items()]
+    broken = {name for name, outcome in outcomes if isinstance(outcome, Failure)}
+    whole = [(name, o) for name, o in outcomes if isinstance(o, Failure) or name not in broken]
+    failures: dict[str, str] = {}
+    scores, evidence = zip(*successes(unfitted + whole, failures), strict=True)
+    sites = tuple(name for name in sample.members if name not in broken)
+    own_noise = any(lenders(name, sample.donors)[0].site == name for name in sites)
+    name = Path(plan).name if plan else "built-in"
+    setting = Setting(registered, name, sha256, draws, seed, sites, substations, own_noise)
+    gathered = [site for site in evidence if site]
+    return conclude(setting, pd.concat(scores, ignore_index=True), gathered, failures)
