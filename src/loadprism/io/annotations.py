@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from loadprism.io.instants import instants
+from loadprism.io.names import Names, label
 from loadprism.io.options import Source
 from loadprism.io.reading import Reading
 from loadprism.io.sites import SITE
 from loadprism.io.tables.numbers import numbers
 from loadprism.io.tables.small import read_small_table, required
-from loadprism.io.tables.table import Batch, label, listing
+from loadprism.io.tables.table import Batch, listing
 from loadprism.io.time.zones import utc_index
 
 DC_AC_RATIO = 1.15
@@ -72,6 +73,5 @@ def read_register(source: Source, reading: Reading, sites: Collection[str]) -> p
 
 
 def _site_names(rows: Batch, column: str, sites: Collection[str]) -> list[str | None]:
-    spelling = {name.casefold(): name for name in sites}
-    names = map(label, rows[column].to_pylist())
-    return [n if n in sites else spelling.get(n.casefold(), n or None) for n in names]
+    known = Names(sites)
+    return [known.spelled(label(name)) or None for name in rows[column].to_pylist()]

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from loadprism.io.names import label
 from loadprism.io.options import DateOrder, ReadOptions, Source
 from loadprism.io.tables.small import read_small_table, required
-from loadprism.io.tables.table import Batch, Table, label
+from loadprism.io.tables.table import Batch, Table
 from loadprism.io.time.spelling import date_order, stamps
 from loadprism.io.time.zones import localised, utc_index
 from loadprism.network.arrays import Ints

@@ -10,14 +10,15 @@ import pandas as pd
 
 from loadprism.io import limits
 from loadprism.io.annotations import read_exclusions, read_register
+from loadprism.io.folder import TABLES, tables_in
 from loadprism.io.lazy import LazyFrames
+from loadprism.io.names import Names
 from loadprism.io.options import ReadOptions, Source
 from loadprism.io.power.sites import Meter, read_power
 from loadprism.io.power.table import PowerFile
 from loadprism.io.reading import Reading, checked, several
 from loadprism.io.sites import read_sites, site_of
-from loadprism.io.tables.open import contents, stem
-from loadprism.io.tables.table import error_in, label, listing, words
+from loadprism.io.tables.table import listing
 from loadprism.io.time.timeline import Clock
 from loadprism.io.time.zones import zone_named
 from loadprism.io.weather.places import by_place, read_weather
@@ -26,7 +27,6 @@ from loadprism.network.errors import InputError
 from loadprism.network.network import Network
 from loadprism.network.site import Site
 
-TABLES = ("sites", "power", "weather", "weather_forecasts", "exclusions", "register")
 _POWER_CACHE_BYTES = 30_000_000
 
 
@@ -70,22 +70,9 @@ def _tables(source: Source) -> dict[str, Source]:
         return {name: table for name, table in source.items() if table is not None}
     if isinstance(source, list | tuple) and len(source) == 1:
         return _tables(source[0])
-    if not isinstance(source, str | Path) or not (folder := Path(source).expanduser()).is_dir():
-        return {"power": source}
-    found: dict[str, list[Path]] = {}
-    for path in contents(folder):
-        name = words(stem(path)).replace(" ", "_")
-        found.setdefault(name if name in TABLES else "other", []).append(path)
-    others = [path for path in found.pop("other", []) if path.is_file() and stem(path) != "origins"]
-    for name, paths in found.items():
-        if len(paths) > 1:
-            twins = listing(path.name for path in paths)
-            raise error_in(str(folder), f"{twins} are both the {name} table. Remove one.")
-    if not found:
-        return {"power": folder}
-    if "power" not in found and not others:
-        raise error_in(str(folder), "it has no power table. Add power.csv or power.parquet.")
-    return {"power": others, **found}
+    if isinstance(source, str | Path) and (folder := Path(source).expanduser()).is_dir():
+        return tables_in(folder)
+    return {"power": source}
 
 
 def _sites(listed: dict[str, Site], meters: dict[str, Meter], reading: Reading) -> dict[str, Site]:
@@ -155,8 +142,7 @@ def _narrowed(network: Network, wanted: list[str]) -> Network:
     """The wanted sites, and the metered generators behind them."""
     if not wanted:
         return network
-    spelling = {name.casefold(): name for name in network.sites}
-    names = {n if n in network.sites else spelling.get(label(n).casefold(), n) for n in wanted}
+    names = set(map(Names(network.sites).spelled, wanted))
     if unknown := sorted(names - network.sites.keys()):
         raise InputError(
             f"--site: there is no {listing(unknown)}. Choose from {listing(network.sites)}."

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from loadprism.io import limits
+from loadprism.io.names import Names, label
 from loadprism.io.options import ReadOptions, Source
 from loadprism.io.tables.numbers import is_numeric, numbers
 from loadprism.io.tables.small import read_small_table, required
-from loadprism.io.tables.table import Batch, Table, label, listing, words
+from loadprism.io.tables.table import Batch, Table, listing, words
 from loadprism.io.time.zones import zone_named
 from loadprism.network.errors import InputError
 from loadprism.network.site import Kind, Site
@@ -145,9 +146,7 @@ def _subdivisions(country: str) -> dict[str, str] | None:
 def _linked(table: Table, site: Site, sites: Mapping[str, Site]) -> Site:
     if site.behind is None:
         return site
-    host = sites.get(site.behind) or next(
-        (other for name, other in sites.items() if name.casefold() == site.behind.casefold()), None
-    )
+    host = sites.get(site.behind) or sites.get(Names(sites).spelled(site.behind))
     if site.kind == "substation":
         raise table.error(f"{site.name!r} is behind another site. Set its kind to solar or wind.")
     if host is None or host.kind != "substation":

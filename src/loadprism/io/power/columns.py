@@ -2,17 +2,18 @@
 
 import fnmatch
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow.compute as pc
 
+from loadprism.io.names import Names, label
 from loadprism.io.options import ReadOptions
 from loadprism.io.reading import several
 from loadprism.io.tables.numbers import counts, is_numeric, numbers
 from loadprism.io.tables.partition import key_codes
-from loadprism.io.tables.table import Table, label, listing, words
+from loadprism.io.tables.table import Table, listing, words
 from loadprism.io.time.columns import TimeColumns
 from loadprism.io.units import Unit, bracketed_unit, unit_named
 
@@ -27,13 +28,15 @@ _PART = (
 )
 _NOT_POWER = (
     r"\b(amps?|amperes?|current|volts?|voltage|reactive|pf|factor|frequency|hz|temp|temperature"
-    r"|lat|latitude|lon|long|longitude|flag|quality|status|count|postcode|price|tap|weekday)\b"
+    r"|lat|latitude|lon|long|longitude|flag|quality|status|count|postcode|price|tap|weekday"
+    r"|notes?|comments?|remarks?)\b"
 )
 _MEASURES = (
     r"\b(power|load|demand|consumption|generation|gen|capacity|import|export|imported|exported"
     r"|forecast|actual|flow|net|gross|total|min|max|mean|avg|average|energy|active|value|reading"
     r"|pv|output|usage|production)\b"
 )
+_UNNAMED = r"(column|unnamed) \d+"
 POWER = ("active", "apparent")
 
 
@@ -52,9 +55,9 @@ class PowerColumns:
 
 
 def find_power_columns(
-    table: Table, time: TimeColumns, options: ReadOptions, sites: Collection[str]
+    table: Table, time: TimeColumns, options: ReadOptions, sites: Names
 ) -> PowerColumns:
-    """`sites` are names that are known to be sites, in lower case."""
+    """`sites` are the names that the sites table lists."""
     spoken_for = {*time.used, *time.unused, *time.slots}
     free = [name for name in table.columns if name not in spoken_for]
     values = _asked_for(table, free, several(options.get("column")))
@@ -137,16 +140,20 @@ def _holds_units(table: Table, name: str) -> bool:
     return bool(named) or any(u and u.quantity in POWER and len(u.name) > 1 for u in units)
 
 
-def _evident(table: Table, numeric: list[str], sites: Collection[str]) -> list[str]:
+def _evident(table: Table, numeric: list[str], sites: Names) -> list[str]:
     """One column, or one for each site; never a choice between quantities."""
     if own := [name for name in numeric if words(name) in ("power mw", "power mva")]:
         return own
-    if known := [name for name in numeric if header_unit(name)[0].casefold() in sites]:
+    if known := [name for name in numeric if header_unit(name)[0] in sites]:
         return known
     units = {name: header_unit(name)[1] for name in numeric}
     active, apparent = ([n for n, u in units.items() if u and u.quantity == q] for q in POWER)
     bare = [n for n in numeric if not units[n] and not re.search(_NOT_POWER, words(n))]
-    bare = [n for n in bare if table.head.cells[n].null_count < len(table.head)] or bare
+    filled = [name for name in bare if table.head.cells[name].null_count < len(table.head)]
+    if len(filled) == 1 and re.search(_MEASURES, words(filled[0])):
+        bare = filled
+    # An empty column among sites is a site too, which fails by name or fills further down.
+    bare = [name for name in bare if name in filled or not re.fullmatch(_UNNAMED, words(name))]
     candidates = active or apparent or bare
     if not candidates:
         raise table.error(
@@ -185,7 +192,8 @@ def _site_names(values: list[str]) -> dict[str, str]:
 
 def _separating(table: Table, keys: list[str], candidates: list[str]) -> list[str]:
     """The columns that explain why stamps repeat. A status or a comment does not."""
-    head, parts = table.head, []
+    head = table.head
+    parts: list[str] = []
 
     def distinct(columns: list[str]) -> int:
         return len(np.unique(key_codes([head[name] for name in columns])))

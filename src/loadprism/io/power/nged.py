@@ -4,10 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from loadprism.io.names import Names, label
 from loadprism.io.power.table import PowerFile, power_unit, read_power_table
 from loadprism.io.reading import Reading
 from loadprism.io.tables.open import read_json, records_table
-from loadprism.io.tables.table import error_in, label, words
+from loadprism.io.tables.table import error_in, words
 
 _KINDS = {"pv": "solar", "solar": "solar", "wind": "wind"}
 
@@ -16,7 +17,7 @@ def read_power_json(path: Path, reading: Reading) -> PowerFile:
     """The feed, or a plain list of rows."""
     document = read_json(path)
     if isinstance(document, list):
-        return read_power_table(records_table(path, document, reading.options), reading, ())
+        return read_power_table(records_table(path, document, reading.options), reading, Names())
     header: dict[str, Any] = {}
     if isinstance(document, dict):
         header = {words(key).replace(" ", ""): value for key, value in document.items()}
@@ -28,7 +29,7 @@ def read_power_json(path: Path, reading: Reading) -> PowerFile:
         options = reading.options.copy()
         options["unit"] = power_unit(header["units"], str(path)).name
         reading = replace(reading, options=options)
-    file = read_power_table(records_table(path, header["data"], reading.options), reading, ())
+    file = read_power_table(records_table(path, header["data"], reading.options), reading, Names())
     name = label(header.get("timeseriesname"))
     details = {
         "latitude": header.get("latitude"),

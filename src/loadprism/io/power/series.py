@@ -11,9 +11,9 @@ from loadprism.io.options import Stamp
 from loadprism.io.tables.partition import Records
 from loadprism.io.tables.table import error_in
 from loadprism.io.time import steps
+from loadprism.io.time.periods import NO_PERIOD
 from loadprism.io.time.series import leave_wall_clock, refuse_strays
 from loadprism.io.time.steps import HALF_HOUR_S, HOUR_S
-from loadprism.io.time.timeline import NO_PERIOD
 from loadprism.io.time.zones import shown, utc_index
 from loadprism.io.units import Unit
 from loadprism.network.arrays import Floats, Ints
@@ -22,6 +22,7 @@ from loadprism.network.errors import InputError
 RECORD = np.dtype([("seconds", "i8"), ("value", "f8"), ("row", "u4"), ("flag", "u4")])
 FLAGS = ("ok", "conflict")
 _CONFLICT = FLAGS.index("conflict")
+_WEEK_S = 7 * 86_400
 _LEAST_COVER = 0.5
 _MOST_CONFLICTS = 0.5
 _LEAST_HOURLY_SHARE = 0.1
@@ -89,23 +90,35 @@ def _read(channel: Channel, records: Records, notes: list[str]) -> Readings:
     rows = len(seconds)
     firsts, values, flags = _without_repeats(seconds, values, flags, notes)
     seconds = seconds[firsts]
+    starts, lengths = steps.periods(seconds, channel.stamp)
     if len(seconds) < rows and np.mean(flags == _CONFLICT) > _MOST_CONFLICTS:
         raise error_in(
             channel.source,
-            f"most stamps, such as {shown(seconds[np.argmax(flags == _CONFLICT)])} UTC, repeat with "
-            "different values. Add a 'site' column to tell the series apart, or the time of day.",
+            f"most stamps, such as {shown(seconds[np.argmax(flags == _CONFLICT)])} UTC, repeat "
+            "with different values. Add a 'site' column to tell series apart, or the time of day.",
         )
-    starts, lengths = steps.periods(seconds, channel.stamp)
+    _refuse_other_series(channel, lengths, values)
+    values = channel.unit.convert(values, lengths)
+    # Some operators give MVA the sign of the active power.
+    signed = channel.unit.quantity == "active" or bool(np.mean(values < 0) > 0.01)
+    return Readings(starts, lengths, values, flags, channel.flag_names, signed)
+
+
+def _refuse_other_series(channel: Channel, lengths: Ints, values: Floats) -> None:
     if np.mean(lengths > HOUR_S) > 0.5:
         raise error_in(
             channel.source,
             f"readings are {steps.describe(np.median(lengths))} apart, which is too coarse. "
             "Export them hourly or finer.",
         )
-    values = channel.unit.convert(values, lengths)
-    # Some operators give MVA the sign of the active power.
-    signed = channel.unit.quantity == "active" or bool(np.mean(values < 0) > 0.01)
-    return Readings(starts, lengths, values, flags, channel.flag_names, signed)
+    if channel.unit.per_period and lengths.sum() > _WEEK_S:
+        rises = np.diff(values[~np.isnan(values)])
+        if len(rises) and np.mean(rises < 0) < 0.001 and np.mean(rises > 0) > 0.3:
+            raise error_in(
+                channel.source,
+                f"{channel.column!r} only ever rises, like a meter's running total. "
+                "Export the energy of each period, or the power.",
+            )
 
 
 def _without_repeats(

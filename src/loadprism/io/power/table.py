@@ -1,43 +1,45 @@
 """The series in a power table, whatever its layout."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import tzinfo
 
 import numpy as np
 import pyarrow.compute as pc
 
+from loadprism.io.names import Names, label
 from loadprism.io.options import Stamp
 from loadprism.io.power.columns import POWER, PowerColumns, find_power_columns, header_unit
 from loadprism.io.power.series import FLAGS, RECORD, Channel
 from loadprism.io.reading import Reading
 from loadprism.io.tables.numbers import numbers
 from loadprism.io.tables.partition import Records, partition
-from loadprism.io.tables.table import Batch, Table, error_in, label, listing, words
+from loadprism.io.tables.table import Batch, Table, error_in, listing, words
 from loadprism.io.time.timeline import Clock, Timeline
 from loadprism.io.time.zones import zone_named
 from loadprism.io.units import Unit, unit_named
+from loadprism.network.arrays import Ints
 from loadprism.network.errors import InputError
 
 _UNITS_ACCEPTED = "W, kW, MW, kVA, MVA, or energy per period such as kWh"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PowerFile:
     """A file's series, each under its site and its part. Either is empty if the file omits it."""
 
-    name: str
     series: Mapping[tuple[str, str], list[Channel]]
     note: str
     zone: tzinfo | None
     stamp: Stamp
-    header: tuple[str, ...]
+    stem: str = "site"
+    """The name for a series that has none."""
     details: Mapping[str, object] = field(default_factory=dict)
     """Columns of the `sites` table that the file itself gives."""
 
 
-def read_power_table(table: Table, reading: Reading, sites: Collection[str]) -> PowerFile:
+def read_power_table(table: Table, reading: Reading, sites: Names) -> PowerFile:
     options = reading.options
     zone = zone_named(name, "--timezone") if (name := options.get("timezone")) else None
     timeline = Timeline.of(
@@ -89,7 +91,7 @@ def read_power_table(table: Table, reading: Reading, sites: Collection[str]) -> 
     if not series:
         raise table.error(f"no row holds a reading in a unit of power ({_UNITS_ACCEPTED}).")
     note = _note(timeline, columns, series, reading)
-    return PowerFile(table.name, series, note, timeline.zone, timeline.stamp, table.columns)
+    return PowerFile(series, note, timeline.zone, timeline.stamp)
 
 
 def power_unit(text: object, where: str) -> Unit:
@@ -114,12 +116,12 @@ def _column_unit(table: Table, name: str, columns: PowerColumns, given: str | No
     )
 
 
-def _flag_codes(batch: Batch, column: str, names: list[str]) -> Records:
+def _flag_codes(batch: Batch, column: str, names: list[str]) -> Ints:
     """Adds any new flag to `names`."""
     encoded = pc.dictionary_encode(batch[column].cast("string").fill_null(""))
     found = [label(text).lower() or FLAGS[0] for text in encoded.dictionary.to_pylist()]
     names += [name for name in dict.fromkeys(found) if name not in names]
-    return np.array([names.index(name) for name in found], np.uint32)[encoded.indices.to_numpy()]
+    return np.array([names.index(name) for name in found]).take(encoded.indices.to_numpy())
 
 
 def _note(

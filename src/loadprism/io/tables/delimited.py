@@ -19,7 +19,7 @@ from loadprism.io.tables.table import Batch, Table, error_in, numbered, reading
 
 _BLOCK_CHARACTERS = 1 << 24
 _HEAD_BYTES = 1 << 20
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = "\t;|,"
 
 
@@ -27,7 +27,8 @@ def read_delimited(path: Path, expected: str | None) -> Table:
     """Every cell is read as text, so that no type is guessed from the first rows alone."""
     with _open(path) as stream:
         start = stream.read(_HEAD_BYTES).rstrip(bytes(range(128, 256)))
-    text = charset_normalizer.from_bytes(start, cp_isolation=_ENCODINGS, threshold=1).best()
+    readings = charset_normalizer.from_bytes(start, cp_isolation=_ENCODINGS, threshold=1)
+    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     if text is None:
         raise error_in(str(path), "it is not text in a known encoding. Save it as CSV UTF-8.")
     lines = list(islice(io.StringIO(str(text), newline=None), ROWS_SEARCHED))

@@ -5,10 +5,11 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 
 from loadprism.io import limits
-from loadprism.io.tables.table import error_in, label, words
+from loadprism.io.names import label
+from loadprism.io.tables.table import error_in, words
 from loadprism.io.units import is_unit
 
 Rows = Sequence[Sequence[str]]
@@ -112,7 +113,9 @@ def _continues(above: Sequence[str], row: Sequence[str]) -> bool:
 
 def _joined(above: Sequence[str], row: Sequence[str]) -> list[str]:
     """A merged cell's name is stored only above its first column."""
-    spread = accumulate([*above, *[""] * (len(row) - len(above))], lambda left, cell: cell or left)
+    spread = [*above, *[""] * (len(row) - len(above))]
+    for at in range(1, len(spread)):
+        spread[at] = spread[at] or spread[at - 1]
     return [
         f"{name} ({unit.strip('()[]')})" if name and unit else name or unit
         for name, unit in zip_longest(spread, row, fillvalue="")

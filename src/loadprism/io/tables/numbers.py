@@ -29,10 +29,14 @@ def numbers(table: Table, batch: Batch, column: str) -> Floats:
 def counts(batch: Batch, column: str) -> Floats:
     """Whole numbers, such as a year or a period; NaN for anything else."""
     encoded = batch.text(column).dictionary_encode()
-    digits = pc.extract_regex(encoded.dictionary, r"^(?P<n>\d+)(?:[.,]0+)?$").flatten()[0]
-    return np.asarray(
-        digits.cast(pa.float64()).take(encoded.indices).to_numpy(zero_copy_only=False)
-    )
+    text = pc.replace_substring(pc.utf8_normalize(encoded.dictionary, "NFKC"), ",", ".")
+    values = _plain_numbers(text, matches(text, _PLAIN))
+    whole = np.where((values == np.rint(values)) & (values >= 0) & (values < 1e15), values, np.nan)
+    return np.asarray(whole[encoded.indices.to_numpy()])
+
+
+def _plain_numbers(text: pa.Array, valid: Mask) -> Floats:
+    return np.asarray(pc.if_else(valid, text, None).cast(pa.float64()).to_numpy(False))
 
 
 def is_text(cells: pa.Array) -> bool:
@@ -62,8 +66,7 @@ def _spelled(table: Table, batch: Batch, column: str) -> Floats:
     encoded = batch.text(column).dictionary_encode()
     original, index = encoded.dictionary, encoded.indices.to_numpy()
     text = pc.replace_substring(pc.utf8_normalize(original, "NFKC"), "−", "-")
-    text = pc.replace_substring_regex(text, r"(\d)[ '’](\d\d\d)", r"\1\2")
-    text = pc.replace_substring_regex(text, r"(\d)[ '’](\d\d\d)", r"\1\2")
+    text = pc.replace_substring_regex(text, r"[ '\x{2019}](\d\d\d)\b", r"\1")
     text = pc.replace_substring_regex(text, r"^\((.+)\)$|^([^-]+)-$", r"-\1\2")
     mark = table.decimal or _decimal_mark(table, column, text)
     grouped = matches(text, rf"^[-+]?[1-9]\d{{0,2}}([{_OTHER[mark]}]\d{{3}})+([{mark}]\d*)?$")
@@ -78,8 +81,7 @@ def _spelled(table: Table, batch: Batch, column: str) -> Floats:
             f"{mark!r} as its decimal mark. Correct or empty the cell.",
             batch.rows[at],
         )
-    values = pc.if_else(valid, text, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return np.asarray(values[index])
+    return np.asarray(_plain_numbers(text, valid)[index])
 
 
 def _decimal_mark(table: Table, column: str, text: pa.Array) -> str:

@@ -20,8 +20,9 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from loadprism.io import limits
+from loadprism.io.names import label
 from loadprism.io.tables.columnar import plain
-from loadprism.io.tables.table import Batch, Table, label, listing, reading
+from loadprism.io.tables.table import Batch, Table, listing, reading
 from loadprism.network.arrays import Ints
 from loadprism.network.errors import InputError
 

@@ -26,7 +26,7 @@ def read_small_table(
         np.concatenate([batch.rows for batch in batches]),
     )
     joined = pc.binary_join_element_wise(*map(rows.text, table.columns), "\t")
-    return table, rows.take(~matches(joined, r"(?i)^(\s*$|# |```|\t*(grand )?total(\t|$))"))
+    return table, rows.take(~matches(joined, r"(?i)^([-\s]*$|# |```|\t*(grand )?total(\t|$))"))
 
 
 def required(table: Table, name: str, pattern: str | None = None) -> str:

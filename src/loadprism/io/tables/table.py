@@ -118,14 +118,6 @@ def words(header: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
-def label(cell: object) -> str:
-    """A name without the invisible differences that editors and exports introduce."""
-    if isinstance(cell, float) and cell.is_integer():
-        cell = int(cell)
-    text = "" if cell is None else unicodedata.normalize("NFC", str(cell))
-    return " ".join(re.sub("[\x00-\x1f\u200b\ufeff]", " ", text).split())
-
-
 def listing(names: Iterable[object], most: int = 12) -> str:
     """Names for a message."""
     quoted = [repr(name) for name in names]

@@ -124,7 +124,7 @@ def _preference(table: Table, name: str) -> tuple[bool, bool, bool]:
 def _counts(table: Table, name: str) -> bool:
     if not re.fullmatch(f"{_PERIOD}|{_HOUR}", words(name)):
         return False
-    return share(table, name, r"^\d{1,4}([.,]0+)?$") > 0.9
+    return bool(np.mean(counts(table.sample, name) <= 2400) > 0.5)
 
 
 def _slots(table: Table, unused: tuple[str, ...]) -> tuple[str, ...]:
@@ -142,15 +142,3 @@ def _slots(table: Table, unused: tuple[str, ...]) -> tuple[str, ...]:
             closes_day = family == ":" and last == 0 and first <= 3600
             return tuple(members if closes_day else sorted(members, key=members.__getitem__))
     return ()
-
-
-def period_length(table: Table, columns: TimeColumns) -> tuple[int, int]:
-    """The seconds in a numbered period, from how many make a day, and the first one's number."""
-    if columns.period is None:
-        count, first = float(len(columns.slots)), 1
-    else:
-        counted = counts(table.head, columns.period)
-        count, first = float(np.nanquantile(counted, 0.9)), int(np.nanmin(counted) > 0)
-        if "settlement" in words(columns.period):
-            count, first = max(count, 48), 1
-    return next((s for s in (3600, 1800, 900, 600) if count <= 25 * 3600 / s), 300), first

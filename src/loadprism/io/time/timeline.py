@@ -14,22 +14,20 @@ import pyarrow.compute as pc
 from loadprism.io.options import DateOrder, Stamp
 from loadprism.io.tables.header import NUMBER
 from loadprism.io.tables.numbers import counts, share
-from loadprism.io.tables.table import Batch, Table, label, listing, words
+from loadprism.io.tables.remarks import refuse_unless_remarks
+from loadprism.io.tables.table import Batch, Table, listing, words
 from loadprism.io.time.columns import (
     SPREADSHEET_DAY_ZERO,
     TimeColumns,
     find_time_columns,
-    period_length,
     slot_times,
     stated_stamp,
 )
+from loadprism.io.time.periods import NumberedPeriods
 from loadprism.io.time.spelling import DAY_S, date_order, stamps, time_of_day
-from loadprism.io.time.zones import clock_evidence, localised, shown, zone_named
+from loadprism.io.time.zones import clock_evidence, zone_named
 from loadprism.network.arrays import Floats, Ints, Mask
 
-NO_PERIOD = -(2**52)
-"""Marks the cells of periods that a short day lacks."""
-_SUMMARY = r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|average|mean|max(imum)?|min(imum)?)\b.*"
 _ZONE_IN_HEADER = r"(?i)(?<![a-z])(utc|gmt(?![/ ]*bst))(?![a-z]) ?([-+]\d\d?(:?\d\d)?)?"
 _INTERVAL = r"\d:\d\d.*(/| [-–] | to )\d|^\d\d?:\d\d ?[-–] ?\d\d?:\d\d$"
 
@@ -62,14 +60,14 @@ class Timeline:
         """
         seconds, utc = self._stamps(batch)
         if (unread := np.isnan(seconds)).any():
-            self._refuse_unless_remarks(batch, unread)
+            refuse_unless_remarks(self.table, batch, unread, self.columns.used)
             batch, seconds, utc = batch.take(~unread), seconds[~unread], utc[~unread]
         if (odd := utc != self._has_offsets).any():
             message = "stamps with and without a UTC offset are mixed. Write them all alike."
             raise self.table.error(message, batch.rows[odd.argmax()])
         whole = seconds.clip(-1e12, 1e12).astype(np.int64)
         if self._numbered:
-            return batch, self._period_starts(batch, whole)
+            return batch, self._periods.starts(batch, whole)
         if self.columns.slots:
             whole = whole[:, None] + self._slot_times
         if isinstance(self.zone, timezone) and not self._has_offsets:
@@ -83,6 +81,8 @@ class Timeline:
             return "end" if self._slot_times[-1] == DAY_S else "start"
         if self._numbered or self._hours_from_one:
             return "start"
+        if self._midnight_closes_day:
+            return "end"
         telling = columns.clock or columns.period or columns.date[0]
         return "start" if share(self.table, telling, _INTERVAL) > 0.5 else stated_stamp(telling)
 
@@ -166,11 +166,14 @@ class Timeline:
         seconds, utc = stamps(cells, self._order)
         if columns.clock:
             clock, offset = _times_of_day(batch.text(columns.clock))
+            clock[(clock == 0) & self._midnight_closes_day] = DAY_S
             return seconds // DAY_S * DAY_S + clock - np.nan_to_num(offset), ~np.isnan(offset)
         if columns.period and not self._numbered:
             count = counts(batch, columns.period)
             hours = count // 100 + count % 100 / 60 if self._largest_count > 300 else count
             seconds = np.rint(seconds + 3600 * (hours - self._hours_from_one))
+        elif columns.period:
+            seconds = np.where(np.isnan(counts(batch, columns.period)), np.nan, seconds)
         return seconds, utc & (not self._numbered)
 
     def _from_parts(self, batch: Batch) -> Floats:
@@ -213,58 +216,18 @@ class Timeline:
         return times
 
     @cached_property
-    def _period_length(self) -> tuple[int, int]:
-        return period_length(self.table, self.columns)
+    def _periods(self) -> NumberedPeriods:
+        return NumberedPeriods(self.table, self.columns, self.zone or UTC)
 
-    def _period_starts(self, batch: Batch, days: Ints) -> Ints:
-        length, first = self._period_length
-        zone, (dates, index) = self.zone or UTC, np.unique(days, return_inverse=True)
-        midnight, next_midnight = (
-            localised(dates + i, zone, True)[index, None] for i in (0, DAY_S)
-        )
-        if self.columns.period:
-            number, filled = counts(batch, self.columns.period)[:, None], np.True_
-        else:
-            number = np.arange(1.0, len(self.columns.slots) + 1)[None, :]
-            filled = np.column_stack(
-                [pc.match_substring_regex(batch.text(s), "[1-9]") for s in self.columns.slots]
-            )
-        starts = midnight + (number - first) * length
-        beyond = ~((starts >= midnight) & (starts < next_midnight))
-        if (beyond & filled).any():
-            at, slot = np.argwhere(beyond & filled)[0]
-            raise self.table.error(
-                f"period {np.broadcast_to(number, starts.shape)[at, slot]:g} does not exist on "
-                f"{shown(days[at])[:10]}, which has {(next_midnight - midnight)[at, 0] // length} "
-                f"periods in {zone}. Correct the row, or check {self.given.option}.",
-                batch.rows[at],
-            )
-        whole = np.where(beyond, NO_PERIOD, starts).astype(np.int64)
-        return whole if self.columns.slots else whole[:, 0]
-
-    def _refuse_unless_remarks(self, batch: Batch, unread: Mask) -> None:
-        """A row without a stamp may be blank, a comment, a total, the header again, or a footer."""
-        last_read = np.flatnonzero(~unread).max(initial=-1)
-        rows = batch.take(unread)
-        filled = np.logical_or.reduce([pc.not_equal(rows.text(c), "") for c in self.table.columns])
-        for at in np.flatnonzero(unread)[filled]:
-            cells = {
-                name: label(cell) for name, cell in batch.cells[at : at + 1].to_pylist()[0].items()
-            }
-            texts = [cell for cell in cells.values() if cell]
-            stamp = " ".join(cells[name] for name in self.columns.used).strip()
-            has_number = any(re.match(NUMBER, cell) for cell in texts)
-            if not texts or texts[0].startswith(("#", "```")) or set(texts) <= set(cells):
-                continue
-            if any(re.fullmatch(_SUMMARY, cell) for cell in texts) and not re.search(r"\d", stamp):
-                continue
-            if at > last_read and not (has_number and (not stamp or stamp[0].isdigit())):
-                continue
-            problem = f"{stamp!r} is not a date and time" if stamp else "the stamp is empty"
-            raise self.table.error(
-                f"in {listing(self.columns.used)}, {problem}. Correct or delete the row.",
-                batch.rows[at],
-            )
+    @cached_property
+    def _midnight_closes_day(self) -> bool:
+        """Whether a date's times run from just after midnight to a last row of 00:00."""
+        if not self.columns.clock:
+            return False
+        head = self.table.head
+        clock, dates = _times_of_day(head.text(self.columns.clock))[0], head[self.columns.date[0]]
+        first = int(np.argmax(clock == 0))
+        return bool(first and clock[first - 1] >= 23 * 3600 and dates[first] == dates[first - 1])
 
 
 def _times_of_day(text: pa.Array) -> Floats:

@@ -12,7 +12,7 @@ from loadprism.io.tables.table import error_in, listing, reading
 from loadprism.io.time.steps import HOUR_S, describe
 from loadprism.io.units import Unit, unit_named
 from loadprism.io.weather.frames import Convention, record_type, refuse_coarse, weather_frame
-from loadprism.io.weather.table import WeatherFile
+from loadprism.io.weather.table import Places, WeatherFile
 from loadprism.io.weather.variables import unit_of, variable_in
 from loadprism.network.arrays import Floats, Ints
 from loadprism.network.errors import import_extra
@@ -58,7 +58,7 @@ def read_era5(path: Path) -> WeatherFile:
     positions = itertools.product(
         *(np.atleast_1d(data[axis]) for axis in ("latitude", "longitude"))
     )
-    places = {
+    places: Places = {
         (round(float(lat), 4), round((float(lon) + 180) % 360 - 180, 4)): [
             functools.partial(frame, {"latitude": lat, "longitude": lon})
         ]
@@ -81,8 +81,9 @@ def _variables(path: Path, data: Any) -> tuple[dict[str, str], dict[str, Unit]]:
 
 
 def _hourly(seconds: Ints, energy: Floats) -> Floats:
-    """ERA5-Land accumulates from midnight UTC, so its values never fall within a day."""
+    """ERA5-Land accumulates from midnight UTC, so its values fall only when the day restarts."""
     rise, restarts = np.diff(energy, prepend=np.nan), seconds % 86_400 == HOUR_S
-    if len(seconds) < 24 or (rise[~restarts] < -1e-3 * np.nanmax(energy, initial=0)).any():
+    falls = rise < -1e-3 * np.nanmax(energy, initial=0)
+    if falls[~restarts].any() or not falls.any():
         return energy
     return np.where(restarts, energy, rise.clip(0))

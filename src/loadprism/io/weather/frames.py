@@ -40,7 +40,7 @@ def record_type(variables: Sequence[str], run_keys: Sequence[str] = ()) -> np.dt
 
 def refuse_coarse(source: str, seconds: Ints) -> None:
     gaps = np.diff(np.unique(seconds))
-    if len(gaps) and (step := np.median(gaps)) > _COARSEST_S:
+    if len(gaps) and (step := float(np.median(gaps))) > _COARSEST_S:
         raise error_in(
             source,
             f"its rows are {steps.describe(step)} apart, which is too coarse. Export hourly "
@@ -84,7 +84,7 @@ def _by_run(records: Records, keys: Sequence[str]) -> Records:
 
 
 def _is_ready(seconds: Ints, edges: Ints, convention: Convention) -> bool:
-    """Whether all runs can be taken as they are, which spares a loop over an archive's thousands."""
+    """Whether all runs can be taken as they are, which spares a loop over thousands."""
     gaps = np.delete(np.diff(seconds), edges - 1)
     return (
         convention.stamp == "start"
@@ -130,7 +130,7 @@ def _run(
 def _distinct(records: Records, names: list[str], convention: Convention) -> tuple[Ints, Floats]:
     seconds, values = records["seconds"].copy(), np.column_stack([records[n] for n in names])
     if convention.wall_clock:
-        blank = ~(abs(values) > 0).any(axis=1)
+        blank = np.asarray(~(abs(values) > 0).any(axis=1))
         seconds, keep, _ = leave_wall_clock(
             convention.source,
             seconds,
@@ -146,8 +146,9 @@ def _distinct(records: Records, names: list[str], convention: Convention) -> tup
     if conflicts.mean() > 0.5:
         raise error_in(
             convention.source,
-            f"most stamps, such as {shown(seconds[conflicts][0])} UTC, repeat with different values. "
-            "Add 'site', or 'latitude' and 'longitude', to tell places apart, or 'issue_time' for runs.",
+            f"most stamps, such as {shown(seconds[conflicts][0])} UTC, repeat with different "
+            "values. Add 'site', or 'latitude' and 'longitude', to tell places apart, or "
+            "'issue_time' for forecast runs.",
         )
     return seconds, np.where(differ, np.nan, values)
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 import pandas as pd
 
 from loadprism.io.lazy import LazyFrames
+from loadprism.io.names import Names
 from loadprism.io.options import Source
 from loadprism.io.reading import Reading
 from loadprism.io.tables.open import open_table, sources_in, suffix
@@ -16,7 +17,7 @@ from loadprism.io.weather.era5 import read_era5
 from loadprism.io.weather.frames import merged
 from loadprism.io.weather.open_meteo import read_weather_json
 from loadprism.io.weather.providers import provider_of
-from loadprism.io.weather.table import WeatherFile, read_weather_table
+from loadprism.io.weather.table import Places, WeatherFile, read_weather_table
 from loadprism.network.network import Place
 
 _CACHE_BYTES = 300_000_000
@@ -40,12 +41,12 @@ def read_weather(source: Source, reading: Reading, clock: Clock) -> list[Weather
 def by_place(
     files: Sequence[WeatherFile], sites: Collection[str], reading: Reading
 ) -> LazyFrames[Place]:
-    spelling = {name.casefold(): name for name in sites}
-    parts: dict[Place, list[Callable[[], pd.DataFrame]]] = {}
+    known = Names(sites)
+    parts: Places = {}
     for file in files:
         for place, frames in file.places.items():
-            if isinstance(place, str) and place not in sites:
-                place = spelling.get(place.casefold(), place)
+            if isinstance(place, str):
+                place = known.spelled(place)
             elif _completes(file, files[0]):
                 (place,) = files[0].places
             parts.setdefault(place, []).extend(frames)

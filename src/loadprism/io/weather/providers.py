@@ -104,13 +104,14 @@ def _nasa_power(table: Table, above: str) -> Provider | None:
     """Local solar time is that of the nearest 15° meridian."""
     if "NASA/POWER" not in above:
         return None
-    cells, zone = _place(above), None
+    cells = _place(above)
+    zone: tzinfo | None = None
     if re.search(r"in UTC\b", above):
         zone = UTC
     elif re.search(r"in LST\b", above) and cells:
         zone = fixed_offset(3600 * round(cells[""][1] / 15))
-    described = {line.partition(" ")[0].casefold(): line for line in above.splitlines()}
-    units = {n: bracketed_unit(described.get(n.casefold(), ""))[1] for n in table.columns}
+    described = {words(line.partition(" ")[0]): line for line in above.splitlines()}
+    units = {n: bracketed_unit(described.get(words(n), ""))[1] for n in table.columns}
     return Provider("NASA POWER", zone, "start", cells, units)
 
 

@@ -4,28 +4,32 @@ import functools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from loadprism.io.instants import instants
-from loadprism.io.tables.numbers import counts, is_numeric, numbers
+from loadprism.io.tables.numbers import counts, numbers, share
 from loadprism.io.tables.partition import Key, Records, Shelf, partition
-from loadprism.io.tables.table import Batch, Table, listing
+from loadprism.io.tables.table import Batch, Table, listing, words
 from loadprism.io.time.timeline import Clock, Timeline
 from loadprism.io.units import Unit
 from loadprism.io.weather.frames import Convention, record_type, refuse_coarse, weather_frame
 from loadprism.io.weather.providers import Provider
-from loadprism.io.weather.variables import WIND_PARTS, unit_of, variable_in
+from loadprism.io.weather.variables import MEANINGS, WIND_PARTS, unit_of, variable_in
 from loadprism.network.arrays import Floats
 from loadprism.network.network import Place
 
 _NO_VALUE = (-999, -9999, -99999, -999.9, -99.9)
 
+Places: TypeAlias = dict[Place, list[Callable[[], pd.DataFrame]]]
+"""For each place, the functions that read its weather."""
+
 
 @dataclass(frozen=True)
 class WeatherFile:
-    places: dict[Place, list[Callable[[], pd.DataFrame]]]
+    places: Places
     variables: frozenset[str]
     note: str
     is_forecast: bool = False
@@ -72,7 +76,7 @@ def read_weather_table(table: Table, provider: Provider, clock: Clock, shelf: Sh
     units = {variable: column.unit for variable, column in columns.items()}
     convention = Convention(table.name, units, timeline.stamp, timeline.wall_clock)
     keys = _place_columns(table)
-    places: dict[Place, list[Callable[[], pd.DataFrame]]] = {}
+    places: Places = {}
     for (key, _), records in partition(table, keys, [""], parse, shelf).items():
         frame = functools.partial(_frame, records, convention)
         places.setdefault(_place(table, provider, keys, key), []).append(frame)
@@ -97,15 +101,15 @@ def _values(table: Table, batch: Batch, header: str) -> Floats:
 def _variables(
     table: Table, head: Batch, provider: Provider, times: tuple[str, ...]
 ) -> dict[str, _Column]:
-    """Of two columns for one variable, the first that has values."""
+    """Of two columns for one variable, the more plainly named of those that have values."""
     columns: dict[str, _Column] = {}
     for variable in set(provider.renamed.values()):
         headers = tuple(name for name, meant in provider.renamed.items() if meant == variable)
         columns[variable] = _Column(headers, unit_of(table.name, variable, None, np.empty(0)), True)
-    empty = set()
-    for header in provider.units or table.columns:
+    empty: set[str] = set()
+    for header in sorted(provider.units or table.columns, key=lambda name: len(words(name))):
         found = variable_in(header)
-        if not found or header in times or not is_numeric(table, header):
+        if not found or header in times or share(table, header, r"\d") == 0:
             continue
         variable, stated = found[0], found[1] or provider.units.get(header)
         values = _values(table, head, header)
@@ -121,7 +125,7 @@ def _variables(
             f"no column is a known weather variable (it has {listing(table.columns)}). "
             "Name them as in 'temperature (°C)' and 'ghi (W/m²)'; irradiance must be horizontal."
         )
-    return columns
+    return {name: columns[name] for name in (*MEANINGS, *WIND_PARTS) if name in columns}
 
 
 def _place_columns(table: Table) -> list[str]:

@@ -30,7 +30,8 @@ _RADIATION = "(irradiance|irradiation|radiation|rad|insolation)"
 _IRRADIANCE = (("W/m²", 8, 1600), ("J/m²", 2e4, np.inf), ("kJ/m²", 1600, 2e4), ("MJ/m²", 0, 8))
 _DIRECT = (("W/m²", 0, 1600), *_IRRADIANCE[1:])
 _CELSIUS = (("°C", -80, 52), ("°F", 52, 135), ("K", 180, 345))
-_SPEED = (("m/s", 0, 21), ("km/h", 21, 200))
+_SPEED = (("m/s", 0, 15), ("km/h", 15, 200))
+_GALE_M_S = 30
 _WIND = "(wind(speed|spd|velocity)?|ws|wspd|ff|windgeschwindigkeit)"
 _EAST, _NORTH = (
     "(u|windu|uwind|wind(speed)?east|eastwardwind)",
@@ -138,7 +139,7 @@ def unit_of(where: str, variable: str, stated: Unit | None, values: Floats) -> U
         return usual
     if meaning.any_unit and not stated:
         return known_unit(likely)
-    if stated and variable.startswith(("wind", "east", "north")):
+    if stated and meaning.quantity == "speed" and high < _GALE_M_S:
         return stated
     raise InputError(
         f"{where}: values such as {high:,.6g} are not {usual.name} and look like {likely}. "

@@ -1,0 +1,106 @@
+"""Write a network folder as Parquet, holding one site or place in memory at a time."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+import pyarrow.parquet as pq
+
+from loadprism.io.folder import FORMAT, FORMAT_FILE
+from loadprism.io.writers import table_stream
+from loadprism.network.network import Network, Place
+from loadprism.network.site import Site
+from loadprism.network.vocabulary import WEATHER
+
+_POWER = ["power_mw", "power_mva"]
+_SITE_TYPES = {
+    **dict.fromkeys(["timezone", "holidays", "behind"], "str"),
+    **dict.fromkeys(["altitude_m", "limit_mw"], "float64"),
+}
+
+
+def save_network(
+    network: Network,
+    power: Iterable[tuple[str, pd.DataFrame]],
+    folder: Path,
+    until: pd.Timestamp | None = None,
+) -> None:
+    """Save the sites that `power` yields, with all else that `network` knew of them by `until`."""
+    sites = {name: network.sites[name] for name in _save_power(power, folder)}
+    tables = {
+        "sites": _sites_table(sites),
+        "exclusions": network.exclusions,
+        "register": network.register,
+    }
+    for name, table in tables.items():
+        if table is not None:
+            kept = (
+                table["site"].isna() | table["site"].isin(sites) if "site" in table else slice(None)
+            )
+            table[kept].to_parquet(folder / f"{name}.parquet", index=False)
+    for name, known_from in (("weather", "period_start"), ("weather_forecasts", "issue_time")):
+        weather: Mapping[Place, pd.DataFrame] = getattr(network, name)
+        places = [place for place in weather if not isinstance(place, str) or place in sites]
+        _save_weather(weather, places, folder / f"{name}.parquet", known_from, until)
+    (folder / FORMAT_FILE).write_text(f"format = {FORMAT}\n", encoding="utf-8")
+
+
+def _save_power(power: Iterable[tuple[str, pd.DataFrame]], folder: Path) -> list[str]:
+    """A file has both power columns only if it needs both, which is known only at the end."""
+    names, streams = [], {}
+    with ExitStack() as stack:
+        for name, rows in power:
+            (column,) = rows.columns.intersection(_POWER)
+            if column not in streams:
+                streams[column] = stack.enter_context(table_stream(folder / f"{column}.parquet"))
+            streams[column](rows)
+            names.append(name)
+    parts = [folder / f"{column}.parquet" for column in streams]
+    if len(parts) == 1:
+        parts[0].rename(folder / "power.parquet")
+        return names
+    with table_stream(folder / "power.parquet") as append:
+        for part in parts:
+            with pq.ParquetFile(part) as file:
+                for group in range(file.num_row_groups):
+                    rows = file.read_row_group(group).to_pandas()
+                    append(rows.reindex(columns=["site", "period_start", *_POWER, "flag"]))
+            part.unlink()
+    return names
+
+
+def _sites_table(sites: Mapping[str, Site]) -> pd.DataFrame:
+    rows = []
+    for name, site in sites.items():
+        row = {"site": name, **asdict(site), **site.geography}
+        rows.append(row | {"behind": site.behind if site.behind in sites else None})
+    return pd.DataFrame(rows).drop(columns=["name", "geography"]).astype(_SITE_TYPES)
+
+
+def _save_weather(
+    weather: Mapping[Place, pd.DataFrame],
+    places: list[Place],
+    path: Path,
+    known_from: str,
+    until: pd.Timestamp | None,
+) -> None:
+    present = {column for place in places for column in (*_labels(place), *weather[place])}
+    order = ["site", "latitude", "longitude", "issue_time", "member", "period_start", *WEATHER]
+    columns = [column for column in order if column in present]
+    types = {"site": "str", "member": "Int64"}
+    with table_stream(path) as append:
+        for place in places:
+            rows = weather[place]
+            if until is not None:
+                rows = rows[rows[known_from] <= until]
+            if len(rows):
+                rows = rows.assign(**_labels(place)).reindex(columns=columns)
+                append(rows.astype({name: types[name] for name in types.keys() & present}))
+
+
+def _labels(place: Place) -> Mapping[str, str | float]:
+    if isinstance(place, tuple):
+        return {"latitude": place[0], "longitude": place[1]}
+    return {} if place is None else {"site": place}

@@ -1,0 +1,60 @@
+"""Periods that are counted from local midnight, so that a clock-change day has fewer or more."""
+
+from dataclasses import dataclass
+from datetime import tzinfo
+from functools import cached_property
+
+import numpy as np
+
+from loadprism.io.tables.numbers import counts, matches
+from loadprism.io.tables.table import Batch, Table, words
+from loadprism.io.time.columns import TimeColumns
+from loadprism.io.time.spelling import DAY_S
+from loadprism.io.time.zones import localised, shown
+from loadprism.network.arrays import Ints
+
+NO_PERIOD = -(2**52)
+"""Marks the cells of the periods that a short day lacks."""
+
+
+@dataclass(frozen=True)
+class NumberedPeriods:
+    """Settlement periods in one column, or a column for each."""
+
+    table: Table
+    columns: TimeColumns
+    zone: tzinfo
+
+    def starts(self, batch: Batch, days: Ints) -> Ints:
+        """UTC seconds, from each row's date."""
+        length, first = self._numbering
+        dates, index = np.unique(days, return_inverse=True)
+        opens, closes = (localised(dates + s, self.zone, True)[index, None] for s in (0, DAY_S))
+        if self.columns.period:
+            number = counts(batch, self.columns.period)[:, None]
+            filled = np.ones(number.shape, bool)
+        else:
+            filled = np.column_stack([matches(batch.text(s), "[1-9]") for s in self.columns.slots])
+            number = np.broadcast_to(np.arange(1.0, filled.shape[1] + 1), filled.shape)
+        starts = opens + (number - first) * length
+        beyond = (starts < opens) | (starts >= closes)
+        for at, slot in np.argwhere(beyond & filled)[:1]:
+            raise self.table.error(
+                f"period {number[at, slot]:g} does not exist on {shown(days[at])[:10]}, which has "
+                f"{(closes - opens)[at, 0] // length} periods in {self.zone}. Correct the row, or "
+                "check the time zone.",
+                batch.rows[at],
+            )
+        whole = np.where(beyond, NO_PERIOD, starts).astype(np.int64)
+        return whole if self.columns.slots else whole[:, 0]
+
+    @cached_property
+    def _numbering(self) -> tuple[int, int]:
+        """The seconds in a period, from how many make a day, and the first one's number."""
+        count, first = float(len(self.columns.slots)), 1
+        if period := self.columns.period:
+            counted = counts(self.table.head, period)
+            count, first = float(np.nanquantile(counted, 0.9)), int(np.nanmin(counted) > 0)
+            if "settlement" in words(period):
+                count, first = max(count, 48), 1
+        return next((s for s in (3600, 1800, 900, 600) if count <= 25 * 3600 / s), 300), first

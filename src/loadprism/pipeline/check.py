@@ -1,0 +1,170 @@
+"""`check`: how the input was read, what is wrong with it, and what it can support."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from loadprism.io.instants import parse_instant
+from loadprism.io.open import open_network
+from loadprism.io.options import ReadOptions, Source
+from loadprism.network.network import Network, SiteData
+from loadprism.pipeline.executor import Progress, map_sites, open_executor, successes
+from loadprism.pipeline.review import review_of
+from loadprism.prepare.flags import Flag, flag_names
+from loadprism.prepare.grid import epoch_seconds
+from loadprism.prepare.readings import Readings, readings_of
+from loadprism.prepare.runs import runs_of
+
+_SITE_S = 0.04
+
+
+@dataclass(frozen=True)
+class SiteCheck:
+    summary: dict[str, Any]
+    """One row of `CheckResult.sites`."""
+    flags: list[dict[str, Any]]
+    weather: list[dict[str, Any]]
+    notes: list[dict[str, Any]]
+    power: pd.DataFrame
+
+
+@dataclass(frozen=True, repr=False)
+class CheckResult:
+    """The tables of `check`, each with a `site` column."""
+
+    sites: pd.DataFrame
+    """Unit, step, span, gaps and usable days, and what the data `supports`."""
+    flags: pd.DataFrame
+    """How many `periods` have each flag, and the `first` of them."""
+    weather: pd.DataFrame
+    """The share of the readings' span for which each variable is `known` and believable."""
+    notes: pd.DataFrame
+    """What was understood or assumed (with no site, of a whole file), and each `warning`."""
+    power: pd.DataFrame
+    """The network folder's power table, with a `flag` column."""
+    failures: dict[str, str]
+    """The sites that could not be read, and why."""
+
+    def __repr__(self) -> str:
+        return "\n\n".join([*self.notes["note"], self.sites.to_string(index=False, max_rows=80)])
+
+    def _repr_html_(self) -> str:
+        tables = (self.sites, self.flags, self.notes)
+        return "".join(table.to_html(index=False, max_rows=80, border=0) for table in tables)
+
+
+def check(
+    source: Source,
+    *,
+    until: str | pd.Timestamp | None = None,
+    workers: int | None = None,
+    progress: Progress | None = None,
+    **read: Unpack[ReadOptions],
+) -> CheckResult:
+    """Read the input and flag its faults. It needs no weather and no place.
+
+    A site that cannot be read is named in `failures`; if none can, `InputError` is raised.
+    """
+    network = open_network(source, **read)
+    failures: dict[str, str] = {}
+    sites = list(check_sites(network, parse_instant(until, "until"), failures, workers, progress))
+
+    def table(rows: list[dict[str, Any]], *columns: str) -> pd.DataFrame:
+        return pd.DataFrame(rows, columns=["site", *columns])
+
+    of_files = [{"note": note, "warning": False} for note in network.notes]
+    return CheckResult(
+        sites=pd.DataFrame([site.summary for site in sites]),
+        flags=table([row for site in sites for row in site.flags], "flag", "periods", "first"),
+        weather=table([row for site in sites for row in site.weather], "variable", "known"),
+        notes=table(of_files + [row for site in sites for row in site.notes], "note", "warning"),
+        power=_stacked([site.power for site in sites]),
+        failures=failures,
+    )
+
+
+def check_sites(
+    network: Network,
+    until: pd.Timestamp | None,
+    failures: dict[str, str],
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> Iterator[SiteCheck]:
+    """Each site's findings, in order; the reason for any that fails goes into `failures`."""
+    work = partial(check_site, until=until, told=network.notes)
+    work_s = _SITE_S * len(network.sites) * bool(network.weather)
+    without_runs = replace(network, weather_forecasts={})
+    with open_executor(workers, None, work_s=work_s) as executor:
+        outcomes = map_sites(executor, work, without_runs.site_data, network.sites, progress)
+        yield from successes(outcomes, failures)
+
+
+def check_site(data: SiteData, until: pd.Timestamp | None, told: Collection[str] = ()) -> SiteCheck:
+    """`told` are notes that need no repeating."""
+    name, readings = data.site.name, readings_of(data, until)
+    notes = [note for note in data.power.attrs.get("notes", ()) if note not in told]
+    review = review_of(data, readings, until)
+    return SiteCheck(
+        {"site": name, **_summary(data, readings), "supports": review.supports},
+        [{"site": name, **row} for row in _flag_counts(readings)],
+        [{"site": name, "variable": v, "known": known} for v, known in review.weather.items()],
+        [{"site": name, "note": note, "warning": False} for note in (*notes, *review.notes)]
+        + [{"site": name, "note": note, "warning": True} for note in review.warnings],
+        _flagged(data, readings),
+    )
+
+
+def _summary(data: SiteData, readings: Readings) -> dict[str, Any]:
+    grid, usable_mw = readings.grid, readings.power_mw[readings.flags == Flag.OK]
+    gap_starts, gap_stops = runs_of(np.isnan(readings.power_mw))
+    return {
+        "kind": data.site.kind,
+        "unit": "MVA" if readings.unsigned else "MW",
+        "step_minutes": grid.step_s // 60,
+        "start": pd.Timestamp(grid.start_s, unit="s", tz="UTC"),
+        "end": pd.Timestamp(grid.end_s, unit="s", tz="UTC"),
+        "usable_days": len(usable_mw) / grid.per_day,
+        "mean": usable_mw.mean() if len(usable_mw) else np.nan,
+        "gaps": len(gap_starts),
+        "longest_gap_hours": (gap_stops - gap_starts).max(initial=0) / grid.per_hour,
+    }
+
+
+def _flag_counts(readings: Readings) -> list[dict[str, Any]]:
+    grid, flagged = readings.grid, np.flatnonzero(readings.flags)
+    codes, firsts, counts = np.unique(
+        readings.flags[flagged], return_index=True, return_counts=True
+    )
+    return [
+        {
+            "flag": Flag(code).name.lower(),
+            "periods": int(count),
+            "first": pd.Timestamp(grid.start_s + grid.step_s * first, unit="s", tz="UTC"),
+        }
+        for code, first, count in zip(codes, flagged[firsts], counts, strict=True)
+    ]
+
+
+def _flagged(data: SiteData, readings: Readings) -> pd.DataFrame:
+    """The rows that were read, each with its flag."""
+    grid, seconds = readings.grid, epoch_seconds(data.power["period_start"])
+    at = (seconds[: np.searchsorted(seconds, grid.end_s)] - grid.start_s) // grid.step_s
+    columns = {
+        "site": pd.Categorical.from_codes(np.zeros(len(at), np.int8), pd.Index([data.site.name])),
+        "period_start": data.power["period_start"].array[: len(at)],
+        "power_mva" if readings.unsigned else "power_mw": readings.power_mw[at],
+        "flag": flag_names(readings.flags[at]),
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def _stacked(sites: list[pd.DataFrame]) -> pd.DataFrame:
+    names = pd.Index([rows["site"].iloc[0] for rows in sites])
+    codes = np.repeat(np.arange(len(sites), dtype=np.int16), [len(rows) for rows in sites])
+    power = pd.concat([rows.drop(columns="site") for rows in sites], ignore_index=True)
+    power.insert(0, "site", pd.Series(pd.Categorical.from_codes(codes, names)))
+    return power
