@@ -3,6 +3,7 @@ import signal
 import socket
 import subprocess
 import sys
+from concurrent.futures import CancelledError
 
 import pytest
 from threadpoolctl import threadpool_info
@@ -76,3 +77,24 @@ def test_a_scheduler_that_does_not_answer_is_a_plain_error(monkeypatch):
         address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"
         with pytest.raises(InputError, match="No Dask scheduler"), open_executor(None, address):
             pytest.fail("it connected")
+
+
+def test_workers_end_when_their_parent_is_killed():
+    script = (
+        "import os, signal\n"
+        "from loadprism.pipeline.executor import open_executor\n"
+        "with open_executor(workers=2) as executor:\n"
+        "    executor.submit(abs, 1).result()\n"
+        "    os.kill(os.getpid(), signal.SIGKILL)\n"
+    )
+    # The pipes close, and `run` returns, only once no worker holds them.
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert done.returncode == -signal.SIGKILL
+
+
+def test_a_cancelled_task_ends_the_run_instead_of_failing_its_site():
+    def cancelled(_):
+        raise CancelledError
+
+    with pytest.raises(InputError, match="cluster stopped"):
+        list(map_sites(Pool(), cancelled, load, ["1", "2"]))

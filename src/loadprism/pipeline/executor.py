@@ -2,10 +2,13 @@
 
 import logging
 import math
+import os
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent import futures
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -24,7 +27,14 @@ Progress: TypeAlias = Callable[[int, int], None]
 
 _WORKER_START_S = 2.0  # importing pandas, SciPy and pvlib
 _CONNECT_S = 10
-_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+_WORKER_ENVIRONMENT = {
+    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
+    # glibc would hand each site's arrays back to the kernel, and fault them in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    # One long history takes more than the 300 MB at which loky would restart a worker.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "2e9",
+}
 
 
 @dataclass(frozen=True)
@@ -62,7 +72,9 @@ class _LocalPool(Pool):
         return self._workers
 
     def _start(self) -> Executor:
-        return cast(Executor, loky.ProcessPoolExecutor(self._workers, env=_ONE_THREAD))
+        watch = partial(_exit_with, os.getpid())
+        pool = loky.ProcessPoolExecutor(self._workers, initializer=watch, env=_WORKER_ENVIRONMENT)
+        return cast(Executor, pool)
 
     def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         try:
@@ -75,31 +87,48 @@ class _LocalPool(Pool):
         self._processes.shutdown(kill_workers=True)  # type: ignore[call-arg]
 
 
+def _exit_with(parent_id: int) -> None:
+    """A killed parent cannot stop its workers, so each watches for that itself."""
+
+    def watch() -> None:
+        while os.getppid() == parent_id:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 class _DaskPool(Pool):
     """A cluster, whose scheduler reruns the tasks of a worker that it loses."""
 
     def __init__(self, address: str) -> None:
         distributed = import_extra("distributed", "cluster")
-        try:
+        self._address = address
+        with self._answered():
             self._client = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
-        except (OSError, ValueError) as error:
+        self._tasks = self._client.get_executor(pure=False)
+
+    @contextmanager
+    def _answered(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
             raise InputError(
-                f"No Dask scheduler answers at {address!r} ({error}). "
+                f"No Dask scheduler answers at {self._address!r} ({error}). "
                 "Start one with `dask scheduler`, and pass the address that it prints."
             ) from error
-        self._tasks = self._client.get_executor(pure=False)
 
     @property
     def width(self) -> int:
-        return max(int(sum(self._client.nthreads().values())), 1)
+        with self._answered():
+            return max(int(sum(self._client.nthreads().values())), 1)
 
     def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         # As one opaque callable, because Dask would rebuild the dataclasses among its arguments.
-        future: Future[Result] = self._tasks.submit(_Call(partial(fn, *args, **kwargs)))
-        return future
+        with self._answered():
+            return cast(Future[Result], self._tasks.submit(_Call(partial(fn, *args, **kwargs))))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        self._tasks.shutdown(wait=False)
         self._client.close()
 
 
@@ -154,11 +183,11 @@ def map_sites(
         width = executor.width if isinstance(executor, Pool) else 1
         flying.extend(map(start, islice(waiting, max(3 * width - 2 - len(flying), 0))))
         name, future = flying.popleft()
-        if isinstance(future.exception(), BrokenExecutor):
+        if isinstance(_error_of(future), BrokenExecutor):
             # A dead process takes every task in flight with it. Alone, only the culprit dies again.
             futures.wait([other for _, other in flying])
             _, future = start(name)
-        error = future.exception()
+        error = _error_of(future)
         if progress:
             progress(done, len(names))
         yield name, Failure(_reason(error)) if error else future.result()
@@ -179,6 +208,17 @@ def successes(
         name, reason = next(iter(failures.items()), ("", "The input has no sites."))
         several = f"All {len(failures)} sites failed. The first was {name!r}: "
         raise InputError(several + reason if len(failures) > 1 else reason)
+
+
+def _error_of(future: Future[Any]) -> BaseException | None:
+    """Wait for a task. One that was cancelled is no fault of its site, and ends the run."""
+    try:
+        future.result()
+    except CancelledError as error:
+        raise InputError("The cluster stopped in mid-run. Restart it, and run again.") from error
+    except Exception as error:
+        return error
+    return None
 
 
 def _reason(error: BaseException) -> str:

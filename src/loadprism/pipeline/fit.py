@@ -1,7 +1,7 @@
 """`fit`: every site's card and components."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar, Unpack
 
@@ -69,6 +69,7 @@ class FitRun:
     ) -> Iterator[Result]:
         """`finish` of each site's fit, in order; it runs on the worker, beside the fit."""
         settings: dict[str, Any] = {"until": self.until, "options": self.options, "seed": self.seed}
+        network = replace(network, weather_forecasts={})  # not worth sending to the workers
         work_s = _SITE_S * len(network.sites)
         with open_executor(self.workers, self.scheduler, work_s=work_s) as executor:
             fit_one = partial(
