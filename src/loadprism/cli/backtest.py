@@ -1,0 +1,66 @@
+"""`loadprism backtest`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from loadprism.cli.console import exit_if_failed, progress_bar, say, show_table
+from loadprism.cli.options import Input, OutFolder, Scheduler, Seed, Until, Workers
+
+
+def backtest(
+    given: Input,
+    out: OutFolder,
+    origins: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="A table of `site` and `origin`. Default: every 8 days of each site's last year.",
+        ),
+    ] = None,
+    method: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="analogue, climatology, structural or encoder. Repeatable. Default: the first 3.",
+        ),
+    ] = None,
+    scenario: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="An outage such as power_absent, or all. Repeatable. Default: fresh.",
+        ),
+    ] = None,
+    until: Until = None,
+    seed: Seed = 0,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Forecast from past origins with only what was known then, and score the forecasts.
+
+    Writes forecasts.parquet, scores.csv and report.html.
+    """
+    from loadprism.io.atomic import atomic_folder
+    from loadprism.io.instants import parse_instant
+    from loadprism.io.writers import table_stream, write_csv
+    from loadprism.pipeline.backtest import BacktestRun, origins_from
+    from loadprism.pipeline.resume import checkpoints
+    from loadprism.report.backtest_page import HEADER, backtest_page, cautions, summary_rows
+    from loadprism.report.page import start_bundling
+
+    cut, asked = parse_instant(until, "--until"), origins_from(origins, given.options)
+    with checkpoints(out / ".loadprism-resume") as saved, atomic_folder(out) as stage:
+        network = given.open()
+        start_bundling()
+        with table_stream(stage / "forecasts.parquet") as keep, progress_bar("Testing") as progress:
+            run = BacktestRun(method, scenario, cut, seed, workers, scheduler, progress)
+            found = run.scored(network, asked, keep, saved)
+        write_csv(found.scores, stage / "scores.csv")
+        (stage / "report.html").write_text(backtest_page(found), encoding="utf-8")
+    show_table("Scores in points; lower is better", HEADER, summary_rows(found), HEADER[2:])
+    for caution in cautions(found):
+        say(caution)
+    say(f"Wrote forecasts.parquet, scores.csv and report.html. Open {out / 'report.html'}")
+    exit_if_failed(found.failures)

@@ -1,0 +1,94 @@
+"""The outage vocabulary: named ways to know less, for scores, training and live warnings."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from loadprism.forecasting.protocol import Known
+from loadprism.network.vocabulary import WEATHER, WIND_HEIGHTS_M
+from loadprism.prepare.grid import DAY_S, HOUR_S
+
+VOCABULARY_VERSION = 1
+"""Raised whenever a name changes its meaning, so that stored scores stay comparable."""
+
+WEATHER_LOST_S = 14 * DAY_S
+IRRADIANCE = frozenset({"ghi_w_m2", "dni_w_m2", "dhi_w_m2", "cloud_cover_pct"})
+TEMPERATURE = frozenset({"temperature_c", "dew_point_c", "specific_humidity_kg_kg"})
+"""Absolute humidity follows temperature closely enough to stand in for it."""
+_NEEDS = {
+    "substation": {"temperature_absent": {"temperature_c"}, "irradiance_absent": set(IRRADIANCE)},
+    "solar": {"irradiance_absent": set(IRRADIANCE)},
+    "wind": {"weather_absent": set(WIND_HEIGHTS_M)},
+}
+
+
+@dataclass(frozen=True)
+class Outage:
+    """What did not arrive before an origin."""
+
+    power_lost_s: int = 0
+    runs_missed_s: int = 0
+    variables_lost: frozenset[str] = frozenset()
+    """Gone from the last `WEATHER_LOST_S` and from every run."""
+    weather_late_s: int = 0
+    """How long before the origin the other observed variables stop."""
+
+
+def _storm(fresh: Known) -> Outage:
+    """The meter is lost at the last week's most unusual temperature, wind or load."""
+    history = fresh.history
+    week, month = 7 * history.grid.per_day, 28 * history.grid.per_day
+    drivers = (history.usable_mw, history.conditions.temperature_c, history.conditions.hub_wind_m_s)
+    severity = np.zeros(min(week, history.grid.size))
+    for values in drivers:
+        usual = values[-month:][~np.isnan(values[-month:])]
+        if usual.size and usual.std() > 0:
+            severity = np.fmax(severity, np.abs(values[-week:] - usual.mean()) / usual.std())
+    return Outage(power_lost_s=(len(severity) - int(severity.argmax())) * history.grid.step_s)
+
+
+_POWER_STATES = {
+    "power_late_6h": Outage(power_lost_s=6 * HOUR_S),
+    "power_stalled_3d": Outage(power_lost_s=3 * DAY_S),
+    "power_absent": Outage(power_lost_s=28 * DAY_S),
+}
+SCENARIOS: Mapping[str, Outage | Callable[[Known], Outage]] = {
+    "fresh": Outage(),
+    "weather_stale_1d": Outage(runs_missed_s=DAY_S),
+    "weather_stale_2d": Outage(runs_missed_s=2 * DAY_S),
+    "irradiance_absent": Outage(variables_lost=IRRADIANCE),
+    "temperature_absent": Outage(variables_lost=TEMPERATURE),
+    "weather_absent": Outage(variables_lost=frozenset(WEATHER)),
+    **_POWER_STATES,
+    "storm_outage": _storm,
+    "all_absent": Outage(power_lost_s=28 * DAY_S, variables_lost=frozenset(WEATHER)),
+}
+"""Each is an outage, or chooses one from what would otherwise have been known."""
+
+
+def state_of(known: Known) -> str:
+    """The scenarios that a view is in, joined by semicolons; empty if it is fresh."""
+    history = known.history
+    silent_s = history.grid.step_s * int(history.usable[::-1].argmax())
+    power = [name for name in _POWER_STATES if silent_s >= _POWER_STATES[name].power_lost_s][-1:]
+    weather = _weather_state(known)
+    if power + weather == ["power_absent", "weather_absent"]:
+        return "all_absent"
+    return ";".join(power + weather)
+
+
+def _weather_state(known: Known) -> list[str]:
+    now, size = known.history.grid.size, known.horizon.size
+    ahead = {name: known.runs.newest(name, now, size) for name in known.runs.weather}
+    given = {name for name, members in ahead.items() if len(members)}
+    needs = _NEEDS[known.history.site.kind]
+    absent = [state for state, variables in needs.items() if not given & variables]
+    if len(absent) == len(needs):
+        return ["weather_absent"]
+    if known.runs.is_observed:
+        covered = np.any([~np.isnan(ahead[name][0]) for name in given], axis=0)
+        stale_days = int(covered[::-1].argmax()) // known.horizon.per_day
+    else:
+        stale_days = (known.origin_s - int(known.runs.issue_s[-1])) // DAY_S
+    return [f"weather_stale_{min(stale_days, 2)}d"] * (stale_days > 0) + absent

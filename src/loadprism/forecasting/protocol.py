@@ -1,0 +1,62 @@
+"""What every forecaster is given, and what it returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from loadprism.forecasting.runs import Runs
+from loadprism.network.arrays import Floats
+from loadprism.prepare.conditions import Conditions
+from loadprism.prepare.grid import Grid
+from loadprism.prepare.history import History
+
+PERCENTILES = (1, 2, 5, 10, 20, 35, 50, 65, 80, 90, 95, 98, 99)
+LEVELS = np.array(PERCENTILES) / 100
+QUANTILES = tuple(f"p{percentile}" for percentile in PERCENTILES)
+HORIZON_DAYS = 14
+
+
+@dataclass(frozen=True)
+class Known:
+    """A site as it was known at an origin. Nothing here depends on anything later."""
+
+    origin_s: int
+    history: History
+    """Readings and observed weather. Its grid ends where the horizon starts."""
+    conditions: Conditions
+    """The same grid continued through the horizon, where there is no weather."""
+    runs: Runs
+    """The weather forecasts issued so far."""
+
+    @property
+    def horizon(self) -> Grid:
+        past = self.history.grid
+        return Grid(past.end_s, past.step_s, HORIZON_DAYS * past.per_day)
+
+    @property
+    def meter_sign(self) -> int:
+        """Turns import-positive power into the meter's own convention, and back."""
+        return 1 if self.history.site.kind == "substation" else -1
+
+    @property
+    def readings_mw(self) -> Floats:
+        """Usable readings in the meter's own convention; NaN elsewhere."""
+        return self.meter_sign * self.history.usable_mw
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The distribution of the meter's reading in each period of the horizon."""
+
+    quantiles_mw: Floats
+    """Periods by `LEVELS`, ordered. A generator's output is positive, as on its meter."""
+    components_mw: Mapping[str, Floats] = field(default_factory=dict)
+    """The parts of the median, where the method has any."""
+
+
+class Forecaster(Protocol):
+    """Forecasts one site. It may keep work between calls, but never so as to change a result."""
+
+    def __call__(self, known: Known, /) -> Forecast: ...

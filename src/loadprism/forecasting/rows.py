@@ -1,0 +1,20 @@
+"""Forecasts as the rows that users get."""
+
+import numpy as np
+import pandas as pd
+
+from loadprism.forecasting.outages import state_of
+from loadprism.forecasting.protocol import QUANTILES, Forecast, Known
+
+
+def forecast_rows(known: Known, forecast: Forecast) -> pd.DataFrame:
+    """`site`, `origin`, `period_start`, the quantiles and `warning`."""
+    return pd.DataFrame(
+        {
+            "site": known.history.site.name,
+            "origin": pd.Timestamp(known.origin_s, unit="s", tz="UTC").as_unit("us"),
+            "period_start": known.horizon.times,
+            **dict(zip(QUANTILES, forecast.quantiles_mw.T.astype(np.float32), strict=True)),
+            "warning": state_of(known),
+        }
+    )

@@ -1,0 +1,175 @@
+"""The model refitted every fortnight of a site's past, and at the origin, from running Gram sums.
+
+Fortnights are counted from a fixed date, and each is remembered under a digest of all the data up
+to its end. So a later origin pays only for what is new, and gets what a first call would get.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from loadprism.forecasting.spans import during
+from loadprism.forecasting.structural.model import Model, columns_of
+from loadprism.forecasting.structural.solver import SmoothProblem
+from loadprism.forecasting.structural.terms import Inputs, Term
+from loadprism.network.arrays import Floats
+
+BLOCK_DAYS = 14
+REACH_DAYS = 56
+"""How far before and after its cut a past fit is compared with the readings."""
+_PAST_FITS = 28
+_REACH_BLOCKS = REACH_DAYS // BLOCK_DAYS
+_HALF_LIFE_DAYS = 365
+_OWN_LEVEL = 0.5
+"""The share of each fortnight's mean that is set aside, so that growth, a lockdown or a load
+transfer is not mistaken for a response to the season's weather."""
+_SPECIAL_DAY_RIDGE = 0.7
+_LEAST_DAYS = 5
+
+
+@dataclass(frozen=True)
+class PastFit:
+    """A fit on the periods before `cut`, and its components from `start` to `REACH_DAYS` after."""
+
+    cut: int
+    start: int
+    parts_mw: Floats
+
+
+@dataclass(frozen=True)
+class _Sums:
+    grams: Floats
+    """(periods of the day, terms + 1, terms + 1), with the readings as the last column."""
+    special_days: tuple[tuple[str, Floats], ...] = ()
+    """Each named day so far, with its rows (periods of the day, terms + 1)."""
+
+
+class Refits:
+    """Fits one site, keeping the last few fortnights' sums for the next origin."""
+
+    def __init__(self) -> None:
+        self._sums: dict[bytes, _Sums] = {}
+        self._models: dict[bytes, Model] = {}
+        self._past: dict[bytes, PastFit] = {}
+
+    def fit(
+        self, terms: tuple[Term, ...], inputs: Inputs, power_mw: Floats
+    ) -> tuple[Model, list[PastFit]]:
+        """The model of all the power that is not NaN, and its forerunners, oldest first."""
+        day, per_day = inputs.conditions.calendar.day, inputs.conditions.grid.per_day
+        known = np.flatnonzero(~np.isnan(power_mw))
+        blocks = np.arange(day[known[0]] // BLOCK_DAYS, day[known[-1]] // BLOCK_DAYS + 2)
+        edges = np.searchsorted(day[: known[-1] + 1], blocks * BLOCK_DAYS).tolist()
+        keys = _digests(terms, inputs, power_mw, edges)
+        last = len(keys) - 1
+        ready = np.flatnonzero(np.searchsorted(known, edges[1:-1]) >= _LEAST_DAYS * per_day)
+        past = {k: keys[k] + keys[min(k + _REACH_BLOCKS, last)] for k in ready[-_PAST_FITS:]}
+
+        unsolved = [k for k in (*past, last) if keys[k] not in self._models]
+        first = max(
+            (k + 1 for k in range(min(unsolved, default=0)) if keys[k] in self._sums), default=0
+        )
+        unseen = [k for k, key in past.items() if key not in self._past]
+        starts = [edges[k + 1] - REACH_DAYS * per_day for k in unseen]
+        rows = _Rows(
+            terms, inputs, power_mw, min([edges[first if unsolved else last], *starts]), edges[-1]
+        )
+        if unsolved:
+            problem = SmoothProblem(terms, per_day)
+            sums = self._sums[keys[first - 1]] if first else _Sums(np.zeros(1))
+            for k in range(first, last + 1):
+                sums = rows.added(sums, edges[k], edges[k + 1])
+                if k >= last - _REACH_BLOCKS - 1:
+                    self._sums[keys[k]] = sums
+                if k in unsolved:
+                    self._models[keys[k]] = _solved(terms, problem, sums)
+        for k in unseen:
+            reach = edges[min(k + _REACH_BLOCKS, last) + 1]
+            self._past[past[k]] = rows.compared(self._models[keys[k]], edges[k + 1], reach)
+
+        result = self._models[keys[last]], [self._past[key] for key in past.values()]
+        _forget(self._sums, keys[-_REACH_BLOCKS - 2 :], 16)
+        _forget(self._models, keys, 3 * _PAST_FITS)
+        _forget(self._past, past.values(), 3 * _PAST_FITS)
+        return result
+
+
+class _Rows:
+    """The columns of the periods that some fit has yet to see."""
+
+    def __init__(
+        self, terms: tuple[Term, ...], inputs: Inputs, power_mw: Floats, start: int, stop: int
+    ) -> None:
+        self._inputs, self._power_mw, self._start = inputs, power_mw, max(start, 0)
+        self._columns = columns_of(terms, inputs_during(inputs, self._start, stop))
+
+    def added(self, sums: _Sums, start: int, stop: int) -> _Sums:
+        """The sums, faded, plus one fortnight."""
+        calendar, per_day = self._inputs.conditions.calendar, self._inputs.conditions.grid.per_day
+        periods = start + np.flatnonzero(~np.isnan(self._power_mw[start:stop]))
+        day, slot = calendar.day[periods] % BLOCK_DAYS, self._inputs.slot[periods]
+        table = np.zeros((per_day, BLOCK_DAYS, self._columns.shape[1] + 1))
+        table[slot, day, :-1] = self._columns[periods - self._start]
+        table[slot, day, -1] = self._power_mw[periods]
+        special = dict(zip(day.tolist(), calendar.special_day[periods].tolist(), strict=True))
+        special_days = tuple(
+            (calendar.special_names[i], table[:, d].copy()) for d, i in special.items() if i >= 0
+        )
+        present = table[..., :1]  # the first term is the level
+        mean = table.sum(axis=1, keepdims=True) / present.sum(axis=1, keepdims=True).clip(1)
+        table = table - _OWN_LEVEL * mean * present
+        grams = table.transpose(0, 2, 1).copy() @ table
+        grams += sums.grams * 0.5 ** (BLOCK_DAYS / _HALF_LIFE_DAYS)
+        return _Sums(grams, sums.special_days + special_days)
+
+    def compared(self, model: Model, cut: int, stop: int) -> PastFit:
+        start = max(cut - REACH_DAYS * self._inputs.conditions.grid.per_day, 0)
+        columns = self._columns[start - self._start : stop - self._start]
+        parts_mw = model.parts_of_columns(inputs_during(self._inputs, start, stop), columns)
+        return PastFit(cut, start, parts_mw)
+
+
+def inputs_during(inputs: Inputs, start: int, stop: int) -> Inputs:
+    weather = {name: values[start:stop] for name, values in inputs.weather.items()}
+    return Inputs(during(inputs.conditions, start, stop), weather)
+
+
+def _solved(terms: tuple[Term, ...], problem: SmoothProblem, sums: _Sums) -> Model:
+    """Named days are too rare for columns of their own: each gets its mean residual, shrunk."""
+    model = Model(terms, *problem.solve(sums.grams), {})
+    if not sums.special_days:
+        return model
+    names, which = np.unique([name for name, _ in sums.special_days], return_inverse=True)
+    rows = np.array([rows for _, rows in sums.special_days])
+    residual = rows[..., -1] - np.einsum("dpt,pt->dp", rows[..., :-1], model.coefficients)
+    member = np.equal.outer(np.arange(len(names)), which)
+    mean = member @ residual / (member @ rows[..., 0] + _SPECIAL_DAY_RIDGE)
+    smooth = gaussian_filter1d(mean, len(model.coefficients) / 24, mode="nearest")
+    return replace(model, special_days_mw=dict(zip(names.tolist(), smooth, strict=True)))
+
+
+def _digests(
+    terms: tuple[Term, ...], inputs: Inputs, power_mw: Floats, edges: list[int]
+) -> list[bytes]:
+    """For each fortnight, a digest of everything that a fit up to its end depends on."""
+    conditions = inputs.conditions
+    series = [power_mw, *(values for name, values in inputs.weather.items() if "/" not in name)]
+    setting = repr((conditions.site, conditions.grid.start_s, edges[0], [t.name for t in terms]))
+
+    def extended(digest: bytes, span: tuple[int, int]) -> bytes:
+        return hashlib.sha256(b"".join([digest, *(s[slice(*span)].data for s in series)])).digest()
+
+    return list(accumulate(pairwise([0, *edges[1:]]), extended, initial=setting.encode()))[1:]
+
+
+def _forget(memory: dict[bytes, object], in_use: Iterable[bytes], size: int) -> None:
+    """Keep the `size` entries that were used last."""
+    for key in in_use:
+        if key in memory:
+            memory[key] = memory.pop(key)
+    for key in list(memory)[:-size]:
+        del memory[key]

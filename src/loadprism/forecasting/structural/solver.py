@@ -1,0 +1,64 @@
+"""Penalised least squares in which each coefficient is a smooth function of the time of day.
+
+With G_p and b_p the Gram block and moments of the day's period p, the problem is
+
+    minimise  Σ_p (θ_p'G_pθ_p − 2θ_p'b_p) + Σ_p d_p'R d_p + Σ_p (d_p − d_p+1)'S(d_p − d_p+1)
+    where     θ_p = d_p + c,  and the capacities c ≥ 0 are zero for terms that have none.
+
+Only neighbouring periods are coupled, so one banded Cholesky factorisation eliminates every d_p.
+That leaves a few bounded unknowns for the convex model's own solver.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import solveh_banded
+
+from loadprism.convex.columns import Columns
+from loadprism.convex.reduced import Reduced
+from loadprism.forecasting.structural.terms import Term
+from loadprism.network.arrays import Floats
+
+_CAPACITY_RIDGE = 1.0
+
+
+class SmoothProblem:
+    """The penalties of some terms, on a day of `periods`."""
+
+    def __init__(self, terms: Sequence[Term], periods: int) -> None:
+        count = len(terms)
+        self._bounded = np.flatnonzero([term.has_capacity for term in terms])
+        size = len(self._bounded)
+        capacities = Columns("capacities", "pv", size, np.empty((0, size)), cone=np.eye(size))
+        self._reduced = Reduced([(capacities, np.arange(size))]) if size else None
+
+        smoothness = np.array([term.smoothness for term in terms]) * (periods / 48) ** 2
+        self._penalty = np.zeros((periods, count, count + 1))
+        self._penalty[..., 0] = [term.ridge for term in terms]
+        self._penalty[1:, :, 0] += smoothness
+        self._penalty[:-1, :, 0] += smoothness
+        self._penalty[:-1, :, count] = -smoothness
+        column, below = np.indices((count, count + 1))
+        self._in_block = column + below < count
+        self._entry = np.where(self._in_block, column * (count + 2) + below, 0)
+
+    def solve(self, grams: Floats) -> tuple[Floats, Floats]:
+        """Coefficients (periods, terms) and capacities (terms).
+
+        `grams` is [X y]'[X y] for each period of the day.
+        """
+        periods, count, _ = self._penalty.shape
+        band = grams.reshape(periods, -1).take(self._entry, axis=1) * self._in_block + self._penalty
+        wanted = np.append(self._bounded, count)
+        right = grams[:, :count, wanted].reshape(periods * count, -1)
+        solved = solveh_banded(
+            band.reshape(-1, count + 1).T, right, overwrite_ab=True, lower=True, check_finite=False
+        )
+        capacities = np.zeros(count)
+        if self._reduced:
+            left = grams[:, wanted[:, None], wanted].sum(axis=0) - right.T @ solved
+            matrix = left[:-1, :-1] + _CAPACITY_RIDGE * np.eye(len(self._bounded))
+            fitted = self._reduced.solve(matrix[None], left[None, :-1, -1:])
+            capacities[self._bounded] = fitted[0, :, 0]
+        deviations = solved[:, -1] - solved[:, :-1] @ capacities[self._bounded]
+        return deviations.reshape(periods, count) + capacities, capacities

@@ -1,0 +1,222 @@
+"""`backtest`: forecasts from past origins, scored against what happened."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Unpack
+
+import pandas as pd
+import pyarrow as pa
+
+from loadprism.forecasting.origins import rolling_origins
+from loadprism.forecasting.outages import SCENARIOS
+from loadprism.forecasting.record import Record, check_known
+from loadprism.forecasting.rows import forecast_rows
+from loadprism.forecasting.scores import (
+    ALL_SITES,
+    REFERENCE,
+    mean_scores,
+    outcomes_of,
+    scores_of,
+    tally_table,
+)
+from loadprism.io.instants import parse_instant, read_origins
+from loadprism.io.open import open_network
+from loadprism.io.options import ReadOptions, Source
+from loadprism.network.errors import InputError
+from loadprism.network.network import Network, SiteData
+from loadprism.pipeline.executor import Progress, map_sites, open_executor, successes
+from loadprism.pipeline.methods import METHODS, UNTRAINED, Method, chosen, retrained_encoder
+from loadprism.pipeline.resume import Checkpoints, Tables
+from loadprism.prepare.grid import epoch_seconds
+from loadprism.prepare.readings import NoReadingsError
+
+_FORECAST_S = 0.07
+_SHOWN = ["method", "scenario", "score", "mae", "coverage", "skill", "skill_low", "skill_high"]
+
+
+@dataclass(frozen=True, repr=False)
+class Scores:
+    """What a backtest found."""
+
+    scores: pd.DataFrame
+    """By method, scenario, site and band of leads. `weather` says what the forecasts were given."""
+    by_lead_day: pd.DataFrame
+    """The same measures over all sites, for each day of the horizon."""
+    origins: pd.DataFrame
+    """Each site's origins, with `skipped`: the scenarios that left no reading to forecast from."""
+    failures: dict[str, str]
+    """The sites that have no rows, and why."""
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """One row for each method and scenario."""
+        overall = (self.scores["site"] == ALL_SITES) & (self.scores["lead"] == "all")
+        return self.scores[overall].reset_index(drop=True)
+
+    def __repr__(self) -> str:
+        return self.summary[[*_SHOWN, "weather"]].round(3).to_string(index=False)
+
+    def _repr_html_(self) -> str:
+        return self.summary[[*_SHOWN, "weather"]].round(3).to_html(index=False, border=0)
+
+
+@dataclass(frozen=True, repr=False)
+class BacktestResult(Scores):
+    """The tables of `backtest`."""
+
+    forecasts: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class BacktestRun:
+    """What to test, and on which processors."""
+
+    methods: str | Iterable[str] | None = None
+    scenarios: str | Iterable[str] | None = None
+    until: pd.Timestamp | None = None
+    seed: int = 0
+    workers: int | None = None
+    scheduler: str | None = None
+    progress: Progress | None = None
+
+    def scored(
+        self,
+        network: Network,
+        origins: pd.DataFrame | None,
+        keep: Callable[[pa.Table], object],
+        saved: Checkpoints | None = None,
+    ) -> Scores:
+        """Run the backtest, handing each site's forecast rows to `keep`."""
+        names = chosen("method", self.methods or UNTRAINED, METHODS)
+        scenarios = chosen("scenario", self.scenarios or "fresh", (*SCENARIOS, "all"))
+        scenarios = tuple(SCENARIOS) if "all" in scenarios else scenarios
+        origins = rolling_origins(network, self.until) if origins is None else self._kept(origins)
+        by_site = {
+            str(site): sorted(set(epoch_seconds(rows["origin"]).tolist()))
+            for site, rows in origins.groupby("site", sort=False)
+        }
+        failures: dict[str, str] = {}
+        tallies, done = [], []
+        work_s = _FORECAST_S * len(origins) * len(scenarios) * (len(by_site) > 1)
+        with open_executor(self.workers, self.scheduler, work_s=work_s) as pool:
+            methods = {
+                name: UNTRAINED.get(name)
+                or retrained_encoder(network, origins, pool, self.seed, self.progress)
+                for name in names
+            }
+            outcomes = map_sites(
+                saved.over(pool) if saved else pool,
+                partial(_backtest_site, methods=methods, scenarios=scenarios, until=self.until),
+                lambda site: (_site_data(network, site), by_site[site]),
+                by_site,
+                self.progress,
+            )
+            for rows, tally, tried in successes(outcomes, failures):
+                keep(rows)
+                tallies.append(tally.to_pandas())
+                done.append(tried.to_pandas())
+        return _scores(pd.concat(tallies), pd.concat(done, ignore_index=True), failures, self.seed)
+
+    def _kept(self, origins: pd.DataFrame) -> pd.DataFrame:
+        kept = origins if self.until is None else origins[origins["origin"] < self.until]
+        if kept.empty:
+            raise InputError("No origin is left. Check the origins table, --site and --until.")
+        return kept
+
+
+def origins_from(source: Source | None, read: ReadOptions) -> pd.DataFrame | None:
+    """A user's origins, narrowed to the sites asked for."""
+    if source is None:
+        return None
+    origins, sites = read_origins(source), read.get("site")
+    return (
+        origins[origins["site"].isin([sites] if isinstance(sites, str) else sites)]
+        if sites
+        else origins
+    )
+
+
+def backtest(
+    source: Source,
+    *,
+    origins: Source | None = None,
+    method: str | Iterable[str] | None = None,
+    scenario: str | Iterable[str] | None = None,
+    until: str | pd.Timestamp | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+    **read: Unpack[ReadOptions],
+) -> BacktestResult:
+    """Forecast from past origins with only what was known then, and score the forecasts.
+
+    `origins` is a file or frame of `site` and `origin`; by default, every 8 days of the last year.
+    `method` defaults to those that need no training, and `scenario` to `fresh`.
+    """
+    cut = parse_instant(until, "until")
+    run = BacktestRun(method, scenario, cut, seed, workers, scheduler, progress)
+    rows: list[pa.Table] = []
+    found = run.scored(open_network(source, **read), origins_from(origins, read), rows.append)
+    return BacktestResult(**vars(found), forecasts=pa.concat_tables(rows).to_pandas())
+
+
+def _site_data(network: Network, site: str) -> SiteData:
+    if site not in network.sites:
+        raise InputError(f"The origins name a site {site!r} that the input lacks. Check its name.")
+    return network.site_data(site)
+
+
+def _backtest_site(
+    task: tuple[SiteData, list[int]],
+    methods: Mapping[str, Method],
+    scenarios: tuple[str, ...],
+    until: pd.Timestamp | None,
+) -> Tables:
+    data, origins_s = task
+    record = Record(data, origins_s[0], origins_s[-1], observed_stands_in=True)
+    check_known(record.known_at(origins_s[-1]))
+    outcomes = outcomes_of(data, until)
+    forecasters = {name: method(data) for name, method in {**UNTRAINED, **methods}.items()}
+    asked = [(method, scenario) for scenario in scenarios for method in methods]
+    rows, tallies, skipped = [], {}, []
+    for origin_s in origins_s:
+        views = {}
+        for scenario in dict.fromkeys([*scenarios, REFERENCE[1]]):
+            with suppress(NoReadingsError):
+                views[scenario] = record.known_at(origin_s, scenario)
+        skipped.append(";".join(name for name in scenarios if name not in views))
+        for method, scenario in dict.fromkeys([*asked, REFERENCE]):
+            if known := views.get(scenario):
+                result = forecasters[method](known)
+                tallies[method, scenario, origin_s] = outcomes.tally(
+                    known.horizon, result.quantiles_mw
+                )
+                if (method, scenario) in asked:
+                    rows.append(
+                        forecast_rows(known, result).assign(method=method, scenario=scenario)
+                    )
+    if not rows:
+        raise InputError(f"Site {data.site.name!r} has no readings left in these scenarios.")
+    weather = "forecast" if data.weather_forecasts else "observed" if data.weather else "none"
+    origins = pd.to_datetime(origins_s, unit="s", utc=True)
+    tried = {"site": data.site.name, "origin": origins, "weather": weather, "skipped": skipped}
+    tables = pd.concat(rows), tally_table(data.site.name, tallies), pd.DataFrame(tried)
+    return tuple(pa.Table.from_pandas(table, preserve_index=False) for table in tables)
+
+
+def _scores(
+    tallies: pd.DataFrame, origins: pd.DataFrame, failures: dict[str, str], seed: int
+) -> Scores:
+    if not tallies["periods"].any():
+        raise InputError(
+            "No reading follows any origin, so nothing can be scored. Choose earlier ones."
+        )
+    weather = origins.groupby("site")["weather"].first()
+    weather[ALL_SITES] = " and ".join(sorted(set(weather)))
+    scores = scores_of(tallies, seed)
+    by_day = mean_scores(tallies, ["method", "scenario", "lead_day"])
+    by_day = by_day[by_day["site"] == ALL_SITES].drop(columns="site")
+    return Scores(scores.assign(weather=scores["site"].map(weather)), by_day, origins, failures)

@@ -1,0 +1,61 @@
+"""The forecasting methods, by name."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+
+from loadprism.forecasting.baselines import analogue, climatology
+from loadprism.forecasting.protocol import Forecaster
+from loadprism.forecasting.structural.forecaster import Structural
+from loadprism.network.errors import InputError
+from loadprism.network.network import Network, SiteData
+from loadprism.pipeline.executor import Pool, Progress
+
+Method: TypeAlias = Callable[[SiteData], Forecaster]
+"""Makes one site's forecaster, on the worker. It must pickle."""
+
+
+def _plain(forecaster: Forecaster, _data: SiteData) -> Forecaster:
+    return forecaster
+
+
+def _structural(_data: SiteData) -> Forecaster:
+    return Structural()
+
+
+UNTRAINED: dict[str, Method] = {
+    "analogue": partial(_plain, analogue),
+    "climatology": partial(_plain, climatology),
+    "structural": _structural,
+}
+METHODS = (*UNTRAINED, "encoder")
+
+
+def saved_encoder(model: str | Path) -> Method:
+    """The encoder model that `train` wrote to a folder."""
+    from loadprism.pipeline.train import load_method
+
+    return load_method(Path(model))
+
+
+def retrained_encoder(
+    network: Network, origins: pd.DataFrame, executor: Pool, seed: int, progress: Progress | None
+) -> Method:
+    """The encoder model, trained across the network on what was known before the origins."""
+    from loadprism.pipeline.train import backtest_method
+
+    return backtest_method(network, origins, executor, seed, progress)
+
+
+def chosen(kind: str, names: str | Iterable[str], choices: Iterable[str]) -> tuple[str, ...]:
+    """The names once each, as the choices spell them."""
+    choices = tuple(choices)
+    given = [names] if isinstance(names, str) else names
+    spelled = tuple(dict.fromkeys(name.strip().lower().replace("-", "_") for name in given))
+    for name in spelled:
+        if name not in choices:
+            raise InputError(f"There is no {kind} {name!r}. Choose from: {', '.join(choices)}.")
+    return spelled

@@ -1,0 +1,121 @@
+"""Fan charts of the sites nearest their limits, and one line for every site."""
+
+import heapq
+from typing import Any, NamedTuple
+
+import altair as alt
+import pandas as pd
+
+from loadprism.pipeline.forecast import SiteForecast
+from loadprism.report.page import COLOURS, render
+
+HEADER = ("Site", "Warning", "Peak of median, MW", "Peak of p95, MW", "Limit, MW", "Highest chance")
+_MOST_CHARTS = 20
+_BANDS = (("p1", "p99", 0.1), ("p5", "p95", 0.16), ("p20", "p80", 0.25))
+_MEANINGS = {
+    "power_late_6h": "Readings are at least 6 hours late.",
+    "power_stalled_3d": "Readings are at least 3 days late.",
+    "power_absent": "There is no usable reading in the last 28 days.",
+    "weather_stale_1d": "The newest weather forecast is over a day old.",
+    "weather_stale_2d": "The newest weather forecast is over two days old.",
+    "temperature_absent": "No forecast of temperature reaches these days.",
+    "irradiance_absent": "No forecast of sunshine or cloud reaches these days.",
+    "weather_absent": "No weather forecast reaches these days; 'loadprism weather' fetches one.",
+    "all_absent": "There are no recent readings and no weather forecast.",
+}
+
+
+class Line(NamedTuple):
+    """A site's forecast in brief, as text under `HEADER`."""
+
+    site: str
+    warning: str
+    peak: str
+    high_peak: str
+    limit: str
+    chance: str
+
+
+class Digest:
+    """Takes forecasts as they come, and keeps only those that it will draw."""
+
+    def __init__(self) -> None:
+        self.title = ""
+        self._lines: list[tuple[float, Line]] = []
+        self._drawn: list[tuple[float, int, SiteForecast]] = []
+
+    def add(self, site: SiteForecast) -> None:
+        rows = site.rows
+        first = rows.iloc[0]
+        has_limit = pd.notna(first.get("limit_mw"))
+        chance = float(rows["limit_probability"].max()) if has_limit else 0.0
+        limit = (f"{first['limit_mw']:g}", f"{chance:.0%}") if has_limit else ("", "")
+        peaks = (
+            f"{rows[name].max():,.{2 if first['p99'] >= 1 else 3}f}" for name in ("p50", "p95")
+        )
+        self.title = f"14 days from {first['origin']:%Y-%m-%d %H:%M} UTC"
+        self._lines.append((chance, Line(first["site"], first["warning"], *peaks, *limit)))
+        heapq.heappush(self._drawn, (chance, -len(self._lines), site))
+        if len(self._drawn) > _MOST_CHARTS:
+            heapq.heappop(self._drawn)
+
+    def lines(self) -> list[Line]:
+        """Every site, the likeliest to pass its limit first."""
+        return [line for _, line in sorted(self._lines, key=lambda pair: -pair[0])]
+
+    @staticmethod
+    def meaning(warning: str) -> str:
+        return " ".join(_MEANINGS[name] for name in warning.split(";") if name)
+
+    def page(self, failures: dict[str, str]) -> str:
+        drawn = [site for *_, site in sorted(self._drawn, reverse=True)]
+        fans = [
+            (
+                line,
+                self.meaning(line.warning),
+                _fan(site),
+                _chances(site.rows) if line.limit else None,
+            )
+            for line, site in zip(self.lines(), drawn, strict=False)
+        ]
+        context = {"title": self.title, "header": HEADER, "lines": self.lines(), "fans": fans}
+        return render("forecast.html", **context, failures=failures)
+
+
+def _chart(table: pd.DataFrame, columns: list[str]) -> alt.Chart:
+    """Data as CSV text, a fraction of the size of JSON records."""
+    rows = table[columns].assign(t=table["period_start"].dt.as_unit("ms").astype("int64"))
+    text = rows.to_csv(index=False, float_format="%.4g")
+    parsed = alt.CsvDataFormat(type="csv", parse=alt.Parse(**dict.fromkeys(rows.columns, "number")))
+    x = alt.X("t:T", title=None, scale={"type": "utc"}, axis={"format": "%a %-d %b", "grid": False})
+    return alt.Chart(alt.InlineData(text, format=parsed)).encode(x)
+
+
+def _fan(site: SiteForecast) -> Any:
+    table = pd.concat([site.recent, site.rows])
+    shown = ["power_mw", "p50", *(edge for *edges, _ in _BANDS for edge in edges)]
+    limited = pd.notna(site.rows.iloc[0].get("limit_mw"))
+    base = _chart(table, shown)
+    y = {"title": "MW", "scale": alt.Scale(zero=False)}
+    layers = [
+        base.mark_area(color=COLOURS["accent"], opacity=opacity).encode(
+            alt.Y(f"{low}:Q", **y), y2=high
+        )
+        for low, high, opacity in _BANDS
+    ]
+    layers += [
+        base.mark_line(color=COLOURS[colour], strokeWidth=1.2).encode(y=f"{name}:Q")
+        for name, colour in (("p50", "accent"), ("power_mw", "observed"))
+    ]
+    if limited:
+        limit_mw = site.rows["limit_mw"].iloc[0]
+        levels = [limit_mw, -limit_mw] if site.rows["p1"].min() < -limit_mw / 2 else [limit_mw]
+        rule = alt.Chart(pd.DataFrame({"mw": levels})).encode(y="mw:Q")
+        layers.append(rule.mark_rule(color=COLOURS["left_out"], strokeDash=[5, 3]))
+    return alt.layer(*layers).properties(width="container", height=240)
+
+
+def _chances(rows: pd.DataFrame) -> Any:
+    y = alt.Y("limit_probability:Q", title="Chance", axis={"format": "%"}, scale={"domain": [0, 1]})
+    area = _chart(rows, ["limit_probability"]).mark_area(color=COLOURS["left_out"], line=True)
+    return area.encode(y).properties(width="container", height=80)
