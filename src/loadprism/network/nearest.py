@@ -47,7 +47,7 @@ class WeatherIndex:
         )
         km = 2 * _EARTH_RADIUS_KM * np.arcsin(np.minimum(chords / 2, 1))
         near = np.flatnonzero(km <= FARTHEST_KM)
-        if km.size and not near.size:
+        if np.isfinite(km).any() and not near.size:
             # Only the distance travels, so that the site's own work can fail with it.
             yield float(km.min()), self._tables[self._cells[km.argmin()]].iloc[:0]
         # held[name][k]: the blocks of time in which more than k nearer cells have the variable.

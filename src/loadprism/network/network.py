@@ -6,11 +6,13 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from loadprism.network.errors import InputError
 from loadprism.network.nearest import Place, WeatherIndex
 from loadprism.network.site import Site
 
-__all__ = ["Cell", "Network", "Place", "SiteData"]
+__all__ = ["Cell", "Network", "Place", "SiteData", "require_place"]
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,15 @@ class Network:
         return _Index(self)
 
 
+def require_place(site: Site) -> None:
+    """Readings can be checked without a place, but the sun and the weather need one."""
+    if np.isnan([site.latitude, site.longitude]).any():
+        raise InputError(
+            f"Site {site.name!r} has no place. Pass --lat and --lon, or give its latitude and "
+            "longitude in the sites table."
+        )
+
+
 class _Index:
     """Look-ups that spare each site a scan of the whole network."""
 
@@ -94,7 +105,7 @@ class _RowsBySite:
 
     def __init__(self, table: pd.DataFrame | None) -> None:
         self._table = table
-        self._rows: Mapping[Hashable, np.ndarray] = {}
+        self._rows: Mapping[Hashable, ArrayLike] = {}
         if table is not None and "site" in table:
             self._rows = table.groupby("site", observed=True).indices
             self._common = np.flatnonzero(table["site"].isna())

@@ -5,6 +5,7 @@ import numpy as np
 from loadprism.network.arrays import Floats, Ints
 from loadprism.network.errors import InputError
 from loadprism.prepare.conditions import Conditions
+from loadprism.prepare.readings import LEAST_DAYS
 from loadprism.prepare.series import group_means
 from loadprism.prepare.trace import by_day
 
@@ -13,7 +14,6 @@ _NOTED_MIN = 40
 
 _REFUSED_MIN = 100
 _LONGEST_LAG_H = 4
-_LEAST_DAYS = 180
 _CLEAR_Z = 7.0
 _FIRST_LIGHT = 0.03
 _DUSK_LAG_MIN = 15
@@ -80,7 +80,7 @@ def dusk_offset_min(power_mw: Floats, conditions: Conditions) -> float:
     """
     grid, calendar, sun = conditions.grid, conditions.calendar, conditions.sun
     reach = _LONGEST_LAG_H * grid.per_hour
-    if grid.size < _LEAST_DAYS * grid.per_day:
+    if grid.size < LEAST_DAYS * grid.per_day:
         return np.nan
     # Timers that ignore summer time keep different habits on each side of a clock change.
     ahead = (calendar.minute - grid.seconds // 60) % 1440

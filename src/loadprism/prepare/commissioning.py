@@ -31,9 +31,12 @@ def commissioning_periods(readings: Floats, per_day: int, kind: Kind) -> int:
     length = int(evidence.argmax()) + 1
     if evidence.max() < _SHORTEST_DAYS[kind] or length > days - _SETTLING_DAYS:
         return 0
-    if kind != "substation":
-        # Dull days just after a plant is finished still look low, but are few.
-        return length * per_day
+    # If the start is like the fortnight after it, it is the later days that are odd.
+    start, after = (
+        known_quantile(part[None], 0.5)[0] for part in np.split(level, [length, length + 14])[:2]
+    )
+    if start < 1.251 * after and after < 1.251 * start:
+        return 0
     # The last bad readings may fall in a day that is mostly good.
     return (length + 1) * per_day
 

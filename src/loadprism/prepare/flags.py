@@ -28,7 +28,7 @@ class Flag(IntEnum):
     GENERATOR_MISSING = 12
 
 
-def flag_names(flags: Flags) -> pd.Categorical:
+def flag_names(flags: Flags) -> "pd.Categorical[str]":
     """Flags as the text of a `flag` column."""
     return pd.Categorical.from_codes(flags, pd.Index([flag.name.lower() for flag in Flag]))
 

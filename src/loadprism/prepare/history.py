@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from loadprism.network.arrays import Floats, Mask
-from loadprism.network.errors import InputError
-from loadprism.network.network import SiteData
+from loadprism.network.network import SiteData, require_place
 from loadprism.network.site import Kind, Site
 from loadprism.prepare.clock import check_clock
 from loadprism.prepare.conditions import Conditions, conditions_of
@@ -54,11 +53,7 @@ class History:
 
 def history_of(data: SiteData, until: pd.Timestamp | None = None) -> History:
     """Prepare a site from the periods that had ended by `until`, and check its sign and clock."""
-    if np.isnan([data.site.latitude, data.site.longitude]).any():
-        raise InputError(
-            f"Site {data.site.name!r} has no place. Pass --lat and --lon, or give its latitude "
-            "and longitude in the sites table."
-        )
+    require_place(data.site)
     site, notes = localised(data.site)
     readings = readings_of(data, until)
     notes += check_sign(site, readings)

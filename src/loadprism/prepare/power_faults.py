@@ -4,6 +4,8 @@ Every threshold is relative to the series' own size, resolution and habits at th
 flags do not depend on the unit or the sign convention.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from loadprism.network.arrays import Floats, Mask
@@ -12,9 +14,10 @@ from loadprism.prepare.commissioning import commissioning_periods
 from loadprism.prepare.flags import Flag, Flags
 from loadprism.prepare.flatlines import false_zeros, straight_lines, stuck
 from loadprism.prepare.spikes import spikes
-from loadprism.prepare.trace import Trace
+from loadprism.prepare.trace import Trace, by_day
 
 _SENTINEL_SIZES = 10.0
+_ARITHMETIC_NOISE = 1e-12
 _FLOAT_NOISE = 3e-7
 """Single precision's rounding, which a series keeps through later conversions."""
 
@@ -33,25 +36,27 @@ def flags_of(readings: Floats, per_day: int, kind: Kind, *, unsigned: bool = Fal
     mark(Flag.SENTINEL, np.isinf(readings) | (unsigned & (readings < 0)))
     mark(Flag.COMMISSIONING, slice(commissioning_periods(trusted(), per_day, kind)))
 
-    size, resolution = _size_and_resolution(trusted())
+    size = _size(trusted())
     mark(Flag.SENTINEL, np.abs(readings) > _SENTINEL_SIZES * size * (1 + _FLOAT_NOISE))
-    trace = Trace(trusted() / size, per_day, kind, resolution)
+    values = trusted() / size
+    trace = Trace(values, per_day, kind, _resolution(values, per_day))
     mark(Flag.FALSE_ZERO, false_zeros(trace))
     mark(Flag.STUCK, stuck(trace))
     mark(Flag.STRAIGHT_LINE, straight_lines(trace))
-    mark(Flag.SPIKE, spikes(Trace(trusted() / size, per_day, kind, resolution)))
+    mark(Flag.SPIKE, spikes(replace(trace, values=trusted() / size)))
     return flags
 
 
-def _size_and_resolution(readings: Floats) -> tuple[float, float]:
-    """A high reading, and the meter's smallest step as a share of it.
+def _size(readings: Floats) -> float:
+    """A high reading. Each distinct value counts once, so a sentinel's repeats cannot move it."""
+    levels = np.unique(np.abs(readings[np.abs(readings) > 0]))
+    levels = levels[np.diff(levels, prepend=0) > _ARITHMETIC_NOISE * levels]
+    return float(np.quantile(levels, 0.95, method="lower")) if len(levels) else 1.0
 
-    Each distinct magnitude counts once, so that no number of repeats of a sentinel moves the size.
-    """
-    levels = np.unique(np.abs(readings[~np.isnan(readings)]))
-    if not levels.any():
-        return 1.0, _FLOAT_NOISE
-    levels = levels[np.diff(levels, prepend=0) > 1e-12 * levels]
-    size = float(np.quantile(levels, 0.95, method="lower"))
-    step = float(np.diff(levels[levels <= size]).min(initial=size)) / size
-    return size, step + _FLOAT_NOISE
+
+def _resolution(values: Floats, per_day: int) -> float:
+    """The meter's step: the smallest gap between the readings of a typical week."""
+    gaps = np.diff(np.sort(by_day(values, 7 * per_day), axis=1), axis=1)
+    smallest = gaps.min(axis=1, where=gaps > _ARITHMETIC_NOISE, initial=np.inf)
+    smallest = smallest[np.isfinite(smallest)]
+    return (float(np.median(smallest)) if len(smallest) else 0.0) * 1.001 + _FLOAT_NOISE

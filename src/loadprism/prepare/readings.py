@@ -13,6 +13,8 @@ from loadprism.prepare.grid import DAY_S, HOUR_S, Grid, epoch_seconds
 from loadprism.prepare.power_faults import flags_of
 from loadprism.prepare.runs import within
 
+LEAST_DAYS = 180
+"""Usable days that a card needs. Fits on fewer are wild."""
 _YEAR_S = 365.25 * DAY_S
 _LONGEST_RECORD_YEARS = 60
 _LONGEST_GAP_YEARS = 10

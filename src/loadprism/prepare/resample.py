@@ -39,7 +39,7 @@ def states_on(grid: Grid, seconds: Floats, values: np.ndarray) -> np.ndarray:
     after = np.repeat(last + 1, 2)
     knots_s = np.insert(seconds, after, (held_until_s[:, None] - [0.5, 0.25]).ravel())
     knots = np.insert(values, after, (values[last, None] * [1.0, np.nan]).ravel())
-    return np.interp(grid.seconds, knots_s, knots, np.nan, np.nan)
+    return np.asarray(np.interp(grid.seconds, knots_s, knots, np.nan, np.nan))
 
 
 def means_on(daylight: Daylight, seconds: Floats, values: Floats, *, beam: bool) -> Floats:

@@ -38,13 +38,13 @@ def _lone(away: Mask, back: Mask) -> Mask:
     back = np.append(back, [True, False])
     one = away & back[1:-1]
     two = away & back[2:] & ~one
-    return one | two | np.append(False, two[:-1])
+    return np.asarray(one | two | np.append(False, two[:-1]))
 
 
 def _returning(lone: Mask, back: Mask) -> Mask:
     """Ordinary readings that look lone only because a spike lies just before them."""
     leapt_before = np.append(False, back[:-1]) | np.append([False, False], back[:-2])[: len(back)]
-    return lone & leapt_before
+    return np.asarray(lone & leapt_before)
 
 
 def _excursions(trace: Trace, beyond: Floats, away: Mask, back: Mask) -> Mask:

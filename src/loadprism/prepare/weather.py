@@ -140,7 +140,7 @@ def _matched(
     name: str, series: np.ndarray, target: np.ndarray, rows: np.ndarray, grid: Grid
 ) -> np.ndarray:
     """Rows of a series, given the level and spread that the target has where both are known."""
-    values = series[rows]
+    values = series.take(rows)
     if name == _DIRECTION or np.isnan(values).all():
         return values
     both = ~np.isnan(series + target)

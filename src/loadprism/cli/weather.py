@@ -1,0 +1,71 @@
+"""`loadprism weather`"""
+
+from typing import Annotated
+
+import typer
+
+from loadprism.cli.console import exit_if_failed, progress_bar, say
+from loadprism.cli.options import Input, Until
+from loadprism.network.errors import InputError
+
+_CACHE = ".open-meteo-cache"
+
+
+def weather(
+    given: Input,
+    start: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Fetch history from then. Default: the first reading."),
+    ] = None,
+    until: Until = None,
+    history: Annotated[bool, typer.Option(help="Fetch the past hours that are missing.")] = True,
+    forecast: Annotated[bool, typer.Option(help="Add the latest run to the archive.")] = True,
+    ensemble: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="Fetch this ensemble, such as ecmwf_ifs025_ensemble."),
+    ] = None,
+    base_url: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Another Open-Meteo server. Default: $OPEN_METEO_URL."),
+    ] = None,
+) -> None:
+    """Fetch a network folder's weather history and latest forecast from Open-Meteo.
+
+    The free tier is for non-commercial use; set OPEN_METEO_API_KEY for a paid plan.
+    """
+    from loadprism.io.atomic import check_writable
+    from loadprism.io.weather_update import replace_weather
+    from loadprism.pipeline.weather import weather as fetch
+
+    folder = given.source[0].expanduser()
+    if len(given.source) > 1 or given.weather or not folder.is_dir():
+        raise InputError(
+            f"'weather' adds to one network folder, and takes no --weather; it was given {folder}. "
+            "Make a folder with: loadprism check FILE --lat X --lon Y --out DIR"
+        )
+    check_writable(folder)
+    with progress_bar("Fetching") as progress:
+        fetched = fetch(
+            given.open(),
+            start=start,
+            until=until,
+            history=history,
+            forecast=forecast,
+            ensemble=ensemble,
+            base_url=base_url,
+            cache=folder / _CACHE,
+            progress=progress,
+        )
+    changes = {
+        "weather": fetched.places_with_history,
+        "weather_forecasts": fetched.places_with_new_run,
+    }
+    tables = {name: getattr(fetched.network, name) for name, places in changes.items() if places}
+    for original in replace_weather(folder, tables):
+        say(f"Your own {original.name} is merged in, and kept unchanged at {original}.")
+    for name in tables:
+        say(f"Wrote {folder / name}.parquet. Places updated: {changes[name]:,}.")
+    if not (tables or fetched.failures):
+        say("The weather is up to date.")
+    say(f"Requests: {fetched.requests_sent:,}. Weather data by Open-Meteo.com, CC BY 4.0.", "dim")
+    exit_if_failed(fetched.failures)
