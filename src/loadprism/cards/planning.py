@@ -8,7 +8,7 @@ import pandas as pd
 
 from loadprism.cards.cold_spell import WinterRecord
 from loadprism.cards.generator import best_output_mw
-from loadprism.cards.seasons import MIDWINTER, SUMMER, in_season
+from loadprism.cards.seasons import MIDWINTER, SUMMER, WINTER, in_season
 from loadprism.convex.components import Components
 from loadprism.convex.fit import Fit
 from loadprism.convex.spread import spread_by_sun
@@ -24,9 +24,10 @@ COLD_DAY_C = 12.0
 _LEAST_DAYS = 8
 _SOLAR_ERROR, _WIND_ERROR, _LEAST_DEMAND_ERROR = 0.3, 0.12, 0.03
 """Typical errors, as shares of capacity under a high sun, of capacity, and of demand."""
+_MOST_SIGMAS = 5.0  # a larger residual is more likely a fault that no flag caught than a peak
 _WORST_OF_THREE_DAYS = 0.8
 _ONE_DAY_IN_TEN = 0.1
-_A_FEW_SUMMER_DAYS = 0.02
+_A_FEW_SUMMER_DAYS = 0.05
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ class Planning:
         ) ** 2
         generation += (_WIND_ERROR * self._capacity_mw("wind_capacity")) ** 2
         own = np.maximum(variance - generation, (_LEAST_DEMAND_ERROR * modelled) ** 2)
-        residual *= np.sqrt(np.minimum(own / variance, 1))
+        scores = np.clip(residual / np.sqrt(variance), -_MOST_SIGMAS, _MOST_SIGMAS)
+        residual = scores * np.sqrt(np.minimum(own, variance))
         # A period that was left out borrows its scatter from four weeks before.
         borrowed = shifted(residual, 28 * conditions.grid.per_day)
         demand = modelled + np.where(np.isnan(residual), borrowed, residual)
@@ -73,7 +75,7 @@ class Planning:
     def _daily_peaks(self, power_mw: Floats, periods: Mask) -> Floats:
         """Of the days that are mostly among `periods`."""
         days = pd.Series(power_mw[periods]).groupby(self.fit.conditions.calendar.day[periods])
-        return days.max()[days.size() >= 0.9 * self.fit.conditions.grid.per_day].to_numpy()
+        return np.asarray(days.max()[days.size() >= 0.9 * self.fit.conditions.grid.per_day])
 
     def peak_demand(self) -> float:
         return float(pd.Series(self._demand_mw[self._last_year]).max())
@@ -89,7 +91,7 @@ class Planning:
         if len(peaks) < _LEAST_DAYS:
             return np.nan
         return float(
-            max(np.quantile(peaks, _WORST_OF_THREE_DAYS), self._demand_mw[midwinter].max())
+            max(np.quantile(peaks, _WORST_OF_THREE_DAYS), self._demand_mw[self._in(WINTER)].max())
         )
 
     def minimum_net_load(self) -> float:

@@ -4,11 +4,11 @@ import numpy as np
 
 from loadprism.cards.seasons import WINTER, in_season
 from loadprism.convex.fit import Fit
-from loadprism.convex.models import LEAST_DAYS
 from loadprism.convex.split import Split
 from loadprism.prepare.calendar import YEAR_DAYS
 from loadprism.prepare.flags import Flag
 from loadprism.prepare.grid import DAY_S
+from loadprism.prepare.readings import LEAST_DAYS
 from loadprism.prepare.series import trailing_mean
 
 _COLD_C = 13.5
@@ -25,7 +25,7 @@ def why_nothing(split: Split) -> str | None:
     if days >= LEAST_DAYS:
         return None
     left_out = np.bincount(split.flags[split.flags > Flag.MISSING], minlength=1)
-    cause = f" Most of the rest are flagged {Flag(left_out.argmax()).name.lower()}."
+    cause = f" Most of the rest are flagged {Flag(int(left_out.argmax())).name.lower()}."
     return f"Only {int(days)} days of readings can be used, and {LEAST_DAYS} are needed." + (
         cause if left_out.sum() > 0.1 * len(read) else ""
     )

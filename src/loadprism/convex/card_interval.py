@@ -9,6 +9,8 @@ from loadprism.convex.intervals import jackknife_half_width, month_jackknife
 from loadprism.convex.solver import Problem
 from loadprism.network.arrays import Floats
 
+_JACKKNIFE_SCALE = 0.93
+"""The jackknife overstates variance (Efron and Stein, 1981). Set on known answers."""
 _FAKED_SOLAR = {"pv_capacity": 3.0, "pv_energy": 0.35}
 """Points of solar that demand can imitate by falling when the sun comes out. It widens the interval
 downwards, and an interval that then starts below it starts from zero."""
@@ -32,7 +34,7 @@ def noise_intervals(
     counts = month_jackknife(problem.design)
     counts = np.vstack([np.ones(len(counts)), counts])
     values = problem.solve(moments, counts, np.array(list(quantities.values())))
-    half = jackknife_half_width(values[1:])
+    half = _JACKKNIFE_SCALE * jackknife_half_width(values[1:])
     return {
         name: Interval(estimate, estimate - spread, estimate + spread)
         for name, estimate, spread in zip(quantities, values[0], half, strict=True)

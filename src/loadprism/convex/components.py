@@ -35,7 +35,7 @@ def components_of(split: Split) -> Components:
     if fit is None:
         return Components(*[unknown] * 6)
     mw, behind = fit.point_mw, split.history.behind_mw
-    absorbed = absorbed_heating(fit)
+    absorbed = absorbed_heating(fit) if split.is_default else 0.0
     parts = {
         "base": (fit.component("base") - absorbed) * mw,
         "heating": (fit.component("heating") + absorbed) * mw,

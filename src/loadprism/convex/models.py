@@ -13,9 +13,8 @@ from loadprism.convex.terms.variants import Pinned, Unbounded
 from loadprism.convex.terms.wind import Bluster, Wind
 from loadprism.network.arrays import Floats, Mask
 from loadprism.prepare.conditions import Conditions
+from loadprism.prepare.readings import LEAST_DAYS
 
-LEAST_DAYS = 180
-"""Fits on fewer days are wild."""
 _DRIFT_STEPS = {"default": 30.0, "reference": 3000.0}
 _NEARLY_ALL = 0.98
 _WARM_C, _LEAST_WARM_DAYS = 23.0, 5

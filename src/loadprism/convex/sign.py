@@ -6,6 +6,7 @@ to the next, and the model is refitted until the two agree.
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -96,7 +97,7 @@ def _likeliest_exports(active: Floats, fitted: Floats, conditions: Conditions) -
     errors = errors.reshape(2, -1, grid.per_day).transpose(2, 0, 1)  # period, sign, day
     scale = np.sqrt(1 - _PERSISTENCE**2)
     cost, came_from = np.nan_to_num(_surprise(errors[0])), []
-    for previous, now in zip(errors, errors[1:], strict=False):
+    for previous, now in pairwise(errors):
         moves = _surprise((now[:, None] - _PERSISTENCE * previous) / scale)
         paths = cost + np.nan_to_num(np.where(np.isnan(moves), _surprise(now)[:, None], moves))
         came_from.append(paths.argmin(axis=1))

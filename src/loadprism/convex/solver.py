@@ -177,7 +177,7 @@ class Problem:
 def _factorise(matrix: Floats, right: Floats) -> tuple[Floats, Floats]:
     """The Cholesky factor of `matrix`, and the solution for `right`."""
     if not right.size:
-        return (np.linalg.cholesky(matrix), right)
+        return np.asarray(np.linalg.cholesky(matrix), np.float64), right
     factor, solution, failed = lapack.dposv(matrix.T, right, lower=True)
     if failed:
         raise np.linalg.LinAlgError("The penalised Gram matrix is not positive definite.")

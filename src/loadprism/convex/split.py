@@ -40,6 +40,8 @@ class Split:
     """Of the readings with metered generators taken out. None if no reading can be fitted."""
     transfers: tuple[Transfer, ...] = ()
     notes: tuple[str, ...] = ()
+    is_default: bool = False
+    """Whether this is a substation under the default model, which makes every correction."""
     sought_wind: bool = False
     """Whether hidden wind was looked for. The fit has its term only if some was found."""
 
@@ -102,7 +104,7 @@ class _Fitter:
                 f"The register has no entry for site {conditions.site.name!r} within or before its "
                 "readings, so its capacity cannot be pinned. Add one, or fit the capacity."
             )
-        return capacity_mw.to_numpy()
+        return np.asarray(capacity_mw, np.float64)
 
 
 def split_history(
@@ -116,7 +118,8 @@ def split_history(
     if not split.rows.any():
         return split
     is_default = options.model == "default" and history.site.kind == "substation"
-    split = replace(split, sought_wind=is_default and has_wind(history.conditions, split.rows))
+    sought_wind = is_default and has_wind(history.conditions, split.rows)
+    split = replace(split, is_default=is_default, sought_wind=sought_wind)
     fitter = _Fitter(options, pool if is_default else None, register, split.sought_wind)
     fit = fitter(split)
     if history.unsigned and history.site.kind == "substation":

@@ -20,7 +20,7 @@ _LEAST_SHARE_OF_DEMAND = 0.15
 _DOUBT_OF_HEATING = 0.5
 """A jump must also exceed this share of the modelled change in heating and cooling."""
 _LONGEST_DAYS = 150
-_AT_AN_END_DAYS = 30
+_MONTH_DAYS = 30
 _SD_PER_MAD = 1.4826
 
 
@@ -35,7 +35,7 @@ class Transfer:
 
 @dataclass(frozen=True)
 class _Days:
-    """The days with enough readings. Holidays are skipped: their own terms would take a transfer."""
+    """The days with enough readings. Not holidays, whose own terms would take a transfer."""
 
     first: Ints
     last: Ints
@@ -112,13 +112,16 @@ def _episodes(days: _Days) -> list[tuple[int, int | None, float]]:
             continue
         length = _length(offsets, jump[day : day + _LONGEST_DAYS])
         step = float(np.median(offsets[: min(length or _BEFORE_DAYS, _BEFORE_DAYS)]))
-        if length is not None:
+        # A return that is long in coming may belong to something else.
+        reach = _LONGEST_DAYS if length is None else length * (length > _MONTH_DAYS)
+        since = max(next_day, day - reach)
+        if (opening := _faint_opening(jump[since:day] / -step)) is not None:
+            first, stop, step = since + opening, day, -step
+        elif length is not None:
             first, stop = day, day + length
-        elif (opening := _faint_opening(jump[next_day:day] / -step)) is not None:
-            first, stop, step = next_day + opening, day, -step
-        elif size - day <= _AT_AN_END_DAYS:
+        elif size - day <= _MONTH_DAYS:
             first, stop = day, size
-        elif day <= _AT_AN_END_DAYS and not episodes:
+        elif day <= _MONTH_DAYS and not episodes:
             first, stop, step = 0, day, -step
         else:
             first, stop = day, None
@@ -130,7 +133,7 @@ def _episodes(days: _Days) -> list[tuple[int, int | None, float]]:
 
 
 def _length(offsets: Floats, jumps: Floats) -> int | None:
-    """Days until the level is soon back near the old one, or later jumps at least half way there."""
+    """Days until the level is soon back near the old one, or later jumps half way there."""
     step = offsets[:2][np.abs(offsets[:2]).argmax()]
     back = offsets / step < 0.4
     soon = np.arange(len(offsets)) <= 2 * _BEFORE_DAYS
@@ -141,11 +144,11 @@ def _length(offsets: Floats, jumps: Floats) -> int | None:
 
 
 def _faint_opening(jumps: Floats) -> int | None:
-    """A jump with no return may itself be the return from one that was too faint to notice."""
-    sustained = np.minimum(jumps[:-1], jumps[1:])[-_LONGEST_DAYS:]
+    """The day of an earlier, opposite jump that was too faint to notice on its own."""
+    sustained = np.minimum(jumps[:-1], jumps[1:])
     if not len(sustained) or sustained.max() < 0.6:
         return None
-    return len(jumps) - 1 - len(sustained) + int(sustained.argmax())
+    return int(sustained.argmax())
 
 
 def _change(values: Floats) -> Floats:

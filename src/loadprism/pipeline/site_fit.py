@@ -55,7 +55,7 @@ def fit_site(
     history = history_of(data, until)
     cells = data.weather if until is None else known_by(data.weather, until)
     _require_data(history, data.weather)
-    split = split_history(history, options, getattr(shared, "pool", None), data.register)
+    split = split_history(history, options, shared.pool, data.register)
     components = components_of(split)
     lines, solar = _card(split, components, shared, cells)
     size_mw = 100 * split.fit.point_mw if split.fit else effective_capacity_mw(split.observed_mw)

@@ -63,7 +63,7 @@ def calendar_of(grid: Grid, site: Site) -> Calendar:
     dates = pd.DatetimeIndex(days.astype("datetime64[D]"))
     year, month = dates.year.to_numpy(np.int64), dates.month.to_numpy(np.int64)
 
-    day_type = np.clip(dates.weekday.to_numpy(np.int64) - 4, 0, None)
+    day_type = np.clip(dates.day_of_week.to_numpy(np.int64) - 4, 0, None)
     special = np.full(len(days), -1)
     names: dict[str, int] = {}
     for y in range(year[0], year[-1] + 1):

@@ -18,5 +18,5 @@ def sun_over(grid: Grid, latitude: float, longitude: float) -> Sun:
     days = grid.seconds // DAY_S
     first = grid.start_s // DAY_S
     dates = pd.DatetimeIndex(np.arange(first, grid.end_s // DAY_S + 1).astype("datetime64[D]"))
-    above_air = irradiance.get_extra_radiation(dates.dayofyear.to_numpy())[days - first]
+    above_air = irradiance.get_extra_radiation(dates.day_of_year.to_numpy())[days - first]
     return Sun(level * np.sin(azimuth), level * np.cos(azimuth), np.sin(elevation), above_air)

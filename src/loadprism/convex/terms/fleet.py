@@ -52,7 +52,7 @@ def plane_outputs(conditions: Conditions, planes: tuple[pv.Plane, ...], clear: b
 def typical_fleet(conditions: Conditions) -> Floats:
     """The typical mix of planes, per unit of capacity."""
     outputs = plane_outputs(conditions, PLANES, clear=False)
-    return outputs @ TYPICAL_SHARES / (_at_best(outputs) @ TYPICAL_SHARES)
+    return np.asarray(outputs @ TYPICAL_SHARES / (_at_best(outputs) @ TYPICAL_SHARES))
 
 
 def _at_best(outputs: Floats) -> Floats:
@@ -85,7 +85,7 @@ class Fleet:
         pulls = (
             _PULL_TO_TYPICAL * np.diag(periods) + _GROWTH_IS_TYPICAL * a_year * growth.T @ growth
         )
-        capacities = np.kron(np.eye(years), _at_best(outputs))
+        capacities = np.kron(np.eye(years), _at_best(outputs)).astype(np.float64)
         return Columns(
             "pv",
             "pv",
@@ -93,7 +93,7 @@ class Fleet:
             -outputs,
             first=year * planes,
             roughness=_CLOUD_VARIANCE * np.kron(pulls, unusual.T @ unusual),
-            cone=np.kron(np.tri(years), np.eye(planes)),
+            cone=np.kron(np.tri(years), np.eye(planes)).astype(np.float64),
             quantities={
                 "pv_capacity": capacities[-1],
                 "pv_energy": np.ravel(totals, order="F") / max(periods.sum(), 1),
@@ -119,10 +119,10 @@ class SkyError:
         lags = [hours * conditions.grid.per_hour for hours in _ECHO_HOURS]
 
         def around(values: Floats) -> Floats:
-            return np.nansum([shifted(values, lag) for lag in lags], axis=0)
+            return np.asarray(np.nansum([shifted(values, lag) for lag in lags], axis=0))
 
         echo = usual * around(anomaly) / (around(usual) + 0.2)
-        lasting = echo * (echo @ anomaly) / max(echo @ echo, 1e-9)
+        lasting = echo * (echo @ anomaly) / max(float(echo @ echo), 1e-9)
         return Columns("sky_error", "residual", 1, (anomaly - lasting)[:, None])
 
 
@@ -131,8 +131,9 @@ class Daylight:
     """Demand that would pass for solar.
 
     One column is a bright day's warmth, which builds up and outlasts the dusk: people use less on
-    such a day, and unlike solar they go on doing so all evening. The others are the clear sky's shape, overall and
-    in each season-year, so that a midday dip in summer demand is not read as generation.
+    such a day, and unlike solar they go on doing so all evening. The others are the clear sky's
+    shape, overall and in each season-year, so that a midday dip in summer demand is not read as
+    generation.
     """
 
     needs: ClassVar[tuple[str, ...]] = ("ghi_w_m2",)

@@ -12,7 +12,6 @@ from loadprism.network.arrays import Floats
 from loadprism.physics import pv
 from loadprism.prepare.conditions import Conditions
 
-
 _SHAPE_ERROR = (0.06, 0.13)
 _CLOUD_COVER_IS_WORSE = 3.0
 

@@ -40,7 +40,7 @@ class Heating:
 
 @dataclass(frozen=True)
 class Cooling:
-    """Per band, non-negative slopes on warmth. Two bases let the response steepen in a heat wave."""
+    """Per band, non-negative slopes on warmth. Two bases let it steepen in a heat wave."""
 
     hours: tuple[int, ...] = (3, 24)
     bases_c: tuple[float, ...] = (18.0, 23.0)
