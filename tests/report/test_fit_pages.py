@@ -157,5 +157,5 @@ def test_concerns_are_material_beyond_doubt_and_worst_first():
         "faulty": {"unusable_pct": 20},
     }
     sites = pd.DataFrame([calm | change for change in changes.values()], index=list(changes))
-    named = [[name for name, _ in concern.worst] for concern in concerns(sites)]
+    named = [concern.sites for concern in concerns(sites)]
     assert named == [["very hidden", "hidden"], ["growing"], ["full"], ["faulty"]]

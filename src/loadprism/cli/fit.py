@@ -97,8 +97,8 @@ def _show(written: "Written") -> None:
 
     if len(written.sites) > _MOST_CARDS_PRINTED:
         say(f"Fitted {len(written.sites):,} sites.")
-        for title, total, worst in concerns(written.sites):
-            show_table(f"{title}: {total:,}", ("Site", "Evidence"), worst)
+        for title, _, sites, shortlist in concerns(written.sites):
+            show_table(f"{title}: {len(sites):,}", ("Site", "Evidence"), shortlist)
         return
     header = ("Quantity", "Estimate", "80% range", "Unit", "Status")
     for site, card in written.cards.groupby("site", sort=False):

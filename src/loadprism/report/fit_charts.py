@@ -127,13 +127,16 @@ def _map() -> Any:
 
     places = _rows("places").encode(x=alt.X(**degrees("longitude")), y=alt.Y(**degrees("latitude")))
     share = alt.Scale(
-        domain=[0, 100], range=["#e4e9f0", COLOURS["pv"], "#b4480b"], clamp=True, interpolate="rgb"
+        domain=[0, 100], range=["#c5ccd6", COLOURS["pv"], "#b4480b"], clamp=True, interpolate="rgb"
     )
+    unknown: Any = {"test": "!isValid(datum.solar_pct)", "value": "white"}
     area = alt.Scale(range=[alt.ExprRef("largest / 8"), alt.ExprRef("largest")])
     dots = places.mark_circle(
         stroke="#5a6575", strokeWidth=0.5, opacity=0.9, cursor="pointer", invalid="show"
     ).encode(
-        color=alt.Color("solar_pct:Q", title="Solar, % of the site's size", scale=share),
+        color=alt.Color(
+            "solar_pct:Q", title="Solar, % of the site's size", scale=share, condition=unknown
+        ),
         size=alt.Size("size_mw:Q", legend=None, scale=area),
         tooltip=["site:N", alt.Tooltip("solar_pct:Q", title="solar, %", format=".0f")],
     )

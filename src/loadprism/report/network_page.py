@@ -10,11 +10,15 @@ TRUTH_HEADER = ("Site", "Quantity", "Unit", "Truth", "Estimate", "80% range")
 _BANDS_NOT_SHOWN = ("heating_slope_night", "heating_slope_morning", "heating_slope_midday")
 _SHORTLIST = 5
 _MATERIAL = 0.03  # of a site's size: less solar than this is not worth a visit
+_SURE_SHARE = 0.75  # of an estimate that has no range
+_FAST_GROWTH = 0.15
+_NEARLY_FULL = 0.9
+_BAD_DATA_PCT = 5
 _COLUMNS = {
     "pv_capacity": "Solar, MW",
     "register_mw": "Registered solar, MW",
     "wind_capacity": "Wind, MW",
-    "heating_slope_seasonal": "Heating, MW per 10 °C",
+    "heating_slope_seasonal": "Heating, MW per\N{NBSP}10\N{NBSP}°C",
     "peak_demand": "Peak demand, MW",
     "headroom": "Headroom, MW",
     "minimum_net_load": "Minimum net load, MW",
@@ -26,9 +30,11 @@ class Concern(NamedTuple):
     """A reason to look at some sites first."""
 
     title: str
-    total: int
-    worst: list[tuple[str, str]]
-    """Sites, each with its evidence."""
+    tag: str
+    sites: list[str]
+    """Worst first."""
+    shortlist: list[tuple[str, str]]
+    """The first few, each with its evidence."""
 
 
 def site_table(summaries: pd.DataFrame, cards: pd.DataFrame) -> pd.DataFrame:
@@ -53,9 +59,11 @@ def front_page(sites: pd.DataFrame) -> dict[str, Any]:
         size_mw=sites["size_mw"],
         solar_pct=100 * sites["pv_capacity"] / sites["size_mw"],
     )
+    found = concerns(sites)
     return {
+        "tagged": {concern.tag: set(concern.sites) for concern in found},
         "totals": _totals(sites),
-        "concerns": concerns(sites),
+        "concerns": found,
         "header": [_COLUMNS[name] for name in shown],
         "rows": [
             (name, kind, [*(number(mw, typical_mw) for mw in values), f"{unusable_pct:.1f}"])
@@ -67,46 +75,44 @@ def front_page(sites: pd.DataFrame) -> dict[str, Any]:
 
 def concerns(sites: pd.DataFrame) -> list[Concern]:
     """Only what is both material and beyond the estimate's own uncertainty."""
+    numbers = sites.select_dtypes("number")
+
+    def concern(title: str, tag: str, severity: "pd.Series[float]", evidence: str) -> Concern:
+        names = severity.dropna().sort_values(ascending=False, kind="stable").index.tolist()
+        worst = [(n, evidence.format_map(numbers.loc[n].map(number))) for n in names[:_SHORTLIST]]
+        return Concern(title, tag, names, worst)
+
     material_mw = _MATERIAL * sites["size_mw"]
-    surely_mw = sites["pv_low"].fillna(0.75 * sites["pv_capacity"])
-    growth_mw = sites["pv_latest_mw"] - sites["pv_year_before_mw"]
-    tests = (
-        (
+    surely_mw = sites["pv_low"].fillna(_SURE_SHARE * sites["pv_capacity"])
+    before_mw = sites["pv_year_before_mw"]
+    growth_mw = sites["pv_latest_mw"] - before_mw
+    found = (
+        concern(
             "More solar than is registered",
+            "unregistered",
             (surely_mw - sites["register_mw"]).where(lambda excess: excess > material_mw),
             "{pv_capacity} MW found, {register_mw} MW registered",
         ),
-        (
+        concern(
             "Solar growing fast",
-            growth_mw.where(
-                (growth_mw > material_mw) & (growth_mw > 0.15 * sites["pv_year_before_mw"])
-            ),
+            "growing",
+            growth_mw.where((growth_mw > material_mw) & (growth_mw > _FAST_GROWTH * before_mw)),
             "from {pv_year_before_mw} to {pv_latest_mw} MW in a year",
         ),
-        (
+        concern(
             "Near or over its limit",
-            (sites["peak_demand"] / sites["limit_mw"]).where(lambda share: share > 0.9),
+            "limit",
+            (sites["peak_demand"] / sites["limit_mw"]).where(lambda share: share > _NEARLY_FULL),
             "a peak of {peak_demand} MW against {limit_mw} MW",
         ),
-        (
+        concern(
             "Bad data",
-            sites["unusable_pct"].where(lambda pct: pct > 5),
+            "bad data",
+            sites["unusable_pct"].where(lambda pct: pct > _BAD_DATA_PCT),
             "{unusable_pct}% of readings unusable",
         ),
     )
-    numbers = sites.select_dtypes("number")
-    return [
-        Concern(
-            title,
-            int(severity.count()),
-            [
-                (name, evidence.format_map(numbers.loc[name].map(number)))
-                for name in severity.dropna().nlargest(_SHORTLIST).index
-            ],
-        )
-        for title, severity, evidence in tests
-        if severity.count()
-    ]
+    return [each for each in found if each.sites]
 
 
 def _totals(sites: pd.DataFrame) -> list[tuple[str, str, str, str]]:

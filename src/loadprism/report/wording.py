@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
-_BAND = "Extra demand from {} when the weather turns 10 °C colder."
+_BAND = "Response to colder weather, from {}."
 QUANTITIES = {
     "pv_capacity": ("Solar capacity", "Output in the best conditions, in the latest year."),
     "pv_energy": ("Solar energy", "A year's output, on average over the history."),
@@ -34,7 +34,7 @@ FLAGS = {
     "false_zero": "Zero, as when a meter drops out",
     "stuck": "Stuck at one value",
     "sentinel": "An error code",
-    "spike": "An isolated spike",
+    "spike": "An implausible jump",
     "straight_line": "A gap filled with a straight line",
     "conflict": "Two different readings for one time",
     "commissioning": "Before the site was in full service",

@@ -1,11 +1,11 @@
 // The front page's table and map, and the choice of what a report in one file shows.
-const ROWS_AT_FIRST = 100;
 
 function setUpTable(table) {
   const body = table.tBodies[0];
   const rows = [...body.rows];
   const [search, more] = ["search", "more"].map((id) => document.getElementById(id));
-  let limit = ROWS_AT_FIRST;
+  let limit = rows.filter((row) => !row.hidden).length;
+  for (const row of rows) row.hidden = false;
 
   function show(most = limit) {
     const wanted = search.value.trim().toLowerCase();
