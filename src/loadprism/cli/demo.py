@@ -1,34 +1,49 @@
 """`loadprism demo`."""
 
+from pathlib import Path
+
 from loadprism.cli.console import exit_if_failed, progress_bar, say, show_table
 from loadprism.cli.options import OutFolder, Seed, Workers
 
 
-def demo(out: OutFolder, seed: Seed = 0, workers: Workers = None) -> None:
-    """Try it all on a synthetic network, and see the estimates beside the truth.
+def demo(out: OutFolder = Path("demo"), seed: Seed = 0, workers: Workers = None) -> None:
+    """Try it on a synthetic network, whose truth is known.
 
-    Writes the network folder, all that `fit` writes, forecast.csv and truth.csv. Needs no data.
+    Writes the network folder, all that `fit` writes, a forecast, and truth.csv: the estimates
+    beside the truth. Needs no data and no internet.
     """
     from loadprism.convex.options import ModelOptions
     from loadprism.io.atomic import atomic_folder
-    from loadprism.io.writers import write_csv
+    from loadprism.io.writers import table_stream, write_csv
     from loadprism.pipeline.demo import beside_truth
     from loadprism.pipeline.fit import FitRun
+    from loadprism.pipeline.forecast import ForecastRun
     from loadprism.pipeline.synthetic.network import LABEL, SyntheticNetwork, refuse_real_network
     from loadprism.report.fit_folder import OWN_PAGES, write_fit
+    from loadprism.report.forecast_page import Digest
     from loadprism.report.network_page import TRUTH_HEADER, truth_rows
 
-    with atomic_folder(out, OWN_PAGES) as stage, progress_bar("Fitting") as progress:
+    with atomic_folder(out, OWN_PAGES) as stage:
         refuse_real_network(out / "network")
         say(LABEL)
         synthetic = SyntheticNetwork(seed=seed)
         synthetic.save(stage / "network")
         network, truth = synthetic.network(), synthetic.truth()
-        run = FitRun(ModelOptions(), seed=seed, workers=workers, progress=progress)
-        written = write_fit(network, run, stage, truth=truth)
+        with progress_bar("Fitting") as progress:
+            run = FitRun(ModelOptions(), seed=seed, workers=workers, progress=progress)
+            written = write_fit(network, run, stage, truth=truth)
         comparison = beside_truth(written.cards, truth)
         write_csv(comparison, stage / "truth.csv")
+        digest, failures = Digest(), dict[str, str]()
+        with (
+            progress_bar("Forecasting") as progress,
+            table_stream(stage / "forecast.csv") as append,
+        ):
+            for site in ForecastRun(workers=workers, progress=progress).stream(network, failures):
+                append(site.rows)
+                digest.add(site)
+        (stage / "forecast.html").write_text(digest.page(failures), encoding="utf-8")
     show_table("Estimates beside the truth", TRUTH_HEADER, truth_rows(comparison), TRUTH_HEADER[3:])
-    say(f"Open {out / 'report.html'}. The forecast is {out / 'forecast.csv'}.")
-    say(f"To use your own data, copy the layout of {out / 'network'}, or see: loadprism fit --help")
-    exit_if_failed(written.failures)
+    say(f"Open {out / 'report.html'} for the cards, and {out / 'forecast.html'} for the forecast.")
+    say(f"For your own data, copy the layout of {out / 'network'}, or see: loadprism fit --help")
+    exit_if_failed(written.failures | failures)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from loadprism.network.network import Network
 from loadprism.pipeline.fit import FitResult, fit
+from loadprism.pipeline.forecast import ForecastResult, forecast
 from loadprism.pipeline.synthetic.network import LABEL, SyntheticNetwork
 
 
@@ -15,6 +16,7 @@ class DemoResult:
 
     network: Network
     fit: FitResult
+    forecast: ForecastResult
     comparison: pd.DataFrame
     """The cards' estimates and intervals beside the truth."""
 
@@ -30,7 +32,8 @@ def demo(*, seed: int = 0, workers: int | None = None) -> DemoResult:
     synthetic = SyntheticNetwork(seed=seed)
     network = synthetic.network()
     fitted = fit(network, seed=seed, workers=workers)
-    return DemoResult(network, fitted, beside_truth(fitted.cards, synthetic.truth()))
+    ahead = forecast(network, seed=seed, workers=workers)
+    return DemoResult(network, fitted, ahead, beside_truth(fitted.cards, synthetic.truth()))
 
 
 def beside_truth(cards: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
