@@ -78,7 +78,7 @@ def nested_arm(coverage: pd.DataFrame) -> Trigger:
     beaten = [
         f"{arm} on {truth}"
         for arm, truth in pairs
-        if (error["G-full"] < _CLEARLY_BETTER * error[arm]).loc[truth].any()
+        if error.xs(truth)["G-full"].lt(_CLEARLY_BETTER * error.xs(truth)[arm]).any()
     ]
     return Trigger(name, bool(beaten) if pairs else None, "; ".join(beaten))
 

@@ -118,7 +118,7 @@ def _from_dense_fit(fit: Fit, counts: Floats) -> float:
         if term.cone is not None:
             span, bands = design.slices[name], design.bands if term.per_band else 1
             basis[span, span], lowest[span] = np.kron(np.eye(bands), term.cone), 0
-    matrix = _matrix(design)
+    matrix = design_matrix(design)
     month = np.searchsorted(design.months, fit.conditions.calendar.month[design.rows])
     weighted = matrix.T * counts[month]
     root = cholesky(basis.T @ ((weighted @ matrix).toarray() + fit.problem.penalty) @ basis)
@@ -127,7 +127,7 @@ def _from_dense_fit(fit: Fit, counts: Floats) -> float:
     return _difference(fit.problem.solve(fit.moments, counts[None])[0, :, 0], dense)
 
 
-def _matrix(design: Design) -> sparse.csr_array:
+def design_matrix(design: Design) -> sparse.csr_array:
     """X on the training rows, read straight from the terms."""
     blocks = []
     for term in design.columns.values():

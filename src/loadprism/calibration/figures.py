@@ -75,7 +75,7 @@ def figures_of(
     table = pd.concat([*tables, sites], ignore_index=True).reindex(
         columns=["figure", *LABELS, "value"]
     )
-    table = table[table["figure"].isin(FIGURES) & np.isfinite(table["value"])]
+    table = table[table["figure"].isin(FIGURES) & table["value"].abs().lt(np.inf)]
     return table.astype(dict.fromkeys(LABELS, "str")).fillna("").reset_index(drop=True)
 
 
@@ -95,7 +95,7 @@ _Named = Iterator[tuple[str, "pd.Series[float]"]]
 def _at(values: "pd.Series[float]", **labels: str) -> "pd.Series[float]":
     """The values that have these labels."""
     keep = [values.index.get_level_values(level) == label for level, label in labels.items()]
-    return values[np.all(keep, axis=0)]
+    return values.iloc[np.flatnonzero(np.all(keep, axis=0))]
 
 
 def _baseline(values: "pd.Series[float]", level: str, label: str) -> "pd.Series[float]":

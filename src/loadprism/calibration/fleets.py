@@ -23,7 +23,7 @@ from loadprism.prepare.series import trailing_mean
 KINDS = ("roofs", "farm", "roofs and farm", "wide area", "metered farm")
 _SKIES = 8
 _BEST_SHARE = 0.001
-_CAPACITY_POINTS = (10.0, 80.0)
+_LEAST_POINTS, _MOST_POINTS = 10.0, 80.0
 _MOST_GROWTH_A_YEAR = 0.2
 _MOST_CLOUD_DEMAND_POINTS = 4.0
 """Per 1,000 W/m². Lights and heating that answer to cloud look just like so much solar."""
@@ -67,7 +67,7 @@ class Fleets:
 def best_output(output: Floats, periods: int) -> Floats:
     """Each column's 99.9th percentile over so many periods, of which the dark may be left out."""
     rank = len(output) - 1 - min(int(periods * _BEST_SHARE), len(output) - 1)
-    return np.partition(output, rank, axis=0)[rank]
+    return np.asarray(np.partition(output, rank, axis=0)[rank])
 
 
 def fitted_period(reference: Fit) -> Mask:
@@ -92,7 +92,7 @@ def fleets_of(host: Host, draws: int, rng: np.random.Generator) -> Fleets:
         metered = metered / np.nanmax(metered)
         output[:, draw] = np.where(np.isnan(metered), bank[:, sky[draw], 0], metered)
 
-    capacity = np.exp(rng.uniform(*np.log(_CAPACITY_POINTS), draws))
+    capacity = _LEAST_POINTS * (_MOST_POINTS / _LEAST_POINTS) ** rng.uniform(size=draws)
     output *= capacity / best_output(output, int(rows.sum()))
     years = conditions.grid.seconds / (YEAR_DAYS * DAY_S)
     season_year = fit.layout.season_year(conditions.calendar)

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
-from loadprism.convex.models import LEAST_DAYS
 from loadprism.prepare.calendar import YEAR_DAYS
+from loadprism.prepare.readings import LEAST_DAYS
 
 Label: TypeAlias = Literal["calibrated", "too wide", "overconfident", "untested"]
 LOWEST_COVERAGE = 0.7

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from loadprism.convex.fit import Fit, fit_terms
-from loadprism.convex.models import LEAST_DAYS, terms_for
+from loadprism.convex.models import terms_for
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.pooling import Pool
 from loadprism.convex.split import split_history
@@ -18,6 +18,7 @@ from loadprism.network.network import Cell, SiteData
 from loadprism.prepare.calendar import YEAR_DAYS
 from loadprism.prepare.grid import DAY_S
 from loadprism.prepare.history import history_of
+from loadprism.prepare.readings import LEAST_DAYS
 from loadprism.prepare.weather import weather_at
 
 REFERENCE = ModelOptions(model="reference")
@@ -102,5 +103,10 @@ def host_of(
         raise InputError(
             f"Site {data.site.name!r} has under {LEAST_DAYS} days of usable readings with weather, "
             "which is too few to test intervals on. Give a longer history, or a later --until."
+        )
+    if not fit.design.columns.keys() & {"heating", "pv"}:
+        raise InputError(
+            f"Site {data.site.name!r} has neither temperature nor sunshine, so there is no heating "
+            "or solar to test. Give --weather, or fetch it with 'loadprism weather'."
         )
     return Host(fit, options, pool, data.weather, tuple(farms))

@@ -57,7 +57,7 @@ def collinearity(host: Host) -> Iterator[Measure]:
         for quantity, weights in design.quantities.items():
             v = weights[index]
             rho = (v @ v) ** 2 / (v @ penalised @ v * (v @ posterior.inverse @ v))
-            yield Measure("rho", rho, arm, quantity=quantity)
+            yield Measure("rho", float(rho), arm, quantity=quantity)
             others, own = v == 0, weights.copy()
             projection = np.linalg.solve(penalised[others][:, others], posterior.gram[others] @ v)
             own[index[others]] = -projection

@@ -4,23 +4,36 @@ import hashlib
 import tomllib
 from importlib import resources
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from loadprism.calibration.arms import ARMS, INTERVALS, TRUTHS
+from loadprism.calibration.draws import NOISES
 from loadprism.calibration.figures import FIGURES
 from loadprism.calibration.gate import HIGHEST_COVERAGE, LOWEST_COVERAGE
+from loadprism.calibration.trial import GATE_TRUTHS
+from loadprism.convex.layout import Bands
 from loadprism.network.errors import InputError
 
-if TYPE_CHECKING:
-    ArmName = TruthName = IntervalName = FigureName = str
-else:
-    ArmName, TruthName, IntervalName, FigureName = (
-        Literal[*names] for names in (ARMS, TRUTHS, INTERVALS, FIGURES)
-    )
-Family = Literal["heating", "capacity", "energy"]
+
+def _among(*names: str) -> AfterValidator:
+    """A misspelt label would match nothing, and so excuse a prediction from its test."""
+
+    def check(name: str) -> str:
+        if name not in names:
+            raise ValueError(f"{name!r} should be one of {', '.join(names)}")
+        return name
+
+    return AfterValidator(check)
+
+
+ArmName = Annotated[str, _among(*ARMS)]
+TruthName = Annotated[str, _among(*TRUTHS)]
+IntervalName = Annotated[str, _among(*INTERVALS)]
+Family = Annotated[str, _among(*GATE_TRUTHS)]
 Share = Annotated[float, Field(ge=0, le=1)]
+_SLOPES = [f"heating_slope_{band}" for band in Bands().names]
 
 
 class _Table(BaseModel):
@@ -57,13 +70,13 @@ class Prediction(_Table):
     """It holds if every value of the figure that has these labels is within the limits."""
 
     claim: str
-    figure: FigureName
-    arm: str | None = None
+    figure: Annotated[str, _among(*FIGURES)]
+    arm: Annotated[str, _among(*ARMS, "G-0-30", "G-H-30", "G-D-30")] | None = None
     truth: TruthName | None = None
-    noise: Literal["real", "independent"] | None = None
+    noise: Annotated[str, _among(*NOISES)] | None = None
     interval: IntervalName | list[IntervalName] | None = None
     family: Family | list[Family] | None = None
-    quantity: str | None = None
+    quantity: Annotated[str, _among(*_SLOPES, "pv_capacity", "pv_energy")] | None = None
     at_least: float | None = None
     at_most: float | None = None
 
@@ -98,6 +111,8 @@ class Plan(_Table):
             )
         if truth not in ARMS[arm].truths:
             raise ValueError(f"the decision's arm {arm} is fitted only to {ARMS[arm].truths}")
+        if not ARMS[arm].bootstrapped and not interval.startswith("card"):
+            raise ValueError(f"the decision's arm {arm} has only the card's intervals")
         return self
 
     @property
@@ -121,8 +136,8 @@ def read_plan(path: str | Path | None) -> tuple[Plan, str]:
     except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise InputError(f"The plan {file} should be TOML, saved as UTF-8: {error}.") from error
     except ValidationError as error:
-        problem = error.errors()[0]
-        place = " ".join(str(p + 1 if isinstance(p, int) else p) for p in problem["loc"])
+        problem = min(error.errors(), key=lambda found: found["type"] != "value_error")
+        place = " ".join(str(p + 1 if isinstance(p, int) else p) for p in problem["loc"][:3])
         cause = problem["msg"].removeprefix("Value error, ")
         raise InputError(
             f"The plan {file}{f', at {place}' if place else ''}: {cause}. "

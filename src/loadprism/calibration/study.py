@@ -1,6 +1,6 @@
 """A whole study: the evidence from each site, and what it adds up to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -27,7 +27,7 @@ from loadprism.calibration.plan import Plan
 from loadprism.calibration.real_fits import real_fits
 from loadprism.calibration.trial import GATE_TRUTHS
 
-_ORDER = {
+_ORDER: Mapping[str, Iterable[str]] = {
     "arm": ARMS,
     "truth": TRUTHS,
     "noise": NOISES,

@@ -30,7 +30,7 @@ def own_form(reference: Fit, draws: int, rng: np.random.Generator) -> Truth:
     design, layout = reference.design, reference.layout
     coefficients = np.repeat(reference.coefficients[:, None], draws, axis=1)
     power = np.repeat(reference.component("base")[:, None], draws, axis=1)
-    values = {}
+    values: dict[str, Floats] = {}
     if "heating" in design.columns:
         names = [f"heating_slope_{band}" for band in layout.bands.names]
         real = np.array([reference.estimates[name] for name in names])

@@ -35,10 +35,12 @@ def study(
     from loadprism.io.instants import parse_instant
     from loadprism.pipeline.study import study as run_study
     from loadprism.report import study_words
+    from loadprism.report.page import start_bundling
     from loadprism.report.study_folder import write_study
 
     options, cut = variant.options(), parse_instant(until, "--until")
     with atomic_folder(out) as stage:
+        start_bundling()
         network = given.open()
         with progress_bar("Studying") as progress:
             result = run_study(

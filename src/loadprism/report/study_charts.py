@@ -13,12 +13,16 @@ from loadprism.report.study_words import FAMILIES
 
 _TWO = [COLOURS["accent"], COLOURS["heating"]]
 _NOISE = alt.Color(
-    "noise:N", title="Noise", scale={"domain": ["real", "independent"], "range": _TWO}
+    "noise:N",
+    title=None,
+    legend={"labelExpr": "datum.label + ' noise'"},
+    scale={"domain": ["real", "independent"], "range": _TWO},
 )
+_BAND = "#dff3e6"
 _MOST_DOTS = 600
 _COVERED = {
     "G-full, I1": ("G-full", "T-HD", "I1", "truth"),
-    "  of the noise-free fit": ("G-full", "T-HD", "I1", "noise_free"),
+    "…of the noise-free fit": ("G-full", "T-HD", "I1", "noise_free"),
     "G-full, I2": ("G-full", "T-HD", "I2", "truth"),
     "G-full-30, I1": ("G-full-30", "T-HD", "I1", "truth"),
     "default, card-noise": ("default", "T-HD", "card-noise", "truth"),
@@ -72,7 +76,8 @@ def figures(study: Study) -> list[Figure]:
 
 
 def _panel(title: str, *layers: alt.Chart, height: Any) -> Any:
-    return alt.layer(*layers).properties(title=title, width="container", height=height)
+    fitted = alt.AutoSizeParams(type="fit-x", contains="padding")
+    return alt.layer(*layers, title=title, width="container", height=height, autosize=fitted)
 
 
 def _rows(field: str) -> alt.Y:
@@ -102,7 +107,7 @@ def _coverage(study: Study) -> Iterator[Any]:
             base = alt.Chart(rows).encode(y=_rows("row"), yOffset="noise:N", color=_NOISE)
             yield _panel(
                 FAMILIES[family],
-                alt.Chart(band).mark_rect(color="#dff3e6").encode(x=x, x2="to:Q"),
+                alt.Chart(band).mark_rect(color=_BAND).encode(x=x, x2="to:Q"),
                 base.mark_rule(strokeWidth=1.5).encode(x="coverage_low:Q", x2="coverage_high:Q"),
                 base.mark_circle(size=60, opacity=1).encode(
                     x=x, tooltip=alt.Tooltip("coverage:Q", format=".1%")
@@ -149,7 +154,8 @@ def _absorption(study: Study) -> Iterator[Any]:
     table = matching(study.figures, {"figure": "r"})
     colour = alt.Color(
         "removed:N",
-        title="Removed",
+        title=None,
+        legend={"labelExpr": "'without ' + datum.label"},
         scale={"domain": [*_REMOVED.values()], "range": [*_TWO, COLOURS["observed"]]},
     )
     for suffix, step in (("", "3,000"), ("-30", "30")):
@@ -168,9 +174,7 @@ def _real(study: Study) -> Iterator[Any]:
     fits, band = study.real_fits, study.setting.plan.thresholds.register_band
     slopes = fits[(fits["family"] == "heating") & ~fits["replicate"]]
     solar = fits[fits["family"] == "capacity"]
-    colour = alt.Color(
-        "arm:N", title="Model", scale={"domain": ["G-full", "default"], "range": _TWO}
-    )
+    colour = alt.Color("arm:N", title=None, scale={"domain": ["G-full", "default"], "range": _TWO})
     for family, rows in {
         "heating": slopes.assign(row=slopes["site"] + ", " + _short(slopes)),
         "capacity": solar.assign(row=solar["site"] + ", " + solar["cut"]),
@@ -182,9 +186,10 @@ def _real(study: Study) -> Iterator[Any]:
             base = alt.Chart(rows[["row", "arm", "estimate", "low", "high", "least", "most"]])
             base = base.encode(y=_rows("row"))
             fitted = base.encode(yOffset="arm:N", color=colour)
+            listed = base.mark_bar(color=_BAND).encode(x="least:Q", x2="most:Q")
             yield _panel(
                 FAMILIES[family],
-                base.mark_bar(color="#dff3e6").encode(x="least:Q", x2="most:Q"),
+                *[listed] * bool(rows["register"].notna().any()),
                 fitted.mark_rule(strokeWidth=1.5).encode(x="low:Q", x2="high:Q"),
                 fitted.mark_circle(size=45, opacity=1).encode(
                     x=alt.X("estimate:Q", title="Points")

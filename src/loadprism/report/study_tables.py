@@ -46,8 +46,8 @@ def details(study: Study) -> Iterator[Table]:
         yield _table(f"Coverage of {words}", rows, CELL, _COVERAGE, _CLUSTERED)
     if len(without := study.without_each_site):
         yield _table("Leaving one site out", without, ["without", "absorption"], _LABELLED)
-    words = ["site", "cut", "arm", "interval", "quantity"]
-    yield _table("Real fits", _with_register(study), words, _REAL, _REAL_NOTE)
+    labels = ["site", "cut", "arm", "interval", "quantity"]
+    yield _table("Real fits", _with_register(study), labels, _REAL, _REAL_NOTE)
     figures = _marked(study.figures)
     for name, meaning in FIGURES.items():
         if name not in COVERAGE_FIGURES and len(rows := figures[figures["figure"] == name]):
