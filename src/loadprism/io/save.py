@@ -43,7 +43,7 @@ def save_network(
     for name, known_from in (("weather", "period_start"), ("weather_forecasts", "issue_time")):
         weather: Mapping[Place, pd.DataFrame] = getattr(network, name)
         places = [place for place in weather if not isinstance(place, str) or place in sites]
-        _save_weather(weather, places, folder / f"{name}.parquet", known_from, until)
+        save_weather(weather, places, folder / f"{name}.parquet", known_from, until)
     (folder / FORMAT_FILE).write_text(f"format = {FORMAT}\n", encoding="utf-8")
 
 
@@ -79,14 +79,15 @@ def _sites_table(sites: Mapping[str, Site]) -> pd.DataFrame:
     return pd.DataFrame(rows).drop(columns=["name", "geography"]).astype(_SITE_TYPES)
 
 
-def _save_weather(
+def save_weather(
     weather: Mapping[Place, pd.DataFrame],
     places: list[Place],
     path: Path,
-    known_from: str,
-    until: pd.Timestamp | None,
+    known_from: str = "period_start",
+    until: pd.Timestamp | None = None,
 ) -> None:
-    present = {column for place in places for column in (*_labels(place), *weather[place])}
+    """Write one table of `places`, with the rows whose `known_from` is no later than `until`."""
+    present = {column for place in places for column in (*place_columns(place), *weather[place])}
     order = ["site", "latitude", "longitude", "issue_time", "member", "period_start", *WEATHER]
     columns = [column for column in order if column in present]
     types = {"site": "str", "member": "Int64"}
@@ -96,11 +97,12 @@ def _save_weather(
             if until is not None:
                 rows = rows[rows[known_from] <= until]
             if len(rows):
-                rows = rows.assign(**_labels(place)).reindex(columns=columns)
+                rows = rows.assign(**place_columns(place)).reindex(columns=columns)
                 append(rows.astype({name: types[name] for name in types.keys() & present}))
 
 
-def _labels(place: Place) -> Mapping[str, str | float]:
+def place_columns(place: Place) -> Mapping[str, str | float]:
+    """How a weather table names a place."""
     if isinstance(place, tuple):
         return {"latitude": place[0], "longitude": place[1]}
     return {} if place is None else {"site": place}

@@ -19,7 +19,8 @@ class Unit:
     """An amount gathered over the period, which is divided by its seconds."""
 
     def convert(self, values: Floats, seconds: Ints | int) -> Floats:
-        scaled = values * self.factor + self.offset
+        scaled = values * self.factor
+        scaled += self.offset
         return scaled / seconds if self.per_period else scaled
 
 

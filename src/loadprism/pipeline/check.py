@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from loadprism.io.instants import parse_instant
 from loadprism.io.open import open_network
@@ -152,10 +153,12 @@ def _flag_counts(readings: Readings) -> list[dict[str, Any]]:
 def _flagged(data: SiteData, readings: Readings) -> pd.DataFrame:
     """The rows that were read, each with its flag."""
     grid, seconds = readings.grid, epoch_seconds(data.power["period_start"])
-    at = (seconds[: np.searchsorted(seconds, grid.end_s)] - grid.start_s) // grid.step_s
+    seconds = seconds[: np.searchsorted(seconds, grid.end_s)]
+    at = slice(None) if len(seconds) == grid.size else (seconds - grid.start_s) // grid.step_s
+    name = pd.Index([data.site.name])
     columns = {
-        "site": pd.Categorical.from_codes(np.zeros(len(at), np.int8), pd.Index([data.site.name])),
-        "period_start": data.power["period_start"].array[: len(at)],
+        "site": pd.Categorical.from_codes(np.zeros(len(seconds), np.int8), name),
+        "period_start": data.power["period_start"].array[: len(seconds)],
         "power_mva" if readings.unsigned else "power_mw": readings.power_mw[at],
         "flag": flag_names(readings.flags[at]),
     }
@@ -163,8 +166,7 @@ def _flagged(data: SiteData, readings: Readings) -> pd.DataFrame:
 
 
 def _stacked(sites: list[pd.DataFrame]) -> pd.DataFrame:
-    names = pd.Index([rows["site"].iloc[0] for rows in sites])
-    codes = np.repeat(np.arange(len(sites), dtype=np.int16), [len(rows) for rows in sites])
-    power = pd.concat([rows.drop(columns="site") for rows in sites], ignore_index=True)
-    power.insert(0, "site", pd.Series(pd.Categorical.from_codes(codes, names)))
-    return power
+    """Categories are joined by their codes, which `concat` would turn back into text."""
+    names, flags = (union_categoricals([rows.pop(c) for rows in sites]) for c in ("site", "flag"))
+    power = pd.concat(sites, ignore_index=True)
+    return pd.DataFrame({"site": names, **power, "flag": flags}, copy=False)

@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from loadprism.convex.models import LEAST_DAYS
 from loadprism.network.errors import InputError
 from loadprism.network.network import SiteData
 from loadprism.prepare.flags import Flag
-from loadprism.prepare.readings import Readings
+from loadprism.prepare.readings import LEAST_DAYS, Readings
 from loadprism.prepare.sign import check_sign
 
 if TYPE_CHECKING:

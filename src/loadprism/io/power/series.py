@@ -74,7 +74,7 @@ def _has_values(records: Records) -> bool:
 def _read(channel: Channel, records: Records, notes: list[str]) -> Readings:
     if (absent := records["seconds"] == NO_PERIOD).any():
         records = records[~absent]
-    seconds, values, flags = (records[field].copy() for field in ("seconds", "value", "flag"))
+    seconds, values, flags = records["seconds"], records["value"], records["flag"]
     refuse_strays(channel.source, seconds, records["row"])
     if channel.wall_clock:
         blank = ~(abs(values) > 0)
@@ -88,8 +88,7 @@ def _read(channel: Channel, records: Records, notes: list[str]) -> Readings:
         if doubtful.any():
             notes.append(f"Flagged {doubtful.sum()} readings in repeated hours that appear once.")
     rows = len(seconds)
-    firsts, values, flags = _without_repeats(seconds, values, flags, notes)
-    seconds = seconds[firsts]
+    seconds, values, flags = _without_repeats(seconds, values, flags, notes)
     starts, lengths = steps.periods(seconds, channel.stamp)
     if len(seconds) < rows and np.mean(flags == _CONFLICT) > _MOST_CONFLICTS:
         raise error_in(
@@ -124,9 +123,9 @@ def _refuse_other_series(channel: Channel, lengths: Ints, values: Floats) -> Non
 def _without_repeats(
     seconds: Ints, values: Floats, flags: Ints, notes: list[str]
 ) -> tuple[Ints, Floats, Ints]:
-    """The position of each distinct stamp, in time order, with its value and flag."""
+    """Each distinct stamp, in order, with its value and flag."""
     if (seconds[1:] > seconds[:-1]).all():
-        return np.arange(len(seconds)), values, flags
+        return seconds, values, flags
     order = np.argsort(seconds, kind="stable")
     firsts, merged, differ = steps.merge_repeats(seconds[order], values[order])
     if equal := np.count_nonzero((np.diff(firsts, append=len(order)) > 1) & ~differ):
@@ -137,7 +136,7 @@ def _without_repeats(
             f"Flagged {differ.sum():,} repeated stamps with conflicting values, from {first} UTC."
         )
     flags = np.where(differ, _CONFLICT, np.maximum.reduceat(flags[order], firsts))
-    return order[firsts], merged, flags
+    return seconds[order[firsts]], merged, flags
 
 
 def _joined(files: Sequence[Readings], notes: list[str]) -> Readings:
@@ -146,9 +145,9 @@ def _joined(files: Sequence[Readings], notes: list[str]) -> Readings:
     files = [_on_grid(readings, step, phase) for readings in files]
     starts, values = (np.concatenate([getattr(r, f) for r in files]) for f in ("starts", "values"))
     names, flags = _common_flags(files)
-    firsts, values, merged = _without_repeats(starts, values, np.concatenate(flags), notes)
-    lengths = np.full(len(firsts), step)
-    return Readings(starts[firsts], lengths, values, merged, names, any(r.signed for r in files))
+    starts, values, merged = _without_repeats(starts, values, np.concatenate(flags), notes)
+    lengths = np.full(len(starts), step)
+    return Readings(starts, lengths, values, merged, names, any(r.signed for r in files))
 
 
 def _common_flags(series: Sequence[Readings]) -> tuple[list[str], list[Ints]]:
@@ -167,12 +166,11 @@ def _model_grid(series: Sequence[Readings]) -> tuple[int, int]:
 
 def _on_grid(readings: Readings, step: int, phase: int) -> Readings:
     starts, lengths = readings.starts, readings.lengths
-    if (lengths == step).all() and (starts % step == phase).all():
+    if (lengths == step).all() and ((starts - phase) // step * step + phase == starts).all():
         return readings
     # A reading longer than the step stands for its first part only: the rest is unknown.
-    grid, means, cover = steps.average(
-        starts, lengths.clip(max=step), readings.values[:, None], step, phase
-    )
+    lengths = lengths.clip(max=step) if lengths.max() > step else lengths
+    grid, means, cover = steps.average(starts, lengths, readings.values[:, None], step, phase)
     values = np.where(cover[:, 0] >= _LEAST_COVER, means[:, 0], np.nan)
     flags, flagged = np.zeros(len(grid), np.int64), np.flatnonzero(readings.flags)
     flags[np.searchsorted(grid, starts[flagged], "right") - 1] = readings.flags[flagged]
@@ -189,9 +187,10 @@ def site_frame(series: Sequence[Readings], notes: list[str]) -> pd.DataFrame:
     if len({readings.signed for readings in series}) > 1:
         raise InputError("--sum cannot add MW to MVA. Choose one kind with --column.")
     step, phase = _model_grid(series)
-    if other := {int(np.median(r.lengths)) for r in series if (r.lengths != step).any()}:
-        was = " and ".join(map(steps.describe, sorted(other - {step}))) or "other steps"
-        notes.append(f"Readings at {was} were averaged to {steps.describe(step)}.")
+    spans = {int(extreme) for r in series for extreme in (r.lengths.min(), r.lengths.max())}
+    if spans != {step}:
+        was = " to ".join(map(steps.describe, sorted({min(spans), max(spans)})))
+        notes.append(f"Readings {was} apart were brought to a step of {steps.describe(step)}.")
     series = [_on_grid(readings, step, phase) for readings in series]
     names, each_flags = _common_flags(series)
     starts, values, flags = series[0].starts, series[0].values, each_flags[0]

@@ -1,13 +1,12 @@
 """CSV and its relatives, parsed by Arrow a block at a time."""
 
 import csv
-import gzip
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import IO, cast
 
 import charset_normalizer
 import pyarrow as pa
@@ -17,7 +16,7 @@ import pyarrow.csv
 from loadprism.io.tables.header import ROWS_SEARCHED, Header, find_header, shape_of
 from loadprism.io.tables.table import Batch, Table, error_in, numbered, reading
 
-_BLOCK_CHARACTERS = 1 << 24
+_BLOCK_BYTES = 1 << 23
 _HEAD_BYTES = 1 << 20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = "\t;|,"
@@ -25,7 +24,7 @@ _SEPARATORS = "\t;|,"
 
 def read_delimited(path: Path, expected: str | None) -> Table:
     """Every cell is read as text, so that no type is guessed from the first rows alone."""
-    with _open(path) as stream:
+    with pa.input_stream(path) as stream:
         start = stream.read(_HEAD_BYTES).rstrip(bytes(range(128, 256)))
     readings = charset_normalizer.from_bytes(start, cp_isolation=_ENCODINGS, threshold=1)
     text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
@@ -68,36 +67,34 @@ def _separator(lines: list[str]) -> str:
     return max(freed, key=freed.__getitem__, default=" ")
 
 
-def _blocks(path: Path, encoding: str, skipped_lines: int) -> Iterator[str]:
-    """Whole rows of text."""
-    with io.TextIOWrapper(_open(path), encoding) as file:
-        for _ in range(skipped_lines):
-            file.readline()
-        while block := file.read(_BLOCK_CHARACTERS) + file.readline():
-            if '"' in block and block.count('"') % 2:
+def _blocks(path: Path, encoding: str, skipped_lines: int) -> Iterator[bytes]:
+    """Whole rows of UTF-8."""
+    top = re.compile(rb"(?:\xef\xbb\xbf)?(?:[^\r\n]*(?:\r\n?|\n)?){%d}" % skipped_lines)
+    stream = pa.transcoding_input_stream(pa.input_stream(path), encoding, "utf_8")
+    with io.BufferedReader(stream) as file:
+        block = top.sub(b"", file.read(_BLOCK_BYTES), count=1)
+        while block := block + file.readline():
+            if b'"' in block and block.count(b'"') % 2:
                 block += _rest_of_quote(file)
-            yield block.removeprefix("\ufeff")
+            yield block
+            block = file.read(_BLOCK_BYTES)
 
 
-def _open(path: Path) -> IO[bytes]:
-    return cast(IO[bytes], gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb"))
-
-
-def _rest_of_quote(lines: Iterator[str]) -> str:
-    rest = ""
+def _rest_of_quote(lines: Iterator[bytes]) -> bytes:
+    rest = b""
     for line in islice(lines, ROWS_SEARCHED):
         rest += line
-        if line.count('"') % 2:
+        if line.count(b'"') % 2:
             break
     return rest
 
 
-def _cells(name: str, block: str, separator: str, header: Header, first_row: int) -> pa.Table:
+def _cells(name: str, block: bytes, separator: str, header: Header, first_row: int) -> pa.Table:
     width = len(header.names)
     try:
         cells = _even_cells(block, separator)
     except pa.ArrowInvalid:
-        rows = _reader(io.StringIO(block), separator)
+        rows = _reader(io.StringIO(block.decode(), newline=None), separator)
         cells = [pa.array(column, pa.string()) for column in zip_longest(*rows)]
     for spare in cells[width:]:
         if (at := pc.index(pc.match_substring_regex(spare, r"\S"), True).as_py()) >= 0:
@@ -112,21 +109,23 @@ def _cells(name: str, block: str, separator: str, header: Header, first_row: int
     return pa.table([*cells[:width], *absent], names=list(header.names))
 
 
-def _even_cells(block: str, separator: str) -> list[pa.Array]:
+def _even_cells(block: bytes, separator: str) -> list[pa.Array]:
     """Arrow is ten times faster than `csv`, but needs rows of one length with tight quotes."""
-    quoted = '"' in block
-    if separator == " " or (quoted and f'{separator} "' in block):
+    quoted = b'"' in block
+    if separator == " " or (quoted and f'{separator} "'.encode() in block[:_HEAD_BYTES]):
         raise pa.ArrowInvalid
-    names = [str(i) for i, _ in enumerate(next(_reader([block.partition("\n")[0]], separator)))]
+    (first,) = _split(
+        [re.split(rb"[\r\n]", block[:_HEAD_BYTES], maxsplit=1)[0].decode()], separator
+    )
+    names = [str(position) for position in range(max(len(first), 1))]
     cells = pyarrow.csv.read_csv(
-        pa.BufferReader(block.encode()),
-        pyarrow.csv.ReadOptions(column_names=names or ["0"], block_size=1 << 22),
+        pa.BufferReader(block),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=len(block) + 1, use_threads=False),
         pyarrow.csv.ParseOptions(
             delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False
         ),
         pyarrow.csv.ConvertOptions(
-            check_utf8=False,
-            column_types=dict.fromkeys(names or ["0"], pa.string()),
+            column_types=dict.fromkeys(names, pa.string()),
             null_values=[""],
             strings_can_be_null=True,
         ),

@@ -10,7 +10,8 @@ import threading
 import weakref
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -59,12 +60,12 @@ class Shelf:
 
     def get(self, spans: Sequence[int], dtype: np.dtype[np.void]) -> Records:
         """`spans` alternates positions and sizes, in bytes."""
-        pieces = []
+        raw, filled = np.empty(sum(spans[1::2]), np.uint8), 0
         with self._lock:
             for position, size in zip(spans[::2], spans[1::2], strict=True):
                 self._file.seek(position)
-                pieces.append(self._file.read(size))
-        return np.frombuffer(b"".join(pieces), dtype)
+                filled += self._file.readinto(raw[filled : filled + size].data)
+        return raw.view(dtype)
 
 
 def partition(
@@ -79,7 +80,7 @@ def partition(
         }
     spans: dict[tuple[Key, str], array[int]] = defaultdict(lambda: array("q"))
     dtype: np.dtype[Any] = np.dtype(np.void)
-    for batch, parsed in map(parse, table.batches()):
+    for batch, parsed in map(parse, _read_ahead(table.batches())):
         if not len(batch):
             continue
         order, runs = _runs([batch[key] for key in keys], len(batch))
@@ -96,6 +97,15 @@ def partition(
                 f"{limits.SITES:,} sites. Split the file."
             )
     return {part: functools.partial(shelf.get, where, dtype) for part, where in spans.items()}
+
+
+def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """The next batch is read on another core while this one is parsed."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = reader.submit(next, batches, None)
+            yield batch
 
 
 def _runs(columns: list[pa.Array], size: int) -> tuple[Ints | None, list[tuple[Key, int, int]]]:

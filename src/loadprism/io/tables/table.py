@@ -33,7 +33,8 @@ class Batch:
         return len(self.rows)
 
     def __getitem__(self, column: str) -> pa.Array:
-        return self.cells[column].combine_chunks()
+        cells = self.cells[column]
+        return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
 
     def take(self, keep: Mask | Ints) -> "Batch":
         index = np.flatnonzero(keep) if keep.dtype == bool else keep

@@ -36,18 +36,21 @@ def periods(seconds: Ints, stamp: Stamp) -> tuple[Ints, Ints]:
     A meter's step may change, and its clock may wander by a few seconds.
     """
     gaps = np.diff(seconds)
-    if not len(gaps):
-        lengths = np.full(len(seconds), HALF_HOUR_S)
-    elif (gaps == gaps[0]).all():
-        lengths = np.full(len(seconds), gaps[0])
-    else:
-        steps = _steps(gaps)
-        lengths = np.append(steps, steps[-1]) if stamp == "start" else np.append(steps[0], steps)
-    if (late := seconds % lengths).any():
-        late = np.where(late > lengths // 2, late - lengths, late)
-        steady = seconds - np.where(abs(late) <= lengths // 30, late, 0)
-        seconds = steady if (np.diff(steady) > 0).all() else seconds
+    if not len(gaps) or (gaps == gaps[0]).all():
+        step = gaps[0] if len(gaps) else HALF_HOUR_S
+        late = _lateness(seconds[:1], step) + (step if stamp == "end" else 0)
+        return seconds - late, np.broadcast_to(step, len(seconds))
+    steps = _steps(gaps)
+    lengths = np.append(steps, steps[-1]) if stamp == "start" else np.append(steps[0], steps)
+    steady = seconds - _lateness(seconds, lengths)
+    seconds = steady if (np.diff(steady) > 0).all() else seconds
     return (seconds if stamp == "start" else seconds - lengths), lengths
+
+
+def _lateness(seconds: Ints, lengths: Ints | int) -> Ints:
+    """How far each stamp has wandered from a multiple of its step, if only a little."""
+    late = (seconds + lengths // 2) % lengths - lengths // 2
+    return np.where(abs(late) <= lengths // 30, late, 0)
 
 
 def _steps(gaps: Ints) -> Ints:
@@ -84,19 +87,21 @@ def average(
     Returns the starts of the periods that any reading touches, the means, and the share of each
     period that known values cover.
     """
-    first = (starts[0] - phase) // step
-    slots, into = np.divmod(starts - phase - first * step, step)
-    inside = np.minimum(lengths, step - into)
-    if (spills := lengths > inside).any():
-        slots = np.concatenate([slots, slots[spills] + 1])
-        inside = np.concatenate([inside, (lengths - inside)[spills]])
-        values = np.concatenate([values, values[spills]])
-    touched = np.flatnonzero(np.bincount(slots))
-    means, cover = np.full((2, values.shape[1], len(touched)), np.nan)
-    for column, series in enumerate(values.T):
-        known = ~np.isnan(series)
-        weights = inside * known
-        cover[column] = np.bincount(slots, weights)[touched]
-        totals = np.bincount(slots, np.where(known, series, 0) * weights)[touched]
-        np.divide(totals, cover[column], out=means[column], where=cover[column] > 0)
-    return (touched + first) * step + phase, means.T, cover.T / step
+    first, last = (starts[[0, -1]] - phase) // step
+    grid = np.arange(first, last + 2) * step + phase
+    edges = np.searchsorted(starts, grid)
+    slots = np.flatnonzero(np.diff(edges))
+    # Only the last reading of a period can reach into the next.
+    lasts = edges[slots + 1] - 1
+    beyond = (starts[lasts] + lengths[lasts] - grid[slots + 1]).clip(0)[:, None]
+    touched = np.union1d(slots, slots[beyond[:, 0] > 0] + 1)
+
+    def integral(series: Floats | Mask) -> Floats:
+        totals, carried = np.zeros((len(grid), series.shape[1])), series[lasts] * beyond
+        totals[slots] = np.add.reduceat(series * lengths[:, None], edges[slots]) - carried
+        totals[slots + 1] += carried
+        return totals[touched]
+
+    known = ~np.isnan(values)
+    cover, totals = integral(known), integral(values if known.all() else np.nan_to_num(values))
+    return grid[touched], totals / np.where(cover > 0, cover, np.nan), cover / step

@@ -4,6 +4,7 @@ import re
 import zoneinfo
 from datetime import UTC, timedelta, timezone, tzinfo
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -89,28 +90,27 @@ def _from_wall_clock(wall: Ints, zone: tzinfo) -> tuple[Ints, Mask, Mask]:
 
 
 def clock_evidence(wall: Ints) -> tuple[str | None, str]:
-    """The zone whose spring change the stamps show, if any, and a sentence that says so."""
-    stamps = np.unique(wall)
-    step = np.median(np.diff(stamps)) if len(stamps) > 2 else np.inf
-    stamps = stamps[abs(stamps - np.median(stamps)) < 1e9] if len(stamps) else stamps
+    """The zone whose clock changes the stamps show, if any, and a sentence that says so."""
+    stamps = np.sort(wall[abs(wall - np.median(wall)) < 1e9]) if len(wall) else wall
     covered = False
-    for name, family in _CLOCK_FAMILIES.items() if step <= 3600 else ():
+    # A second earlier, a stamp that closes its period lies within that period.
+    for earlier, (name, family) in product((0, 1), _CLOCK_FAMILIES.items() if len(stamps) else ()):
         hours = np.arange(stamps[0] // 3600, stamps[-1] // 3600) * 3600
-        changes = hours[_from_wall_clock(hours, zoneinfo.ZoneInfo(name))[1]]
-        before, inside, after = (
-            np.searchsorted(stamps, changes + to) - np.searchsorted(stamps, changes + since)
-            for since, to in ((-3600, 0), (0, 3600), (3600, 7200))
-        )
-        seen = (before > 0) & (after > 0)
-        covered |= bool(seen.any())
-        if seen.any() and not inside[seen].any():
-            return name, (
-                f"The hour from {shown(changes[seen][0])} is skipped, which suggests "
-                f"the wall clock of {family}."
-            )
+        _, skipped, repeated = _from_wall_clock(hours, zoneinfo.ZoneInfo(name))
+        for odd, passes, verb in ((skipped, 0, "skipped"), (repeated, 2, "repeated")):
+            edges = hours[odd] + earlier + 3600 * np.arange(-1, 3)[:, None]
+            before, inside, after = np.diff(np.searchsorted(stamps, edges), axis=0)
+            seen = (before > 0) & (after > 0)
+            covered |= bool(seen.any())
+            if seen.any() and (abs(inside / before.clip(1) - passes)[seen] < 0.3).all():
+                hour = shown(hours[odd][seen][0])
+                return (
+                    name,
+                    f"The hour from {hour} is {verb}, which suggests the clock of {family}.",
+                )
     if covered:
         return (
             None,
-            "No hour is skipped on clock-change days, which suggests UTC or a fixed offset.",
+            "No hour is skipped or repeated on clock-change days, so UTC or a fixed offset is likely.",
         )
-    return None, "The stamps cover no spring clock-change day, so they give no hint."
+    return None, "The stamps cover no clock-change day, so they give no hint."

@@ -77,10 +77,13 @@ def _members(source: str, document: object, shelf: Shelf) -> dict[int, WeatherFi
         series, units = _keyed(reply[section]), _keyed(reply[f"{section}_units"])
         cells = {"": (float(reply["latitude"]), float(reply["longitude"]))}
         zone = fixed_offset(float(reply["utc_offset_seconds"]))
+        time = series["time"]
+        if units.get("time") == "unixtime":
+            time = pd.to_datetime(time, unit="s", utc=True)
         members: dict[int, dict[str, Any]] = {}
         for key, values in series.items():
             if key != "time" and (found := _MEMBER.fullmatch(key)):
-                columns = members.setdefault(int(found[2] or 0), {"time": series["time"]})
+                columns = members.setdefault(int(found[2] or 0), {"time": time})
                 columns[f"{found[1]} ({units.get(key)})"] = values
         frames = {member: pd.DataFrame(members[member]) for member in sorted(members) or [0]}
     except (KeyError, TypeError, ValueError) as fault:
