@@ -26,6 +26,8 @@ FAULTS = {
     "frozen for days": ("substation", NOON, 144, lambda x: x[0], Flag.STUCK),
     "an overflow": ("substation", NOON, 1, lambda x: 16777.215, Flag.SENTINEL),
     "months of -9999": ("substation", NOON, 9000, lambda x: -9999, Flag.SENTINEL),
+    "days in kW": ("substation", NOON, 200, lambda x: 1000 * x, Flag.SENTINEL),
+    "months in kW": ("substation", NOON, 4000, lambda x: 1000 * x, Flag.SENTINEL),
     "infinity": ("substation", NOON, 1, lambda x: np.inf, Flag.SENTINEL),
     "a spike": ("substation", NOON, 1, lambda x: 2 * x, Flag.SPIKE),
     "a dip": ("substation", NOON, 2, lambda x: 0.3 * x, Flag.SPIKE),
@@ -38,6 +40,7 @@ FAULTS = {
     "a farm frozen at noon": ("solar", NOON, 144, lambda x: 1.0, Flag.STUCK),
     "a silent farm": ("solar", NOON, 48 * 5, lambda x: 0, Flag.FALSE_ZERO),
     "a farm's spike": ("solar", NOON, 1, lambda x: 3, Flag.SPIKE),
+    "a farm above capacity": ("wind", NOON, 6, lambda x: x + 2, Flag.SPIKE),
     "a frozen wind farm": ("wind", NOON, 24, lambda x: 0.4, Flag.STUCK),
 }
 
@@ -60,6 +63,7 @@ REAL = {
     "hourly values written twice": ("substation", np.repeat(demand_mw()[::2], 2)),
     "a flow through zero": ("substation", (demand_mw() - 4 * solar_mw()).round(1)),
     "a wind-driven flow": ("substation", (demand_mw() - 6 * wind_mw()).round(2)),
+    "no export allowed": ("substation", (demand_mw() - 4 * solar_mw()).clip(0).round(2)),
     "an export cap": ("substation", np.maximum(demand_mw() - 6 * solar_mw(), -2)),
     "a cold spell": ("substation", demand_mw() * (1 + 0.8 * np.exp(-((DAYS - 380) ** 2) / 2))),
     "nights and clipping": ("solar", solar_mw().round(2)),

@@ -10,7 +10,7 @@ import pandas as pd
 
 from loadprism.io.atomic import atomic_folder
 from loadprism.io.folder import table_files
-from loadprism.io.save import _save_weather as save_weather
+from loadprism.io.save import save_weather
 from loadprism.network.network import Place
 
 ORIGINALS = "_originals"

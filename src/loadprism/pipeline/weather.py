@@ -25,7 +25,7 @@ from loadprism.io.open_meteo_client import (
     open_client,
 )
 from loadprism.io.options import ReadOptions, Source
-from loadprism.io.save import _labels as place_columns
+from loadprism.io.save import place_columns
 from loadprism.io.weather.frames import merged
 from loadprism.network.errors import InputError
 from loadprism.network.network import Network, Place, require_place

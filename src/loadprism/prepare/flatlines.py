@@ -10,7 +10,7 @@ _NEAR_ZERO = 0.0201
 _COARSE = 0.0151
 """With steps larger than this, rounding makes real load look as straight as a fill."""
 
-_IMPROBABLE = np.log(1e-12)
+_IMPROBABLE = np.log(1e-10)
 """Far below one in any record's length, because quiet readings come in spells."""
 
 _LONGEST_IDLE_H = {"substation": 12, "solar": 60, "wind": 96}
@@ -27,10 +27,11 @@ def false_zeros(trace: Trace) -> Mask:
         before, after = trace.at(starts - 1), trace.at(stops)
         came_down = np.abs(before) <= 1.5 * trace.large_step[starts]
         went_up = np.abs(after) <= 1.5 * trace.large_step.take(stops, mode="clip")
-        brief = stops - starts <= 2
-        passing = np.where(brief, came_down | went_up | (before * after < 0), came_down & went_up)
-        passing |= (came_down & np.isnan(after)) | (went_up & np.isnan(before))
-        false |= ~(passing & _reaches_zero(trace))
+        passing = came_down | went_up | (before * after < 0)
+        false |= ~(passing & _comes_within(max(_NEAR_ZERO, 1.5 * trace.resolution), values))
+        if _comes_within(-_NEAR_ZERO, values) and trace.resolution < _COARSE:
+            # A flow may rest on zero if it cannot reverse, but not if it is free to.
+            false |= stops - starts > 3
     return within(starts[false], stops[false], len(values))
 
 
@@ -77,24 +78,22 @@ def _bow(values: Floats) -> float:
     return float(np.abs(values - np.linspace(values[0], values[-1], len(values))).max())
 
 
-def _reaches_zero(trace: Trace) -> bool:
-    """Whether readings other than the zeros themselves come close to zero, or cross it."""
-    others = trace.values[np.abs(trace.values) > 0]
-    close = max(_NEAR_ZERO, 1.5 * trace.resolution)
+def _comes_within(close: float, values: Floats) -> bool:
+    """Whether readings, other than zeros, often come this close to zero; if negative, past it."""
+    others = values[np.abs(values) > 0]
     return bool(min(np.sum(others < close), np.sum(others > -close)) > 1e-3 * len(others))
 
 
 def _resting(trace: Trace) -> tuple[Mask, Mask]:
-    """Where a steady value is natural: a generator idle or at full output, or an export cap."""
+    """Where a steady value is natural: at rest, and at full output or an export cap."""
     values = trace.values
     if trace.kind != "substation":
         return np.abs(values) < _NEAR_ZERO, np.abs(values) > 0.901
-    none = np.zeros(len(values), bool)
     against = -values if np.sum(values > 0) >= np.sum(values < 0) else values
     export = against[against > 0]
     if len(export) < 0.01 * len(values):
-        return none, none
-    return none, against > 0.901 * np.quantile(export, 0.99)
+        return values == 0, np.zeros(len(values), bool)
+    return values == 0, against > 0.901 * np.quantile(export, 0.99)
 
 
 def _log_chance(trace: Trace, event: Mask, sample: Mask, starts: Ints, stops: Ints) -> Floats:

@@ -36,7 +36,7 @@ def flags_of(readings: Floats, per_day: int, kind: Kind, *, unsigned: bool = Fal
     mark(Flag.SENTINEL, np.isinf(readings) | (unsigned & (readings < 0)))
     mark(Flag.COMMISSIONING, slice(commissioning_periods(trusted(), per_day, kind)))
 
-    size = _size(trusted())
+    size = _size(trusted(), kind)
     mark(Flag.SENTINEL, np.abs(readings) > _SENTINEL_SIZES * size * (1 + _FLOAT_NOISE))
     values = trusted() / size
     trace = Trace(values, per_day, kind, _resolution(values, per_day))
@@ -47,11 +47,20 @@ def flags_of(readings: Floats, per_day: int, kind: Kind, *, unsigned: bool = Fal
     return flags
 
 
-def _size(readings: Floats) -> float:
-    """A high reading. Each distinct value counts once, so a sentinel's repeats cannot move it."""
-    levels = np.unique(np.abs(readings[np.abs(readings) > 0]))
-    levels = levels[np.diff(levels, prepend=0) > _ARITHMETIC_NOISE * levels]
-    return float(np.quantile(levels, 0.95, method="lower")) if len(levels) else 1.0
+def _size(readings: Floats, kind: Kind) -> float:
+    """A high reading: the least of estimates that different faults would inflate.
+
+    A sentinel's repeats crowd the readings, varied garbage crowds the distinct values, and months
+    in another unit crowd both.
+    """
+    magnitudes = np.sort(np.abs(readings[np.abs(readings) > 0]))
+    if not len(magnitudes):
+        return 1.0
+    distinct = magnitudes[np.diff(magnitudes, prepend=0) > _ARITHMETIC_NOISE * magnitudes]
+    size = min(values[int(0.95 * (len(values) - 1))] for values in (magnitudes, distinct))
+    if kind == "substation":
+        size = min(size, 10 * magnitudes[len(magnitudes) // 2])
+    return float(size)
 
 
 def _resolution(values: Floats, per_day: int) -> float:

@@ -9,6 +9,7 @@ from loadprism.prepare.trace import Trace
 _LEAP_STEPS = 2.501
 _SMALLEST_LEAP = 0.1501
 _MARGIN = 0.0301
+_ABOVE_CAPACITY = 1.501
 _LONGEST_EXCURSION_H = 48
 _DAYS_COMPARED = range(2, 9)
 """The adjacent days are left out, as an excursion may reach into them."""
@@ -16,7 +17,9 @@ _DAYS_COMPARED = range(2, 9)
 
 def spikes(trace: Trace) -> Mask:
     """Readings that leap away from the series and come back within two days."""
-    leap = np.maximum(_LEAP_STEPS * trace.large_step, _SMALLEST_LEAP)
+    # A short record has not yet shown how far the series can move.
+    doubt = 1 + 7 * trace.per_day / len(trace.values)
+    leap = doubt * np.maximum(_LEAP_STEPS * trace.large_step, _SMALLEST_LEAP)
     rises, falls = trace.steps > leap, trace.steps < -leap
     found = np.zeros(len(leap), bool)
     if not (rises.any() or falls.any()):
@@ -24,12 +27,13 @@ def spikes(trace: Trace) -> Mask:
     for sign, away, back in ((1, rises, falls), (-1, falls, rises)):
         values = sign * trace.values
         beyond = values - _highest_nearby(values, trace.per_day)
-        lone = _lone(away, back)
+        lone, excursions = _lone(away, back), _excursions(trace, beyond, away, back)
         if trace.kind == "substation":
-            found |= (lone & ~_returning(lone, back)) | _excursions(trace, beyond, away, back)
+            found |= (lone & ~_returning(lone, back)) | excursions
         else:
             # Cloud, gusts and trips move a generator across its whole range in one period.
             found |= lone & (beyond > _SMALLEST_LEAP) & (values > 0)
+            found |= excursions & (values > _ABOVE_CAPACITY)
     return found
 
 
