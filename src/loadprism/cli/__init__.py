@@ -6,6 +6,7 @@ A command imports its work inside its function, so that `--help` answers at once
 import importlib
 import importlib.util
 import os
+import sys
 from typing import Annotated
 
 import typer
@@ -51,4 +52,5 @@ def main() -> None:
     """Run the command line."""
     # Work is parallel across sites; a pool of BLAS threads would only slow NumPy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     app(prog_name="loadprism")

@@ -136,6 +136,18 @@ class SiteSeries:
         return low - margin * (low < 0), high + margin
 
 
+def solar_by_year(fit: SiteFit) -> dict[str, list[Any]]:
+    """Capacity in each season-year, beside the register's."""
+    years = fit.pv_by_season_year
+    separator = "–{:02}" if fit.site.latitude >= 0 else ""
+    labels = [f"{year}{separator.format((year + 1) % 100)}" for year in years["season_year"]]
+    values = {
+        name: years[name].to_numpy(np.float64)
+        for name in ("capacity_mw", "low", "high", "register_mw")
+    }
+    return _columns(year=labels, **values)
+
+
 def _pack(levels: Floats) -> str:
     """16-bit differences, low bytes then high, deflated: about half a byte a value."""
     codes = np.nan_to_num(levels.clip(-30_000, 30_000), nan=_UNKNOWN).round().astype(np.int16)
@@ -156,15 +168,3 @@ def _rounded(values: Any) -> list[Any]:
     size = np.fmax.reduce(np.abs(values), initial=1e-6)
     rounded = values.round(3 - math.floor(math.log10(size))).tolist()
     return [None if math.isnan(value) else value for value in rounded]
-
-
-def solar_by_year(fit: SiteFit) -> dict[str, list[Any]]:
-    """Capacity in each season-year, beside the register's."""
-    years = fit.pv_by_season_year
-    separator = "–{:02}" if fit.site.latitude >= 0 else ""
-    labels = [f"{year}{separator.format((year + 1) % 100)}" for year in years["season_year"]]
-    values = {
-        name: years[name].to_numpy(np.float64)
-        for name in ("capacity_mw", "low", "high", "register_mw")
-    }
-    return _columns(year=labels, **values)
