@@ -33,13 +33,13 @@ class WinterRecord:
 
     def design_c(self, days: int) -> float:
         """The mean temperature over so many days that one winter in 20 falls to."""
-        every_day = range(self.temperature_c.index[0], self.temperature_c.index[-1] + 1)
-        means = self.temperature_c.reindex(every_day).rolling(days).mean()
-        minima = means.groupby(self.winter).min().dropna()
+        day = self.temperature_c.index.to_numpy()
+        means = self.temperature_c.rolling(days).mean().to_numpy()[days - 1 :]
+        unbroken = day[days - 1 :] - day[: len(means)] == days - 1
+        means, winter = means[unbroken], self.winter.to_numpy()[days - 1 :][unbroken]
+        minima = np.minimum.reduceat(means, np.unique(winter, return_index=True)[1])
         # A few minima cannot show their own spread, so the spread of all winter days steadies it.
-        squares = _PRIOR_WINTERS * (_SD_OF_MINIMA * means.std()) ** 2 + minima.var(ddof=0) * len(
-            minima
-        )
+        squares = _PRIOR_WINTERS * (_SD_OF_MINIMA * means.std()) ** 2 + minima.var() * len(minima)
         return float(
             minima.mean() - _GUMBEL_SDS * np.sqrt(squares / (_PRIOR_WINTERS + len(minima) - 1))
         )

@@ -65,9 +65,7 @@ def absorbed_heating(fit: Fit) -> Floats:
     absorbed = np.zeros(conditions.grid.size)
     if "heating" not in design.columns:
         return absorbed
-    seasonal = design.times(
-        fit.coefficients, [name for name in ("harmonics", "drift") if name in design.columns]
-    )
+    seasonal = fit.power("harmonics", "drift")
     week_c = trailing_mean(conditions.temperature_c, 7 * conditions.grid.per_day)
     mild = design.rows & (week_c >= min(_MILD_WEEK_C, np.quantile(week_c[design.rows], 0.8)))
     for band in range(design.bands):

@@ -33,9 +33,18 @@ class Fit:
         return self.problem.design
 
     @cached_property
+    def _by_term(self) -> dict[str, Floats]:
+        return {name: self.design.times(self.coefficients, [name]) for name in self.design.columns}
+
+    def power(self, *names: str) -> Floats:
+        """The sum of those of the named terms that the model has."""
+        parts = (self._by_term[name] for name in names if name in self._by_term)
+        return sum(parts, np.zeros(len(self.target)))
+
+    @cached_property
     def fitted(self) -> Floats:
         """Modelled net power in every period; NaN where its weather is unknown."""
-        return self.design.times(self.coefficients)
+        return self.power(*self.design.columns)
 
     @cached_property
     def residual(self) -> Floats:
@@ -48,8 +57,9 @@ class Fit:
 
     def component(self, component: Component) -> Floats:
         """One component's share of net power, so negative for generation."""
-        names = [t.name for t in self.design.columns.values() if t.component == component]
-        return self.design.times(self.coefficients, names)
+        return self.power(
+            *(t.name for t in self.design.columns.values() if t.component == component)
+        )
 
     def resampled(self, counts: Floats) -> dict[str, Floats]:
         """Each quantity, refitted with each row of month counts."""

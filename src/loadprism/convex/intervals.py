@@ -11,6 +11,7 @@ Z_80 = 1.2815515655446004
 CAPACITY_MONTHS = 6.0
 _LEAST_SOLAR_INFORMATION = 0.1
 _REDRAWS = 200
+_MOST_JACKKNIFE_GROUPS = 64
 
 
 def month_bootstrap(
@@ -56,8 +57,10 @@ def percentile_interval(values: Floats, widening: float | Floats = 1.0) -> tuple
 
 
 def month_jackknife(design: Design) -> Floats:
-    """(months, months) counts, each leaving out one month."""
-    return 1 - np.eye(len(design.months))
+    """(resamples, months) counts, each without one month, or a run of them in a long history."""
+    months = len(design.months)
+    groups = min(months, _MOST_JACKKNIFE_GROUPS)
+    return (np.arange(months) * groups // months != np.arange(groups)[:, None]).astype(np.float64)
 
 
 def jackknife_half_width(values: Floats) -> Floats:

@@ -5,7 +5,7 @@ import numpy as np
 from loadprism.convex.columns import Term
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.terms.calendar import Christmas, Holidays, Lighting, NightLevels, Profile
-from loadprism.convex.terms.fleet import Daylight, Fleet, SkyError, typical_fleet
+from loadprism.convex.terms.fleet import BrightDays, Fleet, MiddayDip, SkyError, typical_fleet
 from loadprism.convex.terms.seasons import Drift, Harmonics
 from loadprism.convex.terms.solar import Solar, single_plane
 from loadprism.convex.terms.temperature import Cooling, Heating
@@ -66,7 +66,7 @@ def _solar(options: ModelOptions, capacity: Floats | None, hidden: bool) -> list
     if options.model == "reference":
         return [Solar() if capacity is None else Pinned(Solar(single_plane), capacity)]
     fleet = Fleet() if capacity is None else Pinned(Solar(typical_fleet), capacity)
-    return [fleet, SkyError(), Daylight()] if hidden else [fleet]
+    return [fleet, SkyError(), BrightDays(), MiddayDip()] if hidden else [fleet]
 
 
 def _covers(conditions: Conditions, rows: Mask, name: str) -> bool:

@@ -147,7 +147,7 @@ class Problem:
 
     def _summed(
         self, grams: BandGrams, cells: Ints, free: Ints, kept: Ints, counts: Floats
-    ) -> tuple[Ints, Floats]:
+    ) -> tuple[Ints | slice, Floats]:
         """Where a band's matrix is not zero, and its values there in each resample.
 
         The matrix has rows for cells, free and kept columns, and columns for the last two. It is
@@ -164,12 +164,16 @@ class Problem:
         penalty = np.zeros(spare + 1)
         on_free = self.roughness[np.ix_(free, free)] + np.diag(self.ridge[free])
         penalty[:-1].reshape(c + q, q)[c : c + f, :f] = on_free
+        values = np.concatenate([grams.cross[:, :c], grams.gram], axis=1)
+        if len(counts) == 1:  # one sum does not repay lining the months up for a matrix product
+            weighted = (values * counts[0, :, None, None]).ravel()
+            return slice(None), penalty + np.bincount(places.ravel(), weighted, spare + 1)[None]
         used = penalty != 0
         used[places] = True
         entries = np.flatnonzero(used)
         by_month = np.zeros((len(places) + 1, len(entries)))
         slots = (np.cumsum(used) - 1)[places] + len(entries) * np.arange(len(places))[:, None, None]
-        by_month.ravel()[slots] = np.concatenate([grams.cross[:, :c], grams.gram], axis=1)
+        by_month.ravel()[slots] = values
         by_month[-1] = penalty[entries]
         return entries, np.column_stack([counts, np.ones(len(counts))]) @ by_month
 

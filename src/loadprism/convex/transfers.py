@@ -47,8 +47,7 @@ class _Days:
 def find_transfers(fit: Fit, power_mw: Floats) -> list[Transfer]:
     """The transfers in `power_mw`, which may hold readings that the fit left out."""
     # The slow terms bend towards a long transfer, so they are put back.
-    slow = [name for name in _SLOW_TERMS if name in fit.design.columns]
-    unexplained = power_mw / fit.point_mw - fit.fitted + fit.design.times(fit.coefficients, slow)
+    unexplained = power_mw / fit.point_mw - fit.fitted + fit.power(*_SLOW_TERMS)
     weights = spread_by_sun(fit.residual, fit.conditions) ** -2 * ~np.isnan(unexplained)
     days = _days(fit, unexplained, weights)
     if len(days.level) < 3 * _BEFORE_DAYS:

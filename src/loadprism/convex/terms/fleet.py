@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from loadprism.convex.columns import RIDGE, Columns
+from loadprism.convex.columns import Columns
 from loadprism.convex.layout import Layout
 from loadprism.convex.terms.solar import air_c, shape_error
 from loadprism.network.arrays import Floats
@@ -127,27 +127,38 @@ class SkyError:
 
 
 @dataclass(frozen=True)
-class Daylight:
-    """Demand that would pass for solar.
+class BrightDays:
+    """Demand that falls with a bright day's warmth. Unlike solar, that outlasts the dusk."""
 
-    One column is a bright day's warmth, which builds up and outlasts the dusk: people use less on
-    such a day, and unlike solar they go on doing so all evening. The others are the clear sky's
-    shape, overall and in each season-year, so that a midday dip in summer demand is not read as
-    generation.
+    needs: ClassVar[tuple[str, ...]] = ("ghi_w_m2",)
+
+    def columns(self, conditions: Conditions, layout: Layout) -> Columns:
+        _, usual, anomaly = _sunshine(conditions)
+        day = conditions.calendar.day - conditions.calendar.day.min()
+        sunniness = np.bincount(day, anomaly) / np.maximum(np.bincount(day, usual), 0.1)
+        stored = trailing_mean(usual, _WARMTH_LASTS_HOURS * conditions.grid.per_hour)
+        return Columns("bright_days", "base", 1, (sunniness[day] * stored)[:, None])
+
+
+@dataclass(frozen=True)
+class MiddayDip:
+    """Demand in the shape of the clear sky, so that a dip in summer's profile is not read as solar.
+
+    Each season-year has its own, held near the others', so that changing habits are not growth.
     """
 
     needs: ClassVar[tuple[str, ...]] = ("ghi_w_m2",)
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
-        clear, usual, anomaly = _sunshine(conditions)
-        calendar = conditions.calendar
-        day = calendar.day - calendar.day.min()
-        sunniness = np.bincount(day, anomaly) / np.maximum(np.bincount(day, usual), 0.1)
-        years = np.eye(len(layout.season_years))[layout.season_year(calendar)]
-        stored = trailing_mean(usual, _WARMTH_LASTS_HOURS * conditions.grid.per_hour)
-        values = np.column_stack([sunniness[day] * stored, clear, clear[:, None] * years])
-        ridge = np.array([RIDGE, RIDGE, *[_YEARS_ALIKE] * len(layout.season_years)])
-        return Columns("daylight", "base", len(ridge), values, ridge=ridge)
+        years = len(layout.season_years)
+        return Columns(
+            "midday_dip",
+            "base",
+            years,
+            _sunshine(conditions)[0][:, None],
+            first=layout.season_year(conditions.calendar),
+            roughness=_YEARS_ALIKE * (np.eye(years) - 1 / years),
+        )
 
 
 @lru_cache(maxsize=1)
