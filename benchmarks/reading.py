@@ -18,18 +18,18 @@ FIVE_YEARS = 87_600
 STAMPS = {"ISO, UTC": "%Y-%m-%dT%H:%M:%SZ", "day first": "%d/%m/%Y %H:%M"}
 
 
-def generate(path, sites, rows, step_s=1800, stamps=None, by_time=False):
+def generate(path, sites, rows, step_s=1800, stamps=None, by_time=False, column="power_mw"):
     import duckdb
 
     site, period = (f"i % {sites}", f"i // {sites}")
     if not by_time:
         site, period = f"i // {rows // sites}", f"i % {rows // sites}"
-    time = f"timestamp '2019-01-01' + to_seconds({step_s} * ({period}))"
-    time = f"strftime({time}, '{stamps}')" if stamps else f"({time}) at time zone 'UTC'"
+    time = f"1546300800 + {step_s} * ({period})"
+    time = f"strftime(epoch_ms(1000 * ({time})), '{stamps}')" if stamps else f"to_timestamp({time})"
     load = f"3 + sin(({period}) * {step_s} * 2 * pi() / 86400) + hash(i) % 300 / 1000"
     duckdb.sql(
         f"copy (select 'site ' || ({site}) as site, {time} as period_start, "
-        f"round({load}, 3) as power_mw from range({rows}) as t(i)) to '{path}'"
+        f"round({load}, 3) as {column} from range({rows}) as t(i)) to '{path}'"
     )
 
 
@@ -50,10 +50,13 @@ def open_and_read(path):
 
     def work():
         started = time.perf_counter()
-        network = open_network(path)
+        if Path(path).stem == "weather":
+            frames = open_network(Path(path).with_name("meter.csv"), weather=path).weather
+        else:
+            frames = open_network(path).power
         opened = time.perf_counter()
-        names = np.random.default_rng(0).choice(list(network.sites), 50, replace=False)
-        assert all(len(network.power[name]) == FIVE_YEARS for name in names)
+        names = np.random.default_rng(0).choice(list(frames), 50, replace=False)
+        assert all(len(frames[name]) >= FIVE_YEARS // 2 for name in names)
         return {"open_s": opened - started, "site_ms": 1e3 * (time.perf_counter() - opened) / 50}
 
     return work
@@ -96,13 +99,20 @@ def csv(folder):
 
 def network(folder, sites):
     print("| File | Order | Open, s | CPU, s | A site, ms | Peak MB |")
-    for suffix, by_time in ((".parquet", False), (".parquet", True), (".csv", False)):
-        path = folder / f"power{suffix}"
-        generate(path, sites, sites * FIVE_YEARS, by_time=by_time)
-        run = measure(open_and_read, path, repeats=1)
+    generate(folder / "meter.csv", 1, 48)
+    hourly = {"rows": sites * FIVE_YEARS // 2, "step_s": 3600, "column": "temperature_c"}
+    cases = [
+        ("power.parquet", {}),
+        ("power.parquet", {"by_time": True}),
+        ("power.csv", {"stamps": STAMPS["ISO, UTC"]}),
+        ("weather.parquet", hourly),
+    ]
+    for name, shape in cases:
+        generate(folder / name, sites, **{"rows": sites * FIVE_YEARS} | shape)
+        run = measure(open_and_read, folder / name, repeats=1)
         figures = " | ".join(f"{run[k]:.1f}" for k in ("open_s", "cpu_s", "site_ms", "peak_mb"))
-        print(f"| {suffix} | by {'time' if by_time else 'site'} | {figures} |")
-        path.unlink()
+        print(f"| {name} | by {'time' if 'by_time' in shape else 'site'} | {figures} |")
+        (folder / name).unlink()
 
 
 if __name__ == "__main__":

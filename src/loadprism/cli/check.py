@@ -13,8 +13,6 @@ from loadprism.cli.console import complain, exit_if_failed, progress_bar, say, s
 from loadprism.cli.options import Input, Until, Workers
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from loadprism.pipeline.check import SiteCheck
 
 _MOST_SITES_DETAILED = 12
@@ -34,6 +32,8 @@ def check(
     Needs no weather or place. The saved folder is Parquet: UTC, MW, import positive, at the
     model's step, with a flag on each reading.
     """
+    import pandas as pd
+
     from loadprism.io.atomic import atomic_folder
     from loadprism.io.folder import refuse_to_overwrite
     from loadprism.io.instants import parse_instant
@@ -50,9 +50,10 @@ def check(
         network = given.open()
         progress = stack.enter_context(progress_bar("Checking"))
 
-        def power() -> Iterator[tuple[str, "pd.DataFrame"]]:
+        def power() -> Iterator[tuple[str, pd.DataFrame]]:
+            """Each site's readings are let go once they are saved."""
             for site in check_sites(network, cut, failures, workers, progress):
-                sites.append(replace(site, power=site.power.head(0).copy()))
+                sites.append(replace(site, power=pd.DataFrame()))
                 yield site.summary["site"], site.power
 
         if out:
@@ -60,40 +61,35 @@ def check(
         else:
             for _ in power():
                 pass
-    _show(sites)
+    if len(sites) > _MOST_SITES_DETAILED:
+        _show_network(sites)
+    else:
+        for site in sites:
+            _show_site(site)
     if out:
         say(f"Saved the network folder {out}")
     exit_if_failed(failures)
 
 
-def _show(sites: list["SiteCheck"]) -> None:
-    if len(sites) <= _MOST_SITES_DETAILED:
-        for site in sites:
-            _show_site(site)
-        return
+def _show_network(sites: list["SiteCheck"]) -> None:
+    title = f"{len(sites):,} sites, most flags first; --site NAME shows one in full"
     header = ("Site", "From", "To", "Usable days", "Gaps", "Flagged or missing periods")
     worst = sorted(sites, key=lambda site: -sum(row["periods"] for row in site.flags))
-    rows = [
-        (
-            s["site"], f"{s['start']:%Y-%m-%d}", f"{s['end']:%Y-%m-%d}", f"{s['usable_days']:,.0f}",
-            s["gaps"], ", ".join(f"{row['flag']} {row['periods']:,}" for row in site.flags),
-        )
-        for site in worst[:_MOST_SITES_LISTED]
-        for s in [site.summary]
-    ]  # fmt: skip
-    show_table(
-        f"{len(sites):,} sites, most flags first; --site NAME shows one in full",
-        header,
-        rows,
-        header[3:5],
-    )
+    show_table(title, header, map(_line, worst[:_MOST_SITES_LISTED]), right=header[3:5])
     for supports, count in Counter(site.summary["supports"] for site in sites).most_common(5):
-        say(f"{count:,} of them support: {supports}")
+        say(f"{count:,} of them: {supports}")
     warnings = [row for site in sites for row in site.notes if row["warning"]]
     for row in warnings[:_MOST_SITES_LISTED]:
         complain(f"{row['site']}: {row['note']}", "yellow")
     if len(warnings) > _MOST_SITES_LISTED:
         complain(f"{len(warnings) - _MOST_SITES_LISTED:,} more warnings.", "yellow")
+
+
+def _line(site: "SiteCheck") -> tuple[str, ...]:
+    s = site.summary
+    span = (f"{s[edge]:%Y-%m-%d}" for edge in ("start", "end"))
+    flags = ", ".join(f"{row['flag']} {row['periods']:,}" for row in site.flags)
+    return s["site"], *span, f"{s['usable_days']:,.0f}", f"{s['gaps']:,}", flags
 
 
 def _show_site(site: "SiteCheck") -> None:

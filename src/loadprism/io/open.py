@@ -133,7 +133,13 @@ def _weather_clock(power: PowerFile, reading: Reading) -> Clock:
     """As the power file, unless the user says otherwise."""
     options = reading.options
     name = options.get("weather_timezone") or options.get("timezone")
-    zone = zone_named(name, "--weather-timezone") if name else power.zone
+    zone = (
+        zone_named(name, "--weather-timezone")
+        if name
+        else None
+        if reading.in_folder
+        else power.zone
+    )
     stamp = options.get("weather_stamp") or options.get("stamp") or power.stamp
     return Clock(zone, stamp, "--weather-timezone", reading.in_folder)
 

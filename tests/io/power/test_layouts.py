@@ -263,3 +263,24 @@ def test_what_a_file_does_not_say_is_asked_for(tmp_path, header, options, messag
 def test_a_running_total_is_not_taken_for_energy_per_period():
     with pytest.raises(InputError, match="running total"):
         open_network(load_mw(periods=1000).cumsum().rename("kWh"))
+
+
+def test_a_wide_file_keeps_every_site_whatever_its_name_or_meter(tmp_path):
+    series = load_mw()
+    header = "time,Long Lane (MW),Long Lane (MVA),Long Lane (A),Dale (MVA),Moor (MW),Empty (MW)"
+    text = rows(header, iso(series.index), *[series] * 5, [""] * len(series))
+    network = open_network(written(tmp_path / "a.csv", text))
+    columns = {name: network.power[name].columns[1] for name in network.sites if name != "Empty"}
+    assert columns == {"Long Lane": "power_mw", "Moor": "power_mw", "Dale": "power_mva"}
+    assert "Not used: 'Long Lane (A)'" in network.notes[0]
+    with pytest.raises(InputError, match="is empty"):
+        network.power["Empty"]
+
+
+def test_a_unit_and_a_zone_above_the_header(tmp_path):
+    series = load_mw()
+    local = series.index.tz_convert("Asia/Tokyo").strftime("%Y,%m,%d,%H:%M")
+    text = rows(
+        "Units:,kW\nTime zone: Asia/Tokyo\n\nYear,Month,Day,Time,value", local, 1e3 * series
+    )
+    assert_same(power_of(written(tmp_path / "a.csv", text)), series)

@@ -89,7 +89,7 @@ def test_a_damaged_number_names_its_row(tmp_path, cell, message):
 
 def test_a_second_table_below_the_first_is_not_read_as_more_rows(tmp_path):
     text = CLEAN + "\nsite,day,Peak\nMüller,2024-02-01T00:00:00Z,9\n"
-    with pytest.raises(InputError, match=r"row 147.*'day' is not a date"):
+    with pytest.raises(InputError, match=r"row 147: another table starts"):
         open_network(written(tmp_path / "a.csv", text))
 
 

@@ -222,3 +222,10 @@ def test_runs_and_members_stay_apart_and_a_mean_keeps_its_own_step():
     assert frame.equals(frame.sort_values(["issue_time", "member", "period_start"]))
     assert list((frame["period_start"] - frame["issue_time"]) / HOUR) == [0, *leads[:-1]] * 4
     np.testing.assert_allclose(frame["ghi_w_m2"], 100 + frame["member"])
+
+
+def test_an_unknown_name_serves_if_it_is_the_only_one_that_fits():
+    others = {"soil temperature (°C)": TEMPERATURE + 1, "POA irradiance (W/m²)": 2 * GHI}
+    assert_weather(weather_of(table(temp_london=TEMPERATURE, **{"Sonne (W/m²)": GHI}, **others)))
+    with pytest.raises(InputError, match="several columns could be temperature_c"):
+        weather_of(table(temp_london=TEMPERATURE, temp_leeds=TEMPERATURE))

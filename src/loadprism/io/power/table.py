@@ -1,6 +1,5 @@
 """The series in a power table, whatever its layout."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import tzinfo
@@ -10,13 +9,14 @@ import pyarrow.compute as pc
 
 from loadprism.io.names import Names, label
 from loadprism.io.options import Stamp
-from loadprism.io.power.columns import POWER, PowerColumns, find_power_columns, header_unit
+from loadprism.io.power.columns import PowerColumns, find_power_columns
 from loadprism.io.power.series import FLAGS, RECORD, Channel
+from loadprism.io.power.values import POWER, header_unit
 from loadprism.io.reading import Reading
 from loadprism.io.tables.numbers import numbers
 from loadprism.io.tables.partition import Records, partition
-from loadprism.io.tables.table import Batch, Table, error_in, listing, words
-from loadprism.io.time.timeline import Clock, Timeline
+from loadprism.io.tables.table import Batch, Table, error_in, listing
+from loadprism.io.time.timeline import Clock, Timeline, stated_zone
 from loadprism.io.time.zones import zone_named
 from loadprism.io.units import Unit, unit_named
 from loadprism.network.arrays import Ints
@@ -42,6 +42,7 @@ class PowerFile:
 def read_power_table(table: Table, reading: Reading, sites: Names) -> PowerFile:
     options = reading.options
     zone = zone_named(name, "--timezone") if (name := options.get("timezone")) else None
+    zone = stated_zone(table) or zone
     timeline = Timeline.of(
         table, Clock(zone, options.get("stamp"), utc_by_default=reading.in_folder)
     )
@@ -104,9 +105,8 @@ def _column_unit(table: Table, name: str, columns: PowerColumns, given: str | No
     """The header's, else one stated above the header, else the user's."""
     if unit := header_unit(name)[1]:
         return power_unit(unit.name, f"{table.name}, column {name!r}")
-    for row in table.preamble:
-        if found := re.fullmatch(r"(?:units?|uom|einheit) (\w+)", words(" ".join(row))):
-            return power_unit(found[1], table.name)
+    if (unit := unit_named(table.stated("units?|uom|einheit"))) and unit.quantity in POWER:
+        return unit
     if given:
         return power_unit(given, "--unit")
     if columns.unit:
@@ -121,7 +121,7 @@ def _flag_codes(batch: Batch, column: str, names: list[str]) -> Ints:
     encoded = pc.dictionary_encode(batch[column].cast("string").fill_null(""))
     found = [label(text).lower() or FLAGS[0] for text in encoded.dictionary.to_pylist()]
     names += [name for name in dict.fromkeys(found) if name not in names]
-    return np.array([names.index(name) for name in found]).take(encoded.indices.to_numpy())
+    return np.asarray(np.array([names.index(name) for name in found])[np.asarray(encoded.indices)])
 
 
 def _note(
@@ -137,6 +137,8 @@ def _note(
         f"{timeline.table.name}: {len(series):,} series of power{source} in {' or '.join(units)}"
         f"{keys}; {timeline.describe()}."
     )
+    if columns.unused:
+        note += f" Not used: {listing(columns.unused, 6)}."
     given = reading.options.get("unit")
     if given and power_unit(given, "--unit").name not in units:
         note += f" The file names its unit, so --unit {given} was not used."

@@ -80,6 +80,17 @@ class Table:
         """The first column whose words match `pattern` in full."""
         return next((name for name in self.columns if re.fullmatch(pattern, words(name))), None)
 
+    def stated(self, key: str) -> str:
+        """A value above the header, after or below a cell whose words match `key`."""
+        for row, below in zip(self.preamble, [*self.preamble[1:], ()], strict=False):
+            name, _, value = ":".join(filter(None, row)).partition(":")
+            if sum(map(bool, row)) <= 2 and re.fullmatch(key, words(name)):
+                return value.strip(": ")
+            for cell, value in zip(row, below, strict=False):
+                if re.fullmatch(key, words(cell)):
+                    return value
+        return ""
+
     def error(self, message: str, row: int | None = None) -> InputError:
         return error_in(self.name, message, row)
 

@@ -52,7 +52,8 @@ def find_time_columns(table: Table) -> TimeColumns:
     clocks = [name for name in searched if share(table, name, _CLOCK) > 0.5]
     dated = [name for name in searched if name not in clocks and _holds_dates(table, name)]
     parts = [table.find(part) for part in _PARTS]
-    unused = (*dated, *clocks, *filter(None, parts))
+    counters = [name for name in searched if name not in dated and _counts(table, name)]
+    unused = (*dated, *clocks, *counters, *filter(None, parts))
     zone = table.find("time ?zone|tz")
     timed = [name for name in dated if (_times_of_day(table, name) > 0).any()]
     timed = [name for name in timed if not re.search(_OTHER_TIME, words(name))]
@@ -62,21 +63,21 @@ def find_time_columns(table: Table) -> TimeColumns:
             return TimeColumns((best,), zone=zone, unused=unused)
     if all(parts[:4]):
         return TimeColumns(tuple(filter(None, parts)), unused=unused)
-    if not dated:
+    if not dated and not all(parts[:3]):
         raise table.error(
             f"no column holds dates or times (it has {listing(table.columns)}). "
             "It needs one, such as 2024-01-31 13:30."
         )
-    day = (max(dated, key=lambda name: not re.search(_OTHER_TIME, words(name))),)
+    dated.sort(key=lambda name: bool(re.search(_OTHER_TIME, words(name))))
+    day = tuple(filter(None, dated[:1] or parts[:3]))
     if slots := _slots(table, unused):
         return TimeColumns(day, slots=slots, unused=unused)
-    counters = [name for name in searched if name not in dated and _counts(table, name)]
     periods = [name for name in counters if re.fullmatch(_PERIOD, words(name))]
     if clocks and not periods:
         clock = max(clocks, key=lambda name: stated_stamp(name) != "end")
         return TimeColumns(day, clock=clock, zone=zone, unused=unused)
     hours = [name for name in counters if re.fullmatch(_HOUR, words(name))]
-    return TimeColumns(day, period=next(iter(periods + hours), None), unused=(*unused, *hours))
+    return TimeColumns(day, period=next(iter(periods + hours), None), unused=unused)
 
 
 def stated_stamp(header: str) -> Stamp | None:

@@ -35,7 +35,7 @@ class NumberedPeriods:
             filled = np.ones(number.shape, bool)
         else:
             filled = np.column_stack([matches(batch.text(s), "[1-9]") for s in self.columns.slots])
-            number = np.broadcast_to(np.arange(1.0, filled.shape[1] + 1), filled.shape)
+            number = np.ones(filled.shape).cumsum(axis=1)
         starts = opens + (number - first) * length
         beyond = (starts < opens) | (starts >= closes)
         for at, slot in np.argwhere(beyond & filled)[:1]:

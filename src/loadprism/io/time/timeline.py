@@ -27,6 +27,7 @@ from loadprism.io.time.periods import NumberedPeriods
 from loadprism.io.time.spelling import DAY_S, date_order, stamps, time_of_day
 from loadprism.io.time.zones import clock_evidence, zone_named
 from loadprism.network.arrays import Floats, Ints, Mask
+from loadprism.network.errors import InputError
 
 _ZONE_IN_HEADER = r"(?i)(?<![a-z])(utc|gmt(?![/ ]*bst))(?![a-z]) ?([-+]\d\d?(:?\d\d)?)?"
 _INTERVAL = r"\d:\d\d.*(/| [-–] | to )\d|^\d\d?:\d\d ?[-–] ?\d\d?:\d\d$"
@@ -79,9 +80,9 @@ class Timeline:
         columns = self.columns
         if columns.slots and not self._numbered:
             return "end" if self._slot_times[-1] == DAY_S else "start"
-        if self._numbered or self._hours_from_one:
+        if self._numbered:
             return "start"
-        if self._midnight_closes_day:
+        if self._midnight_closes_day or self._hours_from_one:
             return "end"
         telling = columns.clock or columns.period or columns.date[0]
         return "start" if share(self.table, telling, _INTERVAL) > 0.5 else stated_stamp(telling)
@@ -155,6 +156,21 @@ class Timeline:
 
     def _stamps(self, batch: Batch) -> tuple[Floats, Mask]:
         columns = self.columns
+        seconds, utc = self._dates(batch)
+        if columns.clock:
+            clock, offset = _times_of_day(batch.text(columns.clock))
+            clock[(clock == 0) & self._midnight_closes_day] = DAY_S
+            return seconds // DAY_S * DAY_S + clock - np.nan_to_num(offset), ~np.isnan(offset)
+        if columns.period and not self._numbered:
+            count = counts(batch, columns.period)
+            hours = count // 100 + count % 100 / 60 if self._largest_count > 300 else count
+            seconds = np.rint(seconds + 3600 * hours)
+        elif columns.period:
+            seconds = np.where(np.isnan(counts(batch, columns.period)), np.nan, seconds)
+        return seconds, utc & (not self._numbered)
+
+    def _dates(self, batch: Batch) -> tuple[Floats, Mask]:
+        columns = self.columns
         if len(columns.date) > 1:
             return self._from_parts(batch), np.zeros(len(batch), bool)
         cells = batch[columns.date[0]]
@@ -163,29 +179,17 @@ class Timeline:
             cells = pc.binary_join_element_wise(cells, zones, " ")
         if (columns.period or columns.clock or columns.slots) and getattr(cells.type, "tz", None):
             cells = pc.local_timestamp(cells)
-        seconds, utc = stamps(cells, self._order)
-        if columns.clock:
-            clock, offset = _times_of_day(batch.text(columns.clock))
-            clock[(clock == 0) & self._midnight_closes_day] = DAY_S
-            return seconds // DAY_S * DAY_S + clock - np.nan_to_num(offset), ~np.isnan(offset)
-        if columns.period and not self._numbered:
-            count = counts(batch, columns.period)
-            hours = count // 100 + count % 100 / 60 if self._largest_count > 300 else count
-            seconds = np.rint(seconds + 3600 * (hours - self._hours_from_one))
-        elif columns.period:
-            seconds = np.where(np.isnan(counts(batch, columns.period)), np.nan, seconds)
-        return seconds, utc & (not self._numbered)
+        return stamps(cells, self._order)
 
     def _from_parts(self, batch: Batch) -> Floats:
-        year, month, day, hour, *minute = (counts(batch, name) for name in self.columns.date)
-        months = np.nan_to_num((year - 1970) * 12 + month - 1).astype(np.int64)
-        first, following = (
-            (months + i).astype("M8[M]").astype("M8[D]").astype(int) for i in (0, 1)
+        year, month, day, *clock = (counts(batch, name) for name in self.columns.date)
+        months = (
+            np.nan_to_num((year - 1970) * 12 + month - 1).astype(np.int64).view("datetime64[M]")
         )
+        first, following = ((months + i).astype("datetime64[D]").view(np.int64) for i in (0, 1))
         valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first) & (year > 0)
-        seconds = (
-            (first + day - 1) * DAY_S + (hour - self._hours_from_one) * 3600 + 60 * sum(minute)
-        )
+        seconds = (first + day - 1) * DAY_S
+        seconds += sum(part * size for part, size in zip(clock, (3600, 60), strict=False))
         return np.where(valid, seconds, np.nan)
 
     @cached_property
@@ -224,10 +228,21 @@ class Timeline:
         """Whether a date's times run from just after midnight to a last row of 00:00."""
         if not self.columns.clock:
             return False
-        head = self.table.head
-        clock, dates = _times_of_day(head.text(self.columns.clock))[0], head[self.columns.date[0]]
-        first = int(np.argmax(clock == 0))
-        return bool(first and clock[first - 1] >= 23 * 3600 and dates[first] == dates[first - 1])
+        clock = _times_of_day(self.table.head.text(self.columns.clock))[0]
+        at = int(np.argmax(clock == 0))
+        if not (at and clock[at - 1] >= 23 * 3600):
+            return False
+        dates = self.table.head.cells.select(self.columns.date)
+        before, midnight, *after = dates[at - 1 : at + 2].to_pylist()
+        return bool(before == midnight and after != [midnight])
+
+
+def stated_zone(table: Table) -> tzinfo | None:
+    """A zone that is named above the header, perhaps as a number of hours."""
+    try:
+        return zone_named(re.sub(r"^(?=\d)", "+", table.stated("time ?zone")), table.name)
+    except InputError:
+        return None
 
 
 def _times_of_day(text: pa.Array) -> Floats:

@@ -111,6 +111,6 @@ def clock_evidence(wall: Ints) -> tuple[str | None, str]:
     if covered:
         return (
             None,
-            "No hour is skipped or repeated on clock-change days, so UTC or a fixed offset is likely.",
+            "No hour is skipped on clock-change days, which suggests UTC or a fixed offset.",
         )
     return None, "The stamps cover no clock-change day, so they give no hint."

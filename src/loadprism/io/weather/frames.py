@@ -39,7 +39,7 @@ def record_type(variables: Sequence[str], run_keys: Sequence[str] = ()) -> np.dt
 
 
 def refuse_coarse(source: str, seconds: Ints) -> None:
-    gaps = np.diff(np.unique(seconds))
+    gaps = np.diff(np.unique(seconds)).astype(np.float64)
     if len(gaps) and (step := float(np.median(gaps))) > _COARSEST_S:
         raise error_in(
             source,

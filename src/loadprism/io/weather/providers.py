@@ -32,8 +32,8 @@ class Provider:
     """The place, or with several, each under its `location_id`."""
     units: Mapping[str, Unit | None] = field(default_factory=dict)
     """If given, only these columns are read."""
-    renamed: Mapping[str, str] = field(default_factory=dict)
-    """The variable that a column adds to, where its name does not say."""
+    ghi_parts: tuple[str, ...] = ()
+    """Columns that add up to global horizontal irradiance, in W/m²."""
     shift_s: int = 0
 
 
@@ -129,8 +129,7 @@ def _pvgis(table: Table, above: str) -> Provider | None:
         )
     minute = table.head.text(table.columns[0])[0].as_py()[-2:]
     shift_s = -60 * int(minute) if minute.isdigit() else 0
-    renamed = dict.fromkeys(plane, "ghi_w_m2")
-    return Provider("PVGIS", UTC, "start", _place(above), renamed=renamed, shift_s=shift_s)
+    return Provider("PVGIS", UTC, "start", _place(above), ghi_parts=tuple(plane), shift_s=shift_s)
 
 
 def _era5(table: Table, above: str) -> Provider | None:

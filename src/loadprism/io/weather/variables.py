@@ -79,7 +79,7 @@ MEANINGS = {
         (("°C", -90, 35), ("°F", 35, 135), _CELSIUS[2]),
     ),
     "relative_humidity_pct": Meaning(
-        f"((relative|rel)?humidity|rh|rhum){_AT_2M}",
+        f"((relative|rel)?humidity|relhum|rh|rhum){_AT_2M}",
         "share",
         (("%", 1.2, 110), ("fraction", 0, 1.2)),
         any_unit=True,
