@@ -11,6 +11,11 @@ _LONGEST_DAYS = 120
 _SHORTEST_DAYS = {"substation": 2, "solar": 10, "wind": 21}
 """Dull or calm weather can look like a half-built plant for this long."""
 
+_SAME_SEASON = {"substation": (1.501, 1.501), "solar": (1.501, 3.01), "wind": (1.501, 3.01)}
+_ANY_SEASON = {"substation": (3.01, 3.01), "solar": (9.01, 3.01), "wind": (9.01, 3.01)}
+"""How many times below and above later days a day must be, to be odd."""
+
+_LEAST_STEP = 1.251
 _SETTLING_DAYS = 7
 _YEAR_DAYS = 364
 _SEASON_DAYS = 15
@@ -35,7 +40,7 @@ def commissioning_periods(readings: Floats, per_day: int, kind: Kind) -> int:
     start, after = (
         known_quantile(part[None], 0.5)[0] for part in np.split(level, [length, length + 14])[:2]
     )
-    if start < 1.251 * after and after < 1.251 * start:
+    if start < _LEAST_STEP * after and after < _LEAST_STEP * start:
         return 0
     # The last bad readings may fall in a day that is mostly good.
     return (length + 1) * per_day
@@ -43,19 +48,17 @@ def commissioning_periods(readings: Floats, per_day: int, kind: Kind) -> int:
 
 def _later_range(level: Floats, days: int, kind: Kind) -> tuple[Floats, Floats]:
     """Generous bounds on each early day's level: from a year on, or else from all later days."""
+    # A generator's poor days say nothing of its size, so its low bound rests on its good ones.
     lowest = 0.05 if kind == "substation" else 0.8
-    later = level[None, days:]
-    low = np.full(days, known_quantile(later, lowest)[0] / 3.01)
-    high = np.full(days, known_quantile(later, 0.95)[0] * 3.01)
-    if kind != "substation":
-        # Without the same season to compare, a dark winter is a small share of summer.
-        low /= 3
+
+    def bounds(levels: Floats, factors: tuple[float, float]) -> tuple[Floats, Floats]:
+        below, above = factors
+        return known_quantile(levels, lowest) / below, known_quantile(levels, 0.95) * above
+
     padded = np.append(level, np.full(days + _YEAR_DAYS + _SEASON_DAYS, np.nan))
     seasons = sliding_window_view(padded[_YEAR_DAYS - _SEASON_DAYS :], 2 * _SEASON_DAYS + 1)[:days]
     seen = np.sum(seasons > 0, axis=1) > _SEASON_DAYS
-    return (
-        np.where(seen, known_quantile(seasons, lowest) / 1.501, low),
-        np.where(
-            seen, known_quantile(seasons, 0.95) * (1.501 if kind == "substation" else 3.01), high
-        ),
+    low, high = np.where(
+        seen, bounds(seasons, _SAME_SEASON[kind]), bounds(level[None, days:], _ANY_SEASON[kind])
     )
+    return low, high

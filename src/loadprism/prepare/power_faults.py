@@ -1,7 +1,8 @@
 """Find the readings that a meter or its publisher got wrong, from the readings alone.
 
 Every threshold is relative to the series' own size, resolution and habits at that time of day, so
-flags do not depend on the unit or the sign convention.
+flags do not depend on the unit or the sign convention. Thresholds sit just off round numbers,
+where rounded readings would tie with them and a change of unit could tip the result.
 """
 
 from dataclasses import replace
@@ -59,7 +60,7 @@ def _size(readings: Floats, kind: Kind) -> float:
     distinct = magnitudes[np.diff(magnitudes, prepend=0) > _ARITHMETIC_NOISE * magnitudes]
     size = min(values[int(0.95 * (len(values) - 1))] for values in (magnitudes, distinct))
     if kind == "substation":
-        size = min(size, 10 * magnitudes[len(magnitudes) // 2])
+        size = min(size, 10 * magnitudes[int(0.7 * len(magnitudes))])
     return float(size)
 
 
