@@ -32,5 +32,5 @@ def test_only_a_short_history_is_pooled_and_it_says_so():
     known, pool = known_site(minutes=60), network_pool()
     pd.testing.assert_frame_equal(card_of(known.data(), pool=pool), card_of(known.data()))
     until = pd.Timestamp("2022-02-01", tz="UTC")
-    assert any("lean on 2" in note for note in fitted(known.data(), until, pool=pool).notes)
+    assert any("(2 of them)" in note for note in fitted(known.data(), until, pool=pool).notes)
     assert contribution_of(fit_of(known, until=until)) is None

@@ -137,9 +137,8 @@ class SubstationCard:
         if reason := support.why_no_heating(self.fit):
             return withheld("peak_demand_cold", reason)
         record = winter_record(self.fit.conditions, self.cells)
-        short = (
-            f"The weather record holds {record.winters} winter(s), too short for a 1-in-20 figure"
-        )
+        winters = f"{record.winters} whole winter" + "s" * (record.winters != 1)
+        short = f"The weather record holds {winters}, too short for a 1-in-20 figure"
         if record.winters < 2:
             return withheld("peak_demand_cold", f"{short}. Add earlier years of temperature.")
         note = f"For three days at {record.design_c(3):.1f} °C. "
@@ -155,6 +154,7 @@ class SubstationCard:
         limit_mw = self.fit.conditions.site.limit_mw
         if limit_mw is None:
             return
-        for name, peak in zip(("headroom", "headroom_cold"), sizing, strict=False):
-            note = f"The limit of {limit_mw:g} MW, less {peak.quantity}."
+        names = {"headroom": "peak demand", "headroom_cold": "peak in severe cold"}
+        for (name, words), peak in zip(names.items(), sizing, strict=False):
+            note = f"The limit of {limit_mw:g} MW, less the {words}."
             yield untested(name, limit_mw - peak.estimate, note, otherwise=peak.note)

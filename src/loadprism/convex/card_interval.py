@@ -48,7 +48,7 @@ def with_shape_error(problem: Problem, quantity: str, noise: Interval) -> Interv
     jackknife already holds them.
     """
     term = next(term for term in problem.columns.values() if quantity in term.quantities)
-    estimate, (below, above) = noise.estimate, term.shape_error
+    estimate, (below, above) = noise.estimate, term.shape_error.get(quantity, (0.0, 0.0))
     faked = _FAKED_SOLAR.get(quantity, 0.0)
     low = estimate - np.hypot(np.maximum(estimate - noise.low, below * estimate), faked)
     high = np.maximum(noise.high, (1 + above) * estimate)

@@ -45,8 +45,8 @@ class Columns:
     """What the term reports, as weights on its coefficients."""
     by_season_year: Floats | None = None
     """(season-years, count): weights that give the capacity in each season-year."""
-    shape_error: tuple[float, float] = (0.0, 0.0)
-    """The shares by which the truth may lie below and above its quantities, however quiet the
+    shape_error: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """The shares by which the truth may lie below and above a quantity, however quiet the
     readings, because the term's shape and weather are not the real ones."""
 
     def size(self, bands: int) -> int:

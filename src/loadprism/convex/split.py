@@ -130,8 +130,8 @@ def split_history(
     split = replace(split.without(~fit.design.rows, Flag.NO_WEATHER), fit=fit)
     if fitter.pool and fit.layout.years < POOLED_YEARS:
         split = split.noting(
-            f"The history is short, so heating and seasonal terms lean on {fitter.pool.sites} "
-            "longer-running substation(s) of this network."
+            f"The history is short, so heating and seasonal terms lean on the network's "
+            f"longer-running substations ({fitter.pool.sites} of them)."
         )
     return split
 

@@ -12,14 +12,14 @@ from loadprism.network.arrays import Floats
 from loadprism.physics import pv
 from loadprism.prepare.conditions import Conditions
 
-_SHAPE_ERROR = (0.06, 0.13)
+_SHAPE_ERROR = {"pv_capacity": (0.10, 0.15), "pv_energy": (0.06, 0.12)}
 _CLOUD_COVER_IS_WORSE = 3.0
 
 
-def shape_error(conditions: Conditions) -> tuple[float, float]:
+def shape_error(conditions: Conditions) -> dict[str, tuple[float, float]]:
     """Set on simulated fleets under skies that the fit does not see. Errors shrink the estimate."""
     factor = _CLOUD_COVER_IS_WORSE if conditions.ghi_is_from_cloud else 1.0
-    return factor * _SHAPE_ERROR[0], factor * _SHAPE_ERROR[1]
+    return {name: (factor * below, factor * above) for name, (below, above) in _SHAPE_ERROR.items()}
 
 
 def single_plane(conditions: Conditions) -> Floats:
