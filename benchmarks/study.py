@@ -48,12 +48,12 @@ def study() -> None:
 
 
 def confirm() -> None:
-    """The default's intervals on draws and data that its constants were not chosen on."""
+    """The default's intervals on fresh draws, and on other data."""
     one_year = loadprism.ModelOptions(window_years=1)
     cases = {
-        "wpd, fresh seed": (DATA / "wpd", {"seed": 1}),
-        "wpd, last year only": (DATA / "wpd", {"seed": 2, "options": one_year}),
-        "the demo (synthetic)": (SyntheticNetwork().network(), {}),
+        "wpd, fresh seed": (DATA / "wpd", {"seed": 11}),
+        "wpd, last year only": (DATA / "wpd", {"seed": 12, "options": one_year}),
+        "the demo (synthetic)": (SyntheticNetwork().network(), {"seed": 13}),
         "hamelin": (DATA / "hamelin", {"draws": 600}),
     }
     with tempfile.TemporaryDirectory() as folder:
@@ -73,6 +73,7 @@ def gate() -> None:
         "wpd": loadprism.open_network(DATA / "wpd"),
         "hamelin": loadprism.open_network(DATA / "hamelin"),
         "nyc": loadprism.open_network(DATA / "nyc"),
+        "the demo (synthetic)": SyntheticNetwork().network(),
         "100 five-year sites (synthetic)": SyntheticNetwork(100, 5).network(),
     }
     for name, network in networks.items():
@@ -83,7 +84,7 @@ def gate() -> None:
         print(f"\n{name}: {time.process_time() - began:.1f} s")
         for (family, length), verdict in shared.gate.verdicts.items():
             shares = " / ".join(f"{share:.0%}" for share in verdict.coverage.values())
-            print(f"  {length.words:16} {family:9} {shares:12} {verdict.label}")
+            print(f"  {length.words:16} {family:9} {shares:12} {verdict.draws:5} {verdict.label}")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,9 @@ from loadprism.convex.options import ModelOptions
 @pytest.fixture(scope="package")
 def hosts():
     """Two hourly sites, each with two season-years and most months twice."""
-    sites = (known_site(replace(OXFORD, name=f"site {i}"), days=600, minutes=60, seed=i) for i in (0, 1))
+    sites = (
+        known_site(replace(OXFORD, name=f"site {i}"), days=600, minutes=60, seed=i) for i in (0, 1)
+    )
     return [host_of(site.data(), None, ModelOptions()) for site in sites]
 
 

@@ -53,7 +53,9 @@ def against_negated(check):
 def test_an_arm_that_keeps_a_term_it_should_drop(failed, monkeypatch):
     sound = Arm.problem
     monkeypatch.setattr(
-        Arm, "problem", lambda arm, host: sound(arm, host) if arm.options.drift else host.reference.problem
+        Arm,
+        "problem",
+        lambda arm, host: sound(arm, host) if arm.options.drift else host.reference.problem,
     )
     assert failed() == ["Independent fits agree"]
 
@@ -77,7 +79,8 @@ def test_a_bootstrap_that_undercovers(failed):
 def test_resamples_that_ignore_quarters(failed, monkeypatch):
     free = partial(intervals.month_bootstrap, by_quarter=False)
     monkeypatch.setattr(
-        "loadprism.calibration.estimates.month_bootstrap", lambda design, rng, **_: free(design, rng)
+        "loadprism.calibration.estimates.month_bootstrap",
+        lambda design, rng, **_: free(design, rng),
     )
     assert failed() == ["Resamples keep each quarter's size"]
 

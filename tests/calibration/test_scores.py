@@ -27,7 +27,9 @@ def cell(scores, **labels):
 
 
 def measured(measures, figure, arm, quantity):
-    (value,) = (m.value for m in measures if (m.figure, m.arm, m.quantity) == (figure, arm, quantity))
+    (value,) = (
+        m.value for m in measures if (m.figure, m.arm, m.quantity) == (figure, arm, quantity)
+    )
     return value
 
 
@@ -38,7 +40,9 @@ def test_the_default_arm_is_a_whole_fit_of_each_synthetic_substation(draws, scor
     alone = fit_terms(real.conditions, power, real.terms, point_mw=1.0)
     expected = card_intervals(alone.problem, alone.moments)["pv_capacity"]
     rows = cell(scores, arm="default", truth="T-fleet", interval="card", family="capacity")
-    np.testing.assert_allclose(rows.iloc[7][["estimate", "low", "high"]].tolist(), np.ravel(expected))
+    np.testing.assert_allclose(
+        rows.iloc[7][["estimate", "low", "high"]].tolist(), np.ravel(expected)
+    )
 
 
 def test_the_gate_counts_what_the_study_counts(draws):
@@ -49,6 +53,9 @@ def test_the_gate_counts_what_the_study_counts(draws):
         rows = matching(table, {"family": family, "truth": truth, "interval": "card"})
         shares = rows.set_index("noise").coverage[["real", "independent"]]
         assert shares.tolist() == pytest.approx(trial.coverage[family])
+    again = trial_of(draws.host, draws.donors, 12, seed=3, wanted=["heating"], repeat=1)
+    assert list(again.coverage) == ["heating"]
+    assert again.coverage["heating"] != trial.coverage["heating"]
 
 
 def test_the_posterior_interval_is_right_only_for_independent_noise(scores):
@@ -122,7 +129,9 @@ def scored(held_by_site):
 def test_coverage_limits_widen_when_misses_cluster_by_site():
     even = coverage_of(scored([[True] * 75 + [False] * 25] * 4), 0).set_index("target")
     clustered = coverage_of(scored([[True] * 100] * 3 + [[False] * 100]), 0).set_index("target")
-    assert even.coverage.to_dict() == clustered.coverage.to_dict() == {"truth": 0.75, "noise_free": 1}
+    assert (
+        even.coverage.to_dict() == clustered.coverage.to_dict() == {"truth": 0.75, "noise_free": 1}
+    )
     binomial = 0.75 - 1.96 * np.sqrt(0.75 * 0.25 / 400)
     assert even.coverage_low["truth"] == pytest.approx(binomial, abs=0.01)
     assert clustered.coverage_low["truth"] <= 0.5

@@ -14,10 +14,7 @@ from loadprism.report.study_charts import figures
 from loadprism.report.study_folder import write_study
 
 AWKWARD = "</script><b>{{ 7*7 }}"
-CONTRACT = (
-    "arm truth noise interval family target coverage coverage_low coverage_high relative_width "
-    "bias_points draws"
-).split()
+CONTRACT = ["arm", "truth", "noise", "interval", "family", "target", "coverage", "coverage_low", "coverage_high", "relative_width", "bias_points", "draws"]
 PLAN = """
 arms = ["G-full"]
 post_hoc_arms = ["G-0"]
@@ -75,7 +72,10 @@ def test_both_reports_print_every_figure_and_keep_names_as_text(whole, tmp_path)
     for words in ("tau:", "spectral_share:", "G-full-30 (post hoc)", whole.setting.plan_sha256):
         assert words in text
         assert words in page
-    assert f"{whole.cards.coverage.iloc[0]:.0%} of the time" in page[: page.index("pre-registered verdict")]
+    assert (
+        f"{whole.cards.coverage.iloc[0]:.0%} of the time"
+        in page[: page.index("pre-registered verdict")]
+    )
     assert AWKWARD in text
     assert AWKWARD not in page
 

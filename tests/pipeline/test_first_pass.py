@@ -5,6 +5,7 @@ import pytest
 from known_site import OXFORD, known_site
 
 from loadprism import ModelOptions, Network
+from loadprism.calibration.trial import Trial
 from loadprism.pipeline import first_pass as module
 from loadprism.pipeline.executor import open_executor
 
@@ -24,7 +25,8 @@ def network_of(days, weather=("temperature_c", "ghi_w_m2")):
 
 @pytest.fixture
 def first_pass(monkeypatch):
-    def run(network, draws=8, workers=1, seed=0, **options):
+    def run(network, draws=8, rounds=1, workers=1, seed=0, **options):
+        monkeypatch.setattr(module, "_MOST_ROUNDS", rounds)
         monkeypatch.setattr(module, "GATE_DRAWS", draws)
         with open_executor(workers) as executor:
             settings = {"until": None, "options": ModelOptions(**options), "seed": seed}
@@ -39,8 +41,9 @@ def test_the_default_passes_and_a_model_without_seasons_does_not(first_pass):
         season = power.period_start.dt.month.isin([11, 12, 1, 2])
         network.power[name] = power.assign(power_mw=power.power_mw + 0.4 * season)
     gate = first_pass(network, draws=200).gate
-    assert all(verdict.allows_interval for verdict in gate.verdicts.values())
+    assert gate.verdict("pv_energy", 1.1).allows_interval
     verdict = gate.verdict(NIGHT, 1.1)
+    assert verdict.label == "calibrated"
     assert (verdict.draws, verdict.sites) == (200, ("site 0", "site 1"))
     assert f"{verdict.coverage['real']:.0%} of the time" in verdict.sentence
     bare = first_pass(network, draws=40, harmonics=False, drift=False).gate.verdict(NIGHT, 1.1)
@@ -48,11 +51,24 @@ def test_the_default_passes_and_a_model_without_seasons_does_not(first_pass):
     assert not bare.allows_interval
 
 
+def test_only_a_close_call_is_drawn_again(first_pass, monkeypatch):
+    def trial_of(host, donors, draws, seed, families, repeat):
+        shares = {"heating": 0.8, "capacity": 0.69 if repeat == 0 else 0.8, "energy": 0.71}
+        return Trial(host.name, draws, False, {f: [shares[f], 0.8] for f in families})
+
+    monkeypatch.setattr(module, "trial_of", trial_of)
+    verdicts = first_pass(network_of([200]), draws=400, rounds=3).gate.verdicts.values()
+    assert [verdict.draws for verdict in verdicts] == [400, 800, 1200]
+    assert all(verdict.allows_interval for verdict in verdicts)
+
+
 def test_each_length_of_history_is_judged_on_its_own_sites(first_pass):
     shared = first_pass(network_of([400, 220, 60, 0]))
     assert shared.gate.verdict(NIGHT, 1.1).sites == ("site 0",)
     assert shared.gate.verdict(NIGHT, 0.6).sites == ("site 1",)
-    assert shared.gate.verdict(NIGHT, 0.2).label == shared.gate.verdict(NIGHT, 3).label == "untested"
+    assert (
+        shared.gate.verdict(NIGHT, 0.2).label == shared.gate.verdict(NIGHT, 3).label == "untested"
+    )
     assert shared.pool.sites == 1
     assert len(pickle.dumps(shared)) < 10_000
 

@@ -65,6 +65,12 @@ class Verdict:
     def allows_interval(self) -> bool:
         return self.label in ("calibrated", "too wide")
 
+    @property
+    def is_close(self) -> bool:
+        """Whether chance could have decided that: the worse cell is within two standard errors."""
+        variance = LOWEST_COVERAGE * (1 - LOWEST_COVERAGE) / self.draws
+        return (min(self.coverage.values()) - LOWEST_COVERAGE) ** 2 < 4 * variance
+
 
 @dataclass(frozen=True)
 class Gate:

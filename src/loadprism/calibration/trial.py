@@ -1,7 +1,7 @@
 """The gate's test: how often the card interval holds a known answer at one site."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,12 +39,27 @@ class Trial:
     """For each family, in the order of `NOISES`."""
 
 
-def trial_of(host: Host, donors: Sequence[Donor], count: int, seed: int) -> Trial:
-    """Fit `count` synthetic substations in each noise cell, just as the site itself was fitted."""
+def trial_of(
+    host: Host,
+    donors: Sequence[Donor],
+    count: int,
+    seed: int,
+    wanted: Collection[str] = tuple(GATE_TRUTHS),
+    repeat: int = 0,
+) -> Trial:
+    """Fit `count` synthetic substations in each noise cell, just as the site itself was fitted.
+
+    Only the `wanted` families are tested. Each `repeat` has draws of its own.
+    """
     design = host.fit.design
-    families = {name: family for name in design.quantities if (family := family_of(name))}
+    families = {
+        name: family
+        for name in design.quantities
+        if (family := family_of(name)) and family in wanted
+    }
     held = defaultdict(list)
-    for batch, size in enumerate(batch_sizes(count, _BATCH)):
+    sizes = batch_sizes(count, _BATCH)
+    for batch, size in enumerate(sizes, repeat * len(sizes)):
         draws = Draws(host, donors, size, seed, batch)
         noises = draws.noise_moments(design).values()
         for name in dict.fromkeys(GATE_TRUTHS[family] for family in families.values()):
@@ -65,7 +80,7 @@ def verdict_of(family: str, trials: Sequence[Trial]) -> Verdict:
     """Pool the trials that tested a family."""
     counts = [trial.draws for trial in trials]
     shares = np.average([trial.coverage[family] for trial in trials], axis=0, weights=counts)
-    sites = tuple(trial.site for trial in trials)
+    sites = tuple(dict.fromkeys(trial.site for trial in trials))
     where = f"{len(sites)} of this network's sites" if len(sites) > 1 else "one site"
     whose = "its own" if all(trial.own_noise for trial in trials) else "real"
     tested, untested = _SCOPE[family]

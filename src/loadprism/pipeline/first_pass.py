@@ -1,8 +1,9 @@
 """What needs the whole network, learned from a sample before any site is finished."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import pandas as pd
@@ -20,8 +21,9 @@ from loadprism.prepare.grid import DAY_S
 
 SAMPLE_SITES = 8
 GATE_DRAWS = 400
-"""A true 80% then has a standard error of 2 points: five of them from either threshold."""
+"""In a round. A true 80% then has a standard error of 2 points: five of them from either threshold."""
 
+_MOST_ROUNDS = 3
 _LEAST_HOSTS = 4
 _PINNED = Verdict("untested", "The capacity was given, not estimated.")
 
@@ -45,18 +47,49 @@ def first_pass(
 ) -> FirstPass:
     """Test the card interval, and fill the pool. A site that fails here only leaves the sample."""
     sample = sample_of(network, executor, SAMPLE_SITES, until=until, options=options, seed=seed)
+    load = partial(host_data, network, sample)
     verdicts = {}
     for length in LENGTHS:
-        cuts = _cuts(sample, length, until)
-        draws = -(-GATE_DRAWS // max(len(cuts), 1))
-        work = partial(_trial, cuts, sample.donors, options, draws, seed)
-        outcomes = map_sites(executor, work, partial(host_data, network, sample), cuts)
-        trials = [outcome for _, outcome in outcomes if isinstance(outcome, Trial)]
-        for family in GATE_TRUTHS:
-            if tested := [trial for trial in trials if family in trial.coverage]:
-                is_pinned = options.capacity != "fitted" and family != "heating"
-                verdicts[family, length] = _PINNED if is_pinned else verdict_of(family, tested)
+        test = _Test(_cuts(sample, length, until), sample.donors, options, seed, GATE_DRAWS)
+        for family, verdict in _verdicts(test, executor, load).items():
+            is_pinned = options.capacity != "fitted" and family != "heating"
+            verdicts[family, length] = _PINNED if is_pinned else verdict
     return FirstPass(Gate(verdicts), sample.pool())
+
+
+@dataclass(frozen=True)
+class _Test:
+    """One round of trials, shared evenly among the sites in `cuts`."""
+
+    cuts: Mapping[str, pd.Timestamp | None]
+    donors: Sequence[Donor]
+    options: ModelOptions
+    seed: int
+    draws: int
+    families: tuple[str, ...] = (*GATE_TRUTHS,)
+    repeat: int = 0
+
+    def __call__(self, data: HostData) -> Trial:
+        host = data.host(self.cuts[data.site.site.name], self.options)
+        draws = math.ceil(self.draws / len(self.cuts))
+        return trial_of(host, self.donors, draws, self.seed, self.families, self.repeat)
+
+
+def _verdicts(
+    test: _Test, executor: Executor, load: Callable[[str], HostData]
+) -> dict[str, Verdict]:
+    """A family that ends a round close to losing its interval is drawn again."""
+    trials: list[Trial] = []
+    verdicts: dict[str, Verdict] = {}
+    while test.families and test.repeat < _MOST_ROUNDS:
+        outcomes = map_sites(executor, test, load, test.cuts)
+        trials += [outcome for _, outcome in outcomes if isinstance(outcome, Trial)]
+        for family in test.families:
+            if tested := [trial for trial in trials if family in trial.coverage]:
+                verdicts[family] = verdict_of(family, tested)
+        close = tuple(family for family, verdict in verdicts.items() if verdict.is_close)
+        test = replace(test, families=close, repeat=test.repeat + 1)
+    return verdicts
 
 
 def _cuts(
@@ -74,14 +107,3 @@ def _cuts(
             end_s = member.start_s + length.typical_years * YEAR_DAYS * DAY_S
             cuts[name] = pd.Timestamp(int(end_s), unit="s", tz="UTC")
     return cuts
-
-
-def _trial(
-    cuts: dict[str, pd.Timestamp | None],
-    donors: Sequence[Donor],
-    options: ModelOptions,
-    draws: int,
-    seed: int,
-    data: HostData,
-) -> Trial:
-    return trial_of(data.host(cuts[data.site.site.name], options), donors, draws, seed)
