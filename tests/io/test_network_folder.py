@@ -146,3 +146,16 @@ def test_more_sites_than_the_limit(folder, monkeypatch):
     for source in (folder, folder / "power.csv"):
         with pytest.raises(InputError, match="2 sites"):
             open_network(source)
+
+
+def test_power_files_beside_a_sites_table_and_the_weather(folder):
+    (folder / "power.csv").unlink()
+    for name, header in (("007", "MW"), ("farm", "MW"), ("met", "temperature")):
+        SERIES.rename(header).tz_localize(None).to_csv(folder / f"{name}.csv")
+    with pytest.raises(InputError, match="--timezone"):
+        open_network(folder, weather=folder / "met.csv")
+    network = open_network(folder, weather=folder / "met.csv", timezone="UTC")
+    assert [len(network.site_data(name).power) for name in network.sites] == [len(SERIES)] * 2
+    assert not any("Left out" in note for note in network.notes)
+    with pytest.raises(InputError, match="'unit' cannot change a Network"):
+        open_network(network, unit="kW")

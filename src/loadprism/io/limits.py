@@ -2,8 +2,8 @@
 
 SITES = 20_000
 COLUMNS = 20_000
-YEARS = 40
-"""From one site's first reading to its last."""
+POWER_YEARS, WEATHER_YEARS = 40, 100
+"""From the first row of a site or place to its last."""
 FIRST_YEAR, LAST_YEAR = 1940, 2099
 WORKBOOK_BYTES = 500_000_000
 """Unpacked. A workbook is read whole, unlike CSV and Parquet."""

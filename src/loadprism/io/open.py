@@ -20,7 +20,6 @@ from loadprism.io.reading import Reading, checked, several
 from loadprism.io.sites import read_sites, site_of
 from loadprism.io.tables.table import listing
 from loadprism.io.time.timeline import Clock
-from loadprism.io.time.zones import zone_named
 from loadprism.io.weather.places import by_place, read_weather
 from loadprism.io.weather.table import WeatherFile
 from loadprism.network.errors import InputError
@@ -37,6 +36,11 @@ def open_network(source: Source, **options: Unpack[ReadOptions]) -> Network:
     """
     options = checked(options)
     if isinstance(source, Network):
+        given = {
+            name for name, value in options.items() if value is not None and value is not False
+        }
+        if idle := sorted(given - {"site"}):
+            raise InputError(f"{listing(idle)} cannot change a Network. Pass the files instead.")
         return _narrowed(source, several(options.get("site")))
     tables = _tables(source)
     reading = Reading(options, in_folder="sites" in tables)
@@ -132,16 +136,10 @@ def _weather_files(
 def _weather_clock(power: PowerFile, reading: Reading) -> Clock:
     """As the power file, unless the user says otherwise."""
     options = reading.options
-    name = options.get("weather_timezone") or options.get("timezone")
-    zone = (
-        zone_named(name, "--weather-timezone")
-        if name
-        else None
-        if reading.in_folder
-        else power.zone
-    )
+    own, shared = reading.zone("weather_timezone"), reading.zone("timezone")
     stamp = options.get("weather_stamp") or options.get("stamp") or power.stamp
-    return Clock(zone, stamp, "--weather-timezone", reading.in_folder)
+    in_utc = reading.in_folder and not shared
+    return Clock(own, stamp, "--weather-timezone", in_utc, inherited=shared or power.zone)
 
 
 def _narrowed(network: Network, wanted: list[str]) -> Network:

@@ -1,9 +1,12 @@
 """What the readers of one input share."""
 
 from dataclasses import dataclass, field
+from datetime import tzinfo
+from typing import Literal
 
 from loadprism.io.options import ReadOptions
 from loadprism.io.tables.partition import Shelf
+from loadprism.io.time.zones import zone_named
 from loadprism.network.errors import InputError
 
 _FILES_DESCRIBED = 5
@@ -16,6 +19,10 @@ class Reading:
     """A network folder's conventions apply: UTC, and stamps that open their period."""
     notes: list[str] = field(default_factory=list)
     shelf: Shelf = field(default_factory=Shelf)
+
+    def zone(self, option: Literal["timezone", "weather_timezone"]) -> tzinfo | None:
+        name = self.options.get(option)
+        return zone_named(name, f"--{option.replace('_', '-')}") if name else None
 
     def describe(self, notes: list[str], role: str) -> None:
         """Keep the notes on the first few files."""

@@ -101,3 +101,10 @@ def test_mva_is_unsigned_unless_it_goes_negative():
     series = load_mw().rename("MVA")
     assert "power_mva" in open_network(series, import_negative=True).power["site"]
     assert "power_mw" in open_network(series - 2).power["site"]
+
+
+def test_a_row_that_spells_its_site_another_way_is_still_that_sites():
+    series = load_mw(freq="5min")
+    frame = series.rename("MW").to_frame().assign(site="North")
+    frame.iloc[1, 1] = "NORTH "
+    assert_same(power_of(frame), series.resample("30min").mean())

@@ -229,3 +229,11 @@ def test_an_unknown_name_serves_if_it_is_the_only_one_that_fits():
     assert_weather(weather_of(table(temp_london=TEMPERATURE, **{"Sonne (W/m²)": GHI}, **others)))
     with pytest.raises(InputError, match="several columns could be temperature_c"):
         weather_of(table(temp_london=TEMPERATURE, temp_leeds=TEMPERATURE))
+
+
+def test_weather_does_not_inherit_utc_against_its_own_clock_change():
+    temperature = load_mw("2024-03-30", freq="h")
+    local = table(temp=temperature).tz_convert("Europe/Berlin").tz_localize(None)
+    with pytest.raises(InputError, match="--weather-timezone Europe/Berlin"):
+        weather_of(local, timezone="UTC")
+    assert_same(weather_of(local, weather_timezone="Europe/Berlin")["temperature_c"], temperature)

@@ -50,13 +50,20 @@ def find_power_columns(
     """`sites` are the names that the sites table lists."""
     spoken_for = {*time.used, *time.unused, *time.slots}
     free = [name for name in table.columns if name not in spoken_for]
-    values = asked_for(table, free, several(options.get("column")))
+    values = series_names(asked_for(table, free, several(options.get("column"))))
     free = [name for name in free if name not in values and not _is_row_number(table, name)]
-    named = [name for name in free if _is_identifier(table, name)]
-    numeric = [name for name in free if name not in named and is_numeric(table, name)]
-    texts = [name for name in free if name not in named and name not in numeric]
-    if not values and not time.slots:
-        values = evident(table, numeric, sites)
+    named, numeric, texts = [], [], []
+    for name in free:
+        if _is_identifier(table, name):
+            named.append(name)
+        elif is_numeric(table, name):
+            numeric.append(name)
+        else:
+            texts.append(name)
+    if time.slots:
+        values = {time.slots[0]: ""}
+    elif not values:
+        values = series_names(evident(table, numeric, sites))
     unit = next((name for name in texts if _holds_units(table, name)), None)
     site = table.find("site") or next((n for n in named if re.fullmatch(_SITE, words(n))), None)
     others = [name for name in named + texts if name not in (site, unit) and words(name) != "flag"]
@@ -65,7 +72,7 @@ def find_power_columns(
         repeating = [n for n in named if len(pc.unique(table.head[n])) < len(table.head) / 2]
         parts = repeating[:1]
     unused = tuple(name for name in numeric if name not in values and words(name) != "flag")
-    return PowerColumns(series_names(values), site, tuple(parts), unit, unused)
+    return PowerColumns(values, site, tuple(parts), unit, unused)
 
 
 def _is_identifier(table: Table, name: str) -> bool:

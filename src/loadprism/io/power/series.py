@@ -7,6 +7,7 @@ from datetime import tzinfo
 import numpy as np
 import pandas as pd
 
+from loadprism.io import limits
 from loadprism.io.options import Stamp
 from loadprism.io.tables.partition import Records
 from loadprism.io.tables.table import error_in
@@ -75,7 +76,7 @@ def _read(channel: Channel, records: Records, notes: list[str]) -> Readings:
     if (absent := records["seconds"] == NO_PERIOD).any():
         records = records[~absent]
     seconds, values, flags = records["seconds"], records["value"], records["flag"]
-    refuse_strays(channel.source, seconds, records["row"])
+    refuse_strays(channel.source, seconds, records["row"], limits.POWER_YEARS)
     if channel.wall_clock:
         blank = ~(abs(values) > 0)
         seconds, keep, doubtful = leave_wall_clock(
@@ -100,6 +101,8 @@ def _read(channel: Channel, records: Records, notes: list[str]) -> Readings:
     values = channel.unit.convert(values, lengths)
     # Some operators give MVA the sign of the active power.
     signed = channel.unit.quantity == "active" or bool(np.mean(values < 0) > 0.01)
+    if signed and channel.unit.quantity != "active":
+        notes.append(f"{channel.column!r} goes negative, so its MVA were taken as signed MW.")
     return Readings(starts, lengths, values, flags, channel.flag_names, signed)
 
 

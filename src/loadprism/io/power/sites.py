@@ -53,7 +53,7 @@ def read_power(
     files: list[PowerFile] = []
     faults: dict[str, InputError] = {}
     known = Names(listed)
-    for each in sources_in(source):
+    for each in _without_weather(sources_in(source), reading.options.get("weather")):
         name = label(stem(each)) if isinstance(each, Path) else PowerFile.stem
         try:
             files.append(replace(_read_file(each, reading, known), stem=name))
@@ -72,6 +72,14 @@ def read_power(
     for name, fault in faults.items():
         meters.setdefault(known.spelled(name), Meter()).fault = fault
     return meters, files[0]
+
+
+def _without_weather(sources: list[Source], weather: Source) -> list[Source]:
+    """The weather file may lie in the folder of power files."""
+    if weather is None or len(sources) == 1:
+        return sources
+    taken = {each.resolve() for each in sources_in(weather) if isinstance(each, Path)}
+    return [each for each in sources if not (isinstance(each, Path) and each.resolve() in taken)]
 
 
 def _read_file(source: Source, reading: Reading, sites: Names) -> PowerFile:

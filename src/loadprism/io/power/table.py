@@ -1,8 +1,9 @@
 """The series in a power table, whatever its layout."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import tzinfo
+from functools import partial
 
 import numpy as np
 import pyarrow.compute as pc
@@ -14,10 +15,9 @@ from loadprism.io.power.series import FLAGS, RECORD, Channel
 from loadprism.io.power.values import POWER, header_unit
 from loadprism.io.reading import Reading
 from loadprism.io.tables.numbers import numbers
-from loadprism.io.tables.partition import Records, partition
+from loadprism.io.tables.partition import Parts, Records, partition
 from loadprism.io.tables.table import Batch, Table, error_in, listing
 from loadprism.io.time.timeline import Clock, Timeline, stated_zone
-from loadprism.io.time.zones import zone_named
 from loadprism.io.units import Unit, unit_named
 from loadprism.network.arrays import Ints
 from loadprism.network.errors import InputError
@@ -41,58 +41,76 @@ class PowerFile:
 
 def read_power_table(table: Table, reading: Reading, sites: Names) -> PowerFile:
     options = reading.options
-    zone = zone_named(name, "--timezone") if (name := options.get("timezone")) else None
-    zone = stated_zone(table) or zone
-    timeline = Timeline.of(
-        table, Clock(zone, options.get("stamp"), utc_by_default=reading.in_folder)
-    )
+    zone = stated_zone(table) or reading.zone("timezone")
+    timeline = Timeline.of(table, Clock(zone, options.get("stamp"), in_folder=reading.in_folder))
     columns = find_power_columns(table, timeline.columns, options, sites)
-    channels = columns.values or {timeline.columns.slots[0]: ""}
-    units = {name: _column_unit(table, name, columns, options.get("unit")) for name in channels}
-    # Only a table in the network folder's layout has flags that mean what ours do.
-    flag = (
-        table.find("flag")
-        if table.find("period start") and table.find("power mw|power mva")
-        else None
-    )
+    units = {
+        name: _column_unit(table, name, columns, options.get("unit")) for name in columns.values
+    }
     flag_names = list(FLAGS)
-
-    def parse(batch: Batch) -> tuple[Batch, dict[str, Records]]:
-        batch, seconds = timeline.read(batch)
-        common = np.zeros(seconds.shape, RECORD)
-        common["seconds"], common["row"].T[...] = seconds, batch.rows
-        if flag:
-            common["flag"] = _flag_codes(batch, flag, flag_names)
-        parsed = {name: common.copy() if len(channels) > 1 else common for name in channels}
-        for name, records in parsed.items():
-            cells = [numbers(table, batch, each) for each in timeline.columns.slots or (name,)]
-            records["value"] = np.column_stack(cells) if seconds.ndim > 1 else cells[0]
-        return batch, parsed
-
+    parse = partial(_parse, timeline, list(units), flag_names)
+    parts = partition(table, columns.keys, list(units), parse, reading.shelf)
     series: dict[tuple[str, str], list[Channel]] = {}
-    parts = partition(table, columns.keys, list(channels), parse, reading.shelf)
-    for (key, name), records in parts.items():
-        labels = dict(zip(columns.keys, key, strict=True))
-        unit = units[name]
-        if columns.unit and labels[columns.unit]:
-            unit = unit_named(labels[columns.unit]) or header_unit(labels[columns.unit])[1]
-        if not unit or unit.quantity not in POWER:
-            continue
-        if blank := [
-            column for column in (columns.site, *columns.parts) if column and not labels[column]
-        ]:
-            if not np.isnan((rows := records())["value"]).all():
-                raise table.error(f"{blank[0]!r} is empty. Fill it in every row.", rows["row"][0])
-            continue
-        part = " ".join(filter(None, [*(labels[part] for part in columns.parts), channels[name]]))
-        channel = Channel(
-            table.name, name, records, unit, timeline.stamp, timeline.wall_clock, flag_names
+    for (site, part, name, unit), pieces in _labelled(table, columns, units, parts, sites).items():
+        records = pieces[0] if len(pieces) == 1 else partial(_in_file_order, pieces)
+        series.setdefault((site, part), []).append(
+            Channel(
+                table.name, name, records, unit, timeline.stamp, timeline.wall_clock, flag_names
+            )
         )
-        series.setdefault((labels.get(columns.site or "", ""), part), []).append(channel)
     if not series:
         raise table.error(f"no row holds a reading in a unit of power ({_UNITS_ACCEPTED}).")
     note = _note(timeline, columns, series, reading)
     return PowerFile(series, note, timeline.zone, timeline.stamp)
+
+
+def _parse(
+    timeline: Timeline, columns: list[str], flag_names: list[str], batch: Batch
+) -> tuple[Batch, dict[str, Records]]:
+    table = timeline.table
+    batch, seconds = timeline.read(batch)
+    common = np.zeros(seconds.shape, RECORD)
+    common["seconds"], common["row"].T[...] = seconds, batch.rows
+    # Only a table in the network folder's layout has flags that mean what ours do.
+    if (flag := table.find("flag")) and table.find("period start") and table.find("power (mw|mva)"):
+        common["flag"].T[...] = _flag_codes(batch, flag, flag_names)
+    parsed = {name: common.copy() if len(columns) > 1 else common for name in columns}
+    for name, records in parsed.items():
+        cells = [numbers(table, batch, each) for each in timeline.columns.slots or (name,)]
+        records["value"] = np.column_stack(cells) if seconds.ndim > 1 else cells[0]
+    return batch, parsed
+
+
+def _labelled(
+    table: Table,
+    columns: PowerColumns,
+    units: Mapping[str, Unit | None],
+    parts: Parts,
+    sites: Names,
+) -> dict[tuple[str, str, str, Unit], list[Callable[[], Records]]]:
+    """The rows of power under their site, part, column and unit, however each row spells those."""
+    labelled: dict[tuple[str, str, str, Unit], list[Callable[[], Records]]] = {}
+    spellings = Names()
+    for (key, name), records in parts.items():
+        cells = dict(zip(columns.keys, key, strict=True))
+        stated = cells.pop(columns.unit) if columns.unit else ""
+        unit = (unit_named(stated) or header_unit(stated)[1]) if stated else units[name]
+        if not unit or unit.quantity not in POWER:
+            continue
+        if blank := [column for column, cell in cells.items() if not cell]:
+            if not np.isnan((rows := records())["value"]).all():
+                raise table.error(f"{blank[0]!r} is empty. Fill it in every row.", rows["row"][0])
+            continue
+        site = cells.pop(columns.site) if columns.site else ""
+        site = sites.spelled(site) if site in sites else spellings.learn(site)
+        part = spellings.learn(" ".join([*cells.values(), columns.values[name]]).strip())
+        labelled.setdefault((site, part, name, unit), []).append(records)
+    return labelled
+
+
+def _in_file_order(pieces: list[Callable[[], Records]]) -> Records:
+    records = np.concatenate([read() for read in pieces])
+    return records[np.argsort(records["row"], kind="stable")]
 
 
 def power_unit(text: object, where: str) -> Unit:
@@ -131,7 +149,7 @@ def _note(
     reading: Reading,
 ) -> str:
     units = list(dict.fromkeys(c.unit.name for channels in series.values() for c in channels))
-    source = f" from {listing(columns.values, 4)}" if columns.values else ""
+    source = "" if timeline.columns.slots else f" from {listing(columns.values, 4)}"
     keys = f", by {listing(columns.keys)}" if columns.keys else ""
     note = (
         f"{timeline.table.name}: {len(series):,} series of power{source} in {' or '.join(units)}"

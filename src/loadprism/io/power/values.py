@@ -46,7 +46,7 @@ def header_unit(header: str) -> tuple[str, Unit | None]:
 
 def asked_for(table: Table, free: Sequence[str], patterns: Sequence[str]) -> list[str]:
     """The columns that `--column` names, with or without their units, or matches."""
-    chosen: list[str] = []
+    chosen: dict[str, None] = {}
     for pattern in patterns:
         plain = None if "*" in pattern else words(pattern)
         like = (name for name in free if fnmatch.fnmatchcase(name.casefold(), pattern.casefold()))
@@ -60,8 +60,8 @@ def asked_for(table: Table, free: Sequence[str], patterns: Sequence[str]) -> lis
             raise table.error(
                 f"it has no column {pattern!r}. Give --column one of {listing(free)}."
             )
-        chosen += [name for name in found if name not in chosen]
-    return chosen
+        chosen |= dict.fromkeys(found)
+    return list(chosen)
 
 
 def evident(table: Table, numeric: list[str], sites: Names) -> list[str]:
@@ -91,9 +91,9 @@ def evident(table: Table, numeric: list[str], sites: Names) -> list[str]:
 
 def _unitless(table: Table, names: list[str]) -> list[str]:
     names = [name for name in names if not re.search(_NOT_POWER, words(name))]
-    filled = [name for name in names if table.head.cells[name].null_count < len(table.head)]
-    if len(filled) == 1 and re.search(_MEASURES, words(filled[0])):
-        return filled
+    filled = {name for name in names if table.head.cells[name].null_count < len(table.head)}
+    if len(filled) == 1 and re.search(_MEASURES, words(min(filled))):
+        return list(filled)
     # An empty column among sites is a site too, which fails by name or fills further down.
     return [name for name in names if name in filled or not re.fullmatch(_UNNAMED, words(name))]
 

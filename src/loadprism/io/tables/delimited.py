@@ -59,7 +59,7 @@ def _separator(lines: list[str]) -> str:
     lines = [line for line in lines if line.strip() and not line.lstrip('"').startswith("#")]
     freed = {}
     for mark in _SEPARATORS:
-        rows = [row for row in _split(lines, mark) if len(row) > 1]
+        rows = [row for row in _split([x for x in lines if mark in x], mark) if len(row) > 1]
         for width, count in Counter(map(len, rows)).most_common(1):
             if count >= 0.3 * len(lines):
                 last = [cell.strip() for cell in [row for row in rows if len(row) == width][-1]]

@@ -15,16 +15,16 @@ _EARLIEST_S = (limits.FIRST_YEAR - 1970) * _YEAR_S - 86_400
 _LATEST_S = (limits.LAST_YEAR + 1 - 1970) * _YEAR_S
 
 
-def refuse_strays(source: str, seconds: Ints, rows: Ints) -> None:
+def refuse_strays(source: str, seconds: Ints, rows: Ints, years: int) -> None:
     """A mistyped year would otherwise stretch the time grid over centuries."""
     first, last = seconds.min(), seconds.max()
-    if first >= _EARLIEST_S and last < _LATEST_S and last - first <= limits.YEARS * _YEAR_S:
+    if first >= _EARLIEST_S and last < _LATEST_S and last - first <= years * _YEAR_S:
         return
     middle = np.median(seconds).clip(_EARLIEST_S, _LATEST_S)
     at = abs(seconds - middle).argmax()
     raise error_in(
         source,
-        f"the stamp {shown(seconds[at])} is beyond the limits: at most {limits.YEARS} years, "
+        f"the stamp {shown(seconds[at])} is beyond the limits: at most {years} years, "
         f"between {limits.FIRST_YEAR} and {limits.LAST_YEAR}. Correct or delete the row.",
         rows[at],
     )

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from loadprism.io.options import DateOrder, Stamp
 from loadprism.io.tables.header import NUMBER
-from loadprism.io.tables.numbers import counts, share
+from loadprism.io.tables.numbers import counts, matches, share
 from loadprism.io.tables.remarks import refuse_unless_remarks
 from loadprism.io.tables.table import Batch, Table, listing, words
 from loadprism.io.time.columns import (
@@ -40,8 +40,10 @@ class Clock:
     zone: tzinfo | None = None
     stamp: Stamp | None = None
     option: str = "--timezone"
-    utc_by_default: bool = False
-    """In a network folder, times are UTC unless they show otherwise."""
+    in_folder: bool = False
+    """In a network folder, `period_start` is UTC."""
+    inherited: tzinfo | None = None
+    """The zone of another file, which holds unless the stamps show otherwise."""
 
 
 @dataclass(frozen=True)
@@ -127,22 +129,28 @@ class Timeline:
     def _default_zone(self) -> tzinfo:
         if self.columns.period and "settlement" in words(self.columns.period):
             return ZoneInfo("Europe/London")  # Settlement periods are Britain's, on its clock.
-        suggested, evidence = clock_evidence(self._stamps_with_readings())
-        if self.given.utc_by_default and not suggested:
-            return UTC
+        own_layout = self.given.in_folder and words(self.columns.date[0]) == "period start"
+        default = UTC if own_layout else self.given.inherited
+        if default and not isinstance(default, timezone):
+            return default
+        seconds = self._stamps(self.table.head)[0]
+        # Some exports keep the skipped hour, and fill it with zeros.
+        telling = ~np.isnan(seconds) & (True if default else self._has_readings())
+        suggested, evidence = clock_evidence(seconds[telling].astype(np.int64))
+        if default and not suggested:
+            return default
         raise self.table.error(
             f"the stamps in {listing(self.columns.used)} do not say which clock they are on. "
             f"{evidence} Name it, as in {self.given.option} {suggested or 'UTC'}"
         )
 
-    def _stamps_with_readings(self) -> Ints:
-        """Some exports keep the skipped hour, and fill it with zeros."""
+    def _has_readings(self) -> Mask:
         head = self.table.head
-        seconds, filled = self._stamps(head)[0], np.zeros(len(head), bool)
+        filled = np.zeros(len(head), bool)
         for name in self.table.columns[:20]:
             if name not in self.columns.unused and share(self.table, name, NUMBER) > 0.5:
-                filled |= pc.match_substring_regex(head.text(name), "[1-9]").to_numpy(False)
-        return seconds[filled & ~np.isnan(seconds)].astype(np.int64)
+                filled |= matches(head.text(name), "[1-9]")
+        return filled
 
     @cached_property
     def _has_offsets(self) -> bool:

@@ -13,6 +13,8 @@ from loadprism.network.arrays import Ints, Mask
 from loadprism.network.errors import InputError
 
 _NOT_A_TIME = np.iinfo(np.int64).min
+_FARTHEST_S = 2**33
+"""Zones have no rules for a stray year such as 9999, which is refused later, by its row."""
 _CLOCK_FAMILIES = {
     "Europe/London": "Europe/London",
     "Europe/Berlin": "Central Europe, such as Europe/Berlin",
@@ -53,10 +55,10 @@ def shown(seconds: float) -> str:
 
 def localised(wall: Ints, zone: tzinfo, summer: bool) -> Ints:
     """UTC seconds, taking a repeated hour as `summer` time or not. A skipped time moves on."""
-    times = pd.DatetimeIndex(wall.view("datetime64[s]"))
-    ambiguous = np.full(len(wall), summer)
-    local = times.tz_localize(zone, ambiguous=ambiguous, nonexistent="shift_forward")
-    return np.asarray(local.tz_convert(None).to_numpy("datetime64[s]").view(np.int64))
+    near = wall.clip(-_FARTHEST_S, _FARTHEST_S)
+    times = pd.DatetimeIndex(near.view("datetime64[s]"))
+    local = times.tz_localize(zone, np.full(len(wall), summer), nonexistent="shift_forward")
+    return np.asarray(local.tz_convert(None).to_numpy("datetime64[s]").view(np.int64) + wall - near)
 
 
 def from_wall_clock(wall: Ints, zone: tzinfo, closes_period: bool) -> tuple[Ints, Mask, Mask]:

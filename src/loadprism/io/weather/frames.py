@@ -7,6 +7,7 @@ from datetime import tzinfo
 import numpy as np
 import pandas as pd
 
+from loadprism.io import limits
 from loadprism.io.options import Stamp
 from loadprism.io.tables.partition import Records
 from loadprism.io.tables.table import error_in
@@ -56,7 +57,7 @@ def weather_frame(records: Records, convention: Convention) -> pd.DataFrame:
         return pd.DataFrame(
             {key: utc_index(np.empty(0, np.int64)) for key in ("period_start", *keys[:1])}
         )
-    refuse_strays(convention.source, records["seconds"], records["row"])
+    refuse_strays(convention.source, records["seconds"], records["row"], limits.WEATHER_YEARS)
     if keys:
         records = _by_run(records, keys)
     edges = (
