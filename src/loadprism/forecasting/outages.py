@@ -83,7 +83,9 @@ def _weather_state(known: Known) -> list[str]:
     ahead = {name: known.runs.newest(name, now, size) for name in known.runs.weather}
     given = {name for name, members in ahead.items() if len(members)}
     needs = _NEEDS[known.history.site.kind]
-    absent = [state for state, variables in needs.items() if not given & variables]
+    # A run is of no use without past weather from which to learn the site's response.
+    seen = known.history.conditions.weather.keys()
+    absent = [state for state, names in needs.items() if not (given & names and seen & names)]
     if len(absent) == len(needs):
         return ["weather_absent"]
     if known.runs.is_observed:

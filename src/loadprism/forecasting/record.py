@@ -15,6 +15,7 @@ from loadprism.forecasting.protocol import HORIZON_DAYS, Known
 from loadprism.forecasting.runs import LONGEST_LEAD_DAYS, Runs, runs_at
 from loadprism.forecasting.spans import during, padded
 from loadprism.network.arrays import Floats
+from loadprism.network.errors import InputError
 from loadprism.network.network import SiteData
 from loadprism.network.vocabulary import WEATHER
 from loadprism.prepare.clock import check_clock
@@ -29,6 +30,7 @@ from loadprism.prepare.weather import known_by, weather_at
 
 _MEMORY_S = 3 * 365 * DAY_S
 """Older readings would carry an eighth of the weight of new ones, so they are not prepared."""
+_LONGEST_SILENCE_YEARS = 20
 _SEASON_S = 84 * DAY_S
 _SETTLING_S = 28 * DAY_S
 """Prepared weather this old no longer changes as more arrives."""
@@ -47,6 +49,11 @@ class Record:
         self._data = replace(data, site=site)
         self._power_s = epoch_seconds(data.power["period_start"])
         self._metered = readings_of(self._since(first_s), _instant(last_s)).grid
+        if last_s > self._metered.end_s + _LONGEST_SILENCE_YEARS * 365 * DAY_S:
+            raise InputError(
+                f"The origin {_instant(last_s):%Y-%m-%d} is more than {_LONGEST_SILENCE_YEARS} "
+                f"years after the last reading of site {site.name!r}. Check the date."
+            )
         start_s, step_s = self._start_s(first_s - _SEASON_S), self._metered.step_s
         end_s = last_s + (LONGEST_LEAD_DAYS + 1) * DAY_S
         self._grid = Grid(start_s, step_s, (end_s - start_s) // step_s)
@@ -137,14 +144,15 @@ class Record:
 def _history(past: Conditions, readings: Readings) -> History:
     grid, site = past.grid, past.site
     power_mw = grid.place(readings.grid.seconds, readings.power_mw)
-    flags = np.nan_to_num(grid.place(readings.grid.seconds, readings.flags), nan=Flag.MISSING)
+    placed = grid.place(readings.grid.seconds, readings.flags.astype(np.float64))
+    flags = np.nan_to_num(placed, nan=Flag.MISSING).astype(np.uint8)
     if not (flags == Flag.OK).any():
         raise NoReadingsError(
             f"Site {site.name!r} has no usable reading before the origin: each is missing, stuck "
             "or excluded. 'loadprism check' shows why."
         )
     observed_mw = power_mw if site.kind == "substation" else -power_mw
-    return History(past, observed_mw, flags.astype(np.uint8), readings.unsigned)
+    return History(past, observed_mw, flags, readings.unsigned)
 
 
 def _instant(second: int) -> pd.Timestamp:

@@ -25,6 +25,7 @@ MEASURES = ("score", "mae", "bias", "coverage", "width", *BELOW)
 _BLOCK_S = 28 * DAY_S
 """Origins this close share their errors, at one site or across sites, so they resample together."""
 _RESAMPLES = 1000
+_LEAST_BLOCKS = 4
 _P5, _P50, _P95 = (QUANTILES.index(name) for name in ("p5", "p50", "p95"))
 
 
@@ -91,39 +92,36 @@ def scores_of(tallies: pd.DataFrame, seed: int) -> pd.DataFrame:
     bands = []
     for lead, days in LEAD_BANDS.items():
         within = tallies[tallies["lead_day"].between(*days)]
-        scores = mean_scores(within, ["method", "scenario"]).merge(_skill(within, seed))
-        bands.append(scores.assign(lead=lead))
+        if within["periods"].any():
+            scores = mean_scores(within, ["method", "scenario"]).merge(_skill(within, seed))
+            bands.append(scores.assign(lead=lead))
     keys = ["method", "scenario", "site", "lead"]
-    table = pd.concat(bands).sort_index(kind="stable").reset_index(drop=True)
+    table = pd.concat(bands).sort_index(kind="stable", ignore_index=True)
     return table[[*keys, "periods", *MEASURES[:5], "skill", "skill_low", "skill_high", *BELOW]]
 
 
 def _skill(tallies: pd.DataFrame, seed: int) -> pd.DataFrame:
     """One minus the score's ratio to the reference's, with blocks of origins resampled."""
-    by_block = tallies.pivot_table(
-        ["score", "periods"], ["method", "scenario", "site"], "block", "sum", fill_value=0
-    )
-    blocks = by_block["score"].shape[1]
-    counts = np.random.default_rng(seed).multinomial(blocks, [1 / blocks] * blocks, _RESAMPLES)
-    counts = np.vstack([np.ones(blocks), counts]).T
+    keys = ["method", "scenario", "site", "block"]
+    sums = tallies.groupby(keys, as_index=False)[["score", "periods"]].sum()
+    reference = sums[(sums["method"] == REFERENCE[0]) & (sums["scenario"] == REFERENCE[1])]
+    paired = sums.merge(reference, on=keys[2:], suffixes=("", "_reference")).query("periods > 0")
     tables = []
-    reference = by_block.loc[REFERENCE]
-    for (method, scenario), own in by_block.groupby(level=["method", "scenario"]):
-        own = own.droplevel(["method", "scenario"])
-        # Blocks that a scenario left without forecasts are left out of the reference too.
-        shared = own["periods"] > 0
-        ours, theirs = (
-            _resampled(rows, shared, counts) for rows in (own, reference.loc[own.index])
-        )
-        skill = 1 - ours / theirs.where(theirs > 0)
-        bounds = skill.iloc[:, 1:].T.quantile([0.05, 0.95]).T
-        enough = pd.concat([pd.Series({ALL_SITES: blocks}), shared.sum(axis=1)]) >= 4
-        table = bounds.where(enough, axis=0).set_axis(["skill_low", "skill_high"], axis=1)
-        tables.append(table.assign(skill=skill[0], method=method, scenario=scenario))
-    return pd.concat(tables).rename_axis("site").reset_index()
-
-
-def _resampled(by_block: pd.DataFrame, shared: pd.DataFrame, counts: Floats) -> pd.DataFrame:
-    """The score of all sites together, and of each, by resample."""
-    sites = (by_block["score"] * shared) @ counts / ((by_block["periods"] * shared) @ counts)
-    return pd.concat([sites.mean().to_frame(ALL_SITES).T, sites])
+    for (method, scenario), rows in paired.groupby(keys[:2]):
+        site, names = pd.factorize(rows["site"])
+        block, blocks = pd.factorize(rows["block"])
+        cube = np.zeros((4, len(names), len(blocks)))
+        cube[:, site, block] = rows[["score", "score_reference", "periods", "periods_reference"]].T
+        shares = np.full(len(blocks), 1 / len(blocks))
+        counts = np.random.default_rng(seed).multinomial(len(blocks), shares, _RESAMPLES)
+        totals = cube @ np.vstack([np.ones(len(blocks)), counts]).T
+        with np.errstate(invalid="ignore", divide="ignore"):  # a resample may miss a site
+            sites = totals[:2] / totals[2:]
+            ours, theirs = np.hstack([np.nansum(sites, axis=1, keepdims=True), sites])
+            skill = pd.DataFrame(1 - ours / theirs, [ALL_SITES, *names])
+        enough = np.append(len(blocks), np.bincount(site)) >= _LEAST_BLOCKS
+        bounds = skill.iloc[:, 1:].quantile([0.05, 0.95], axis=1).to_numpy()
+        low, high = np.where(enough, bounds, np.nan)
+        table = pd.DataFrame({"skill": skill[0], "skill_low": low, "skill_high": high})
+        tables.append(table.assign(method=str(method), scenario=str(scenario)))
+    return pd.concat(tables).reset_index(names="site")

@@ -152,7 +152,7 @@ def _forecast_site(
         rows = rows.assign(
             **{f"{k}_mw": v.astype(np.float32) for k, v in result.components_mw.items()}
         )
-    issued_s = known.runs.issue_s[-1] if len(known.runs.issue_s) else None
+    issued_s = float(known.runs.issue_s[-1]) if len(known.runs.issue_s) else math.nan
     rows["issue_time"] = pd.to_datetime([issued_s] * len(rows), unit="s", utc=True)
     return tuple(pa.Table.from_pandas(t, preserve_index=False) for t in (rows, _recent(known)))
 

@@ -16,8 +16,8 @@ HEADER = ("Method", "Scenario", *_MEASURES, "Under p1", "Over p99", "Skill (90% 
 _MOST_SITE_ROWS = 600
 _WEATHER = {
     "forecast": "Weather was forecast: each origin had only the runs issued before it.",
-    "observed": "Weather was observed, not forecast: the input has no weather runs, so observations "
-    "stood in for them. That flatters every method that uses weather.",
+    "observed": "Weather was observed, not forecast: the input has no weather runs, so "
+    "observations stood in for them. That flatters every method that uses weather.",
     "none": "There was no weather, forecast or observed.",
 }
 
@@ -59,7 +59,7 @@ def backtest_page(found: Scores) -> str:
 def _rows(scores: pd.DataFrame) -> list[list[str]]:
     rows = []
     for names, bands in scores.groupby(["site", "method", "scenario"], sort=False):
-        by_lead = bands.set_index("lead").reindex(LEAD_BANDS)
+        by_lead = bands.set_index("lead").reindex(list(LEAD_BANDS))
         x = by_lead.loc["all"].to_dict()
         points = [*by_lead["score"], x["mae"], x["bias"]]
         bounds = f" ({x['skill_low']:.0%} to {x['skill_high']:.0%})" * pd.notna(x["skill_low"])
@@ -77,7 +77,7 @@ def _rows(scores: pd.DataFrame) -> list[list[str]]:
     return rows
 
 
-def _styled(chart: alt.Chart, table: pd.DataFrame) -> alt.Chart:
+def _styled(chart: alt.Chart, table: pd.DataFrame) -> Any:
     """Colour tells methods apart, unless there are more scenarios; dashes tell the other."""
     colour, dash = sorted(("method", "scenario"), key=lambda name: -table[name].nunique())
     return chart.mark_line(point=alt.OverlayMarkDef(size=14)).encode(

@@ -50,11 +50,9 @@ class Digest:
         has_limit = pd.notna(first.get("limit_mw"))
         chance = float(rows["limit_probability"].max()) if has_limit else 0.0
         limit = (f"{first['limit_mw']:g}", f"{chance:.0%}") if has_limit else ("", "")
-        peaks = (
-            f"{rows[name].max():,.{2 if first['p99'] >= 1 else 3}f}" for name in ("p50", "p95")
-        )
+        peak, high_peak = (f"{rows[name].max():,.3f}" for name in ("p50", "p95"))
         self.title = f"14 days from {first['origin']:%Y-%m-%d %H:%M} UTC"
-        self._lines.append((chance, Line(first["site"], first["warning"], *peaks, *limit)))
+        self._lines.append((chance, Line(first["site"], first["warning"], peak, high_peak, *limit)))
         heapq.heappush(self._drawn, (chance, -len(self._lines), site))
         if len(self._drawn) > _MOST_CHARTS:
             heapq.heappop(self._drawn)
@@ -86,7 +84,7 @@ def _chart(table: pd.DataFrame, columns: list[str]) -> alt.Chart:
     """Data as CSV text, a fraction of the size of JSON records."""
     rows = table[columns].assign(t=table["period_start"].dt.as_unit("ms").astype("int64"))
     text = rows.to_csv(index=False, float_format="%.4g")
-    parsed = alt.CsvDataFormat(type="csv", parse=alt.Parse(**dict.fromkeys(rows.columns, "number")))
+    parsed = {"type": "csv", "parse": dict.fromkeys(rows.columns, "number")}
     x = alt.X("t:T", title=None, scale={"type": "utc"}, axis={"format": "%a %-d %b", "grid": False})
     return alt.Chart(alt.InlineData(text, format=parsed)).encode(x)
 
@@ -96,7 +94,7 @@ def _fan(site: SiteForecast) -> Any:
     shown = ["power_mw", "p50", *(edge for *edges, _ in _BANDS for edge in edges)]
     limited = pd.notna(site.rows.iloc[0].get("limit_mw"))
     base = _chart(table, shown)
-    y = {"title": "MW", "scale": alt.Scale(zero=False)}
+    y: dict[str, Any] = {"title": "MW", "scale": alt.Scale(zero=False)}
     layers = [
         base.mark_area(color=COLOURS["accent"], opacity=opacity).encode(
             alt.Y(f"{low}:Q", **y), y2=high

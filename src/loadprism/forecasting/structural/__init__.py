@@ -1,1 +1,1 @@
-"""The structural forecaster: a convex fit, a tracker of its errors, and weather as a distribution."""
+"""The structural forecaster: a convex fit, a tracker of its errors, and uncertain weather."""

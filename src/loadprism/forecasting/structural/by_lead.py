@@ -1,8 +1,8 @@
 """Small regressions whose coefficients change smoothly with the lead."""
 
 import numpy as np
-from scipy.optimize import nnls
 
+from loadprism.convex.nonnegative import nonnegative
 from loadprism.network.arrays import Floats
 
 _LEAD_WIDTH = 0.25
@@ -10,9 +10,9 @@ _LEAD_WIDTH = 0.25
 
 
 def regress_by_lead(
-    features: Floats,
-    target: Floats,
-    weights: Floats,
+    features: np.ndarray,
+    target: np.ndarray,
+    weights: np.ndarray,
     lead_days: Floats,
     prior: Floats,
     doubt: float,
@@ -28,11 +28,9 @@ def regress_by_lead(
     grams = np.tensordot(nearness, weighted @ features.transpose(0, 2, 1), 1)
     moments = nearness @ (weighted @ target[..., None])[..., 0]
     size = np.sqrt(grams.diagonal(axis1=1, axis2=2))
-    size = np.where(size > 0, size, 1.0)
+    # A feature that fades with the lead must not be revived by a huge coefficient.
+    size = np.maximum(size, np.where(size.any(axis=0), size.max(axis=0) / 3, 1.0))
     matrix = grams / size[:, :, None] / size[:, None, :] + doubt * np.eye(prior.shape[1])
     right = (moments / size + doubt * prior * size)[..., None]
-    if not non_negative:
-        return np.asarray(np.linalg.solve(matrix, right)[..., 0] / size)
-    lower = np.linalg.cholesky(matrix)
-    reduced = np.linalg.solve(lower, right)[..., 0]
-    return np.asarray([nnls(root.T, z)[0] for root, z in zip(lower, reduced, strict=True)] / size)
+    solve = nonnegative if non_negative else np.linalg.solve
+    return np.asarray(solve(matrix, right)[..., 0] / size)

@@ -26,16 +26,18 @@ class Driver(NamedTuple):
     """In which a departure from normal decays to 1/e."""
     skill: float
     """The correlation of a run's first daily mean with the truth."""
+    detail_skill: float
+    """The same for its swings about that mean."""
     skill_days: float
-    """The lead by which that has fallen to 1/e of itself."""
+    """The lead by which `skill` has fallen to 1/e of itself."""
     lags_h: tuple[int, ...]
 
 
 DRIVERS = {
-    "temperature_c": Driver(-70, 60, 3.5, 3.0, 0.96, 9.0, (1, 6, 24, 72, 168)),
-    "dew_point_c": Driver(-80, 40, 4.0, 2.5, 0.95, 8.5, (2, 24)),
-    "clearness": Driver(0, 1.3, 0.25, 1.0, 0.8, 6.0, ()),
-    "wind_m_s": Driver(0, 60, 3.0, 1.0, 0.88, 6.0, (6,)),
+    "temperature_c": Driver(-70, 60, 3.5, 3.0, 0.96, 0.68, 9.7, (1, 6, 24, 72, 168)),
+    "dew_point_c": Driver(-80, 40, 4.0, 2.5, 0.95, 0.55, 9.7, (2, 24)),
+    "clearness": Driver(0, 1.3, 0.25, 1.0, 0.78, 0.35, 7.0, ()),
+    "wind_m_s": Driver(0, 60, 3.0, 1.0, 0.9, 0.55, 7.5, (6,)),
 }
 SUNLIGHT_LAGS_H = (6, 24)
 _DIMMEST_W_M2 = 20.0

@@ -7,14 +7,14 @@ import numpy as np
 from loadprism.convex.fit import effective_capacity_mw
 from loadprism.forecasting.protocol import LEVELS, Forecast, Known
 from loadprism.forecasting.spans import during
-from loadprism.forecasting.structural.drivers import Weather, drivers_of, lagged
+from loadprism.forecasting.structural.drivers import drivers_of, lagged
 from loadprism.forecasting.structural.model import COMPONENTS, Model
 from loadprism.forecasting.structural.outlook import WeatherOutlook, weather_outlook
-from loadprism.forecasting.structural.refits import REACH_DAYS, Refits, inputs_during
-from loadprism.forecasting.structural.rehearsal import Present, Rehearsal, rehearse
+from loadprism.forecasting.structural.refits import REACH_DAYS, Refits
+from loadprism.forecasting.structural.rehearsal import Present, rehearse
+from loadprism.forecasting.structural.spread import DRAWS, Errors, errors_of
 from loadprism.forecasting.structural.terms import Inputs, terms_for
-from loadprism.forecasting.structural.tracker import DRAWS, Errors, track
-from loadprism.network.arrays import Floats
+from loadprism.network.arrays import Floats, Mask
 from loadprism.prepare.history import History
 
 _ESSENTIAL = {
@@ -22,6 +22,8 @@ _ESSENTIAL = {
     "solar": ("clearness",),
     "wind": ("wind_m_s",),
 }
+_ENOUGH_DAYS = 90
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,10 @@ class Workings:
     point_mw: float
     """A hundredth of the site's effective capacity, as known at the origin."""
     weather: WeatherOutlook
-    ahead: Inputs
-    """The horizon under each member of the weather, with its lags."""
     members_mw: Floats
-    """(members, components, periods): the model under each member."""
+    """(members, components, periods): the model under each member of the weather."""
     surprises_mw: Floats
-    """(days, periods of a day): readings less model up to the last reading; NaN where none."""
+    """(days, periods of a day): readings less model, up to the last reading; NaN where none."""
     wait_days: float
     """From the last reading to the horizon."""
     errors: Errors
@@ -54,102 +54,99 @@ class Structural:
         return self.workings(known).forecast
 
     def workings(self, known: Known) -> Workings:
-        history, conditions = known.history, known.conditions
+        history, past = known.history, known.history.conditions
         now, per_day = history.grid.size, history.grid.per_day
-        observed, fitted_rows = _chosen_drivers(history)
+        observed, rows = _chosen_drivers(history)
+        fitted_mw = np.where(rows, history.observed_mw, np.nan)
         terms = terms_for(history.site.kind, observed)
-        power_mw = np.where(fitted_rows, history.observed_mw, np.nan)
-        held = {name: _held(values) for name, values in observed.items()}
-        inputs = Inputs(history.conditions, lagged(held, history.conditions))
-        model, past = self._refits.fit(terms, inputs, power_mw)
+        held = Inputs(past, lagged({name: _held(v) for name, v in observed.items()}, past))
+        model, past_fits = self._refits.fit(terms, held, fitted_mw)
 
         weather = weather_outlook(known, observed)
-        stop = int(np.flatnonzero(history.usable)[-1]) + 1
-        start = max(stop - REACH_DAYS * per_day, 0)
-        filled = Inputs(history.conditions, lagged(weather.past, history.conditions))
-        horizon = during(conditions, now, conditions.grid.size)
-        ahead = Inputs(horizon, lagged(weather.members, horizon, filled.weather))
-        members_mw = np.stack(np.broadcast_arrays(*map(np.atleast_2d, model.parts(ahead))), axis=1)
-        recent_mw = np.array(model.parts(inputs_during(filled, start, stop)))
-        present = Present(stop, now, recent_mw, members_mw.mean(axis=0), history.usable_mw)
+        filled = Inputs(past, lagged(weather.past, past))
+        horizon = during(known.conditions, now, known.conditions.grid.size)
+        ahead = model.parts(Inputs(horizon, lagged(weather.members, horizon, filled.weather)))
+        members_mw = np.stack(np.broadcast_arrays(*np.atleast_2d(*ahead)), axis=1)
 
-        blindness = None
-        lost = [
-            n
-            for n, v in observed.items()
-            if np.isnan(v[max(stop - 14 * per_day, 0) : stop]).mean() > 0.2
-        ]
-        if lost and past:
-            first = past[0].start
-            blind = Inputs(
-                history.conditions,
-                lagged(
-                    {**weather.past, **{n: weather.normals[n][:now] for n in lost}},
-                    history.conditions,
-                ),
-            )
-            effect = np.zeros(now)
-            effect[first:] = sum(model.parts(inputs_during(filled, first, now))) - sum(
-                model.parts(inputs_during(blind, first, now))
-            )
-            blindness = np.isnan(sum(observed[n] for n in lost)) * 1.0, effect
-        rehearsal = rehearse(present, past, power_mw, blindness, conditions.calendar, per_day)
+        stop = now - int(history.usable[::-1].argmax())
+        recent = model.parts(filled.during(max(stop - REACH_DAYS * per_day, 0), stop))
+        present = Present(stop, np.array(recent), members_mw.mean(axis=0))
+        rehearsal = rehearse(known, present, past_fits, fitted_mw)
         point_mw = effective_capacity_mw(history.usable_mw) / 100
-        errors = track(rehearsal, point_mw, fitted_rows.sum() / per_day)
-        quantiles_mw = quantiles_of(known, members_mw.sum(axis=1), errors)
-        components = dict(zip(COMPONENTS, present.ahead_parts_mw, strict=True))
+        errors = errors_of(rehearsal, point_mw, rows.sum() / per_day)
+
+        quantiles_mw = _quantiles(known, members_mw.sum(axis=1), errors)
+        parts_mw = median_parts(known, model, present.ahead_parts_mw, quantiles_mw)
         return Workings(
-            Forecast(quantiles_mw, components),
-            model,
-            point_mw,
-            weather,
-            ahead,
-            members_mw,
-            rehearsal.recent.surprise_mw[-1],
-            rehearsal.wait_days,
-            errors,
+            forecast=Forecast(quantiles_mw, parts_mw),
+            model=model,
+            point_mw=point_mw,
+            weather=weather,
+            members_mw=members_mw,
+            surprises_mw=rehearsal.recent.surprise_mw[-1],
+            wait_days=rehearsal.wait / per_day,
+            errors=errors,
         )
 
 
-def quantiles_of(known: Known, members_mw: Floats, errors: Errors) -> Floats:
-    """The quantiles of the mixture of members, each with the model's own error about it."""
+def physical_bounds(known: Known) -> tuple[float, Floats]:
+    """What the meter could read in each period. A short record has seen less of its range."""
+    history, readings = known.history, known.readings_mw[known.history.usable]
+    kind, peak = history.site.kind, np.abs(readings).max()
+    unseen = peak * np.exp(-len(readings) / history.grid.per_day / 120)
+    margin = unseen + peak * (0.5 if kind == "substation" else 0.02)
+    highest = np.full(known.horizon.size, max(readings.max() + margin, 0.0))
+    if kind == "solar":
+        highest[known.conditions.sun.up[history.grid.size :] < -0.1] = 0.0
+    can_export = kind == "substation" and not history.unsigned
+    return min(readings.min() - peak / 4, 0.0) if can_export else 0.0, highest
+
+
+def median_parts(
+    known: Known, model: Model, parts_mw: Floats, quantiles_mw: Floats
+) -> dict[str, Floats]:
+    """Components such that base + heating + cooling - pv - wind is the median's import.
+
+    The base takes the tracker's correction. Where the site lacks a component's weather, the
+    base holds that too, and the component is NaN.
+    """
+    kind, median_mw = known.history.site.kind, quantiles_mw[:, len(LEVELS) // 2]
+    if kind != "substation":
+        own = "pv" if kind == "solar" else "wind"
+        return {name: median_mw * (name == own) for name in COMPONENTS}
+    signs = np.array([1, 1, -1, -1])[:, None]
+    devices_mw = np.maximum(signs * parts_mw[1:], 0)
+    parts = dict(
+        zip(COMPONENTS, [median_mw - (signs * devices_mw).sum(0), *devices_mw], strict=True)
+    )
+    modelled = {"wind", *(term.component for term in model.terms)}
+    return {name: mw if name in modelled else mw * np.nan for name, mw in parts.items()}
+
+
+def _quantiles(known: Known, members_mw: Floats, errors: Errors) -> Floats:
+    """Of the mixture of members. They take the ordered draws in turn, so each gets their range."""
     centres = (members_mw + errors.centre_mw).T.astype(np.float32)
     draws = errors.size_mw[:, None].astype(np.float32) * errors.draws
     draws.reshape(len(draws), -1, centres.shape[1])[:] += centres[:, None]
     draws *= known.meter_sign
     draws.sort(axis=1)
     lowest, highest = physical_bounds(known)
-    return np.clip(draws[:, (LEVELS * DRAWS).astype(int)], lowest, highest[:, None])
+    return np.clip(draws[:, (LEVELS * DRAWS).astype(np.int64)], lowest, highest[:, None])
 
 
-def physical_bounds(known: Known) -> tuple[float, Floats]:
-    """What the meter could read in each period, in its own convention."""
-    history, readings = known.history, known.readings_mw[known.history.usable]
-    low, high, peak = readings.min(), readings.max(), np.abs(readings).max()
-    unseen = np.exp(-len(readings) / history.grid.per_day / 120)
-    highest = np.full(known.horizon.size, high + peak * (0.5 + unseen))
-    if history.site.kind == "substation":
-        return 0.0 if history.unsigned else min(low - peak / 4, 0.0), highest
-    highest[:] = high + peak * (0.02 + unseen)
-    if history.site.kind == "solar":
-        highest[known.conditions.sun.up[history.grid.size :] < -0.1] = 0.0
-    return 0.0, np.maximum(highest, 0.0)
-
-
-def _chosen_drivers(history: History) -> tuple[dict[str, Floats], np.ndarray]:
-    """The drivers worth the readings that lack them, and the readings that are left."""
+def _chosen_drivers(history: History) -> tuple[dict[str, Floats], Mask]:
+    """The drivers that are worth the readings which lack them, and the readings that are left."""
+    kind, drivers = history.site.kind, drivers_of(history.conditions)
+    useful = {"temperature_c", *(need for term in terms_for(kind, drivers) for need in term.needs)}
     chosen, rows = {}, history.usable
-    essential = _ESSENTIAL[history.site.kind]
-    drivers = drivers_of(history.conditions)
-    for name in sorted(drivers, key=lambda name: name not in essential):
+    for name in sorted(drivers.keys() & useful, key=lambda n: (n not in _ESSENTIAL[kind], n)):
         left = rows & ~np.isnan(drivers[name])
-        enough = 0.9 * rows.sum()
-        if name in essential:
-            enough = min(rows.sum() / 2, 90 * history.grid.per_day)
+        enough = _NEARLY_ALL * rows.sum()
+        if name in _ESSENTIAL[kind]:
+            enough = min(rows.sum() / 2, _ENOUGH_DAYS * history.grid.per_day)
         if left.sum() >= enough:
             chosen[name], rows = drivers[name], left
-    used = {need for term in terms_for(history.site.kind, chosen) for need in term.needs}
-    return {k: v for k, v in chosen.items() if k in used or k == "temperature_c"}, rows
+    return chosen, rows
 
 
 def _held(values: Floats) -> Floats:

@@ -5,14 +5,14 @@ to its end. So a later origin pays only for what is new, and gets what a first c
 """
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from loadprism.forecasting.spans import during
 from loadprism.forecasting.structural.model import Model, columns_of
 from loadprism.forecasting.structural.solver import SmoothProblem
 from loadprism.forecasting.structural.terms import Inputs, Term
@@ -24,11 +24,13 @@ REACH_DAYS = 56
 _PAST_FITS = 28
 _REACH_BLOCKS = REACH_DAYS // BLOCK_DAYS
 _HALF_LIFE_DAYS = 365
-_OWN_LEVEL = 0.5
+_OWN_LEVEL = 0.6
 """The share of each fortnight's mean that is set aside, so that growth, a lockdown or a load
 transfer is not mistaken for a response to the season's weather."""
 _SPECIAL_DAY_RIDGE = 0.7
 _LEAST_DAYS = 5
+_KEPT_SUMS = 6
+"""Enough to go back past a month of lost readings."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class _Sums:
 
 
 class Refits:
-    """Fits one site, keeping the last few fortnights' sums for the next origin."""
+    """Fits one site, keeping its past fits and latest sums for the next origin."""
 
     def __init__(self) -> None:
         self._sums: dict[bytes, _Sums] = {}
@@ -64,38 +66,41 @@ class Refits:
         known = np.flatnonzero(~np.isnan(power_mw))
         blocks = np.arange(day[known[0]] // BLOCK_DAYS, day[known[-1]] // BLOCK_DAYS + 2)
         edges = np.searchsorted(day[: known[-1] + 1], blocks * BLOCK_DAYS).tolist()
-        keys = _digests(terms, inputs, power_mw, edges)
-        last = len(keys) - 1
+        keys, last = _digests(terms, inputs, power_mw, edges), len(blocks) - 2
         ready = np.flatnonzero(np.searchsorted(known, edges[1:-1]) >= _LEAST_DAYS * per_day)
-        past = {k: keys[k] + keys[min(k + _REACH_BLOCKS, last)] for k in ready[-_PAST_FITS:]}
+        reach = {k: min(k + _REACH_BLOCKS, last) for k in ready[-_PAST_FITS:].tolist()}
+        past = {k: keys[k] + keys[far] for k, far in reach.items()}
 
         unsolved = [k for k in (*past, last) if keys[k] not in self._models]
-        first = max(
-            (k + 1 for k in range(min(unsolved, default=0)) if keys[k] in self._sums), default=0
-        )
         unseen = [k for k, key in past.items() if key not in self._past]
-        starts = [edges[k + 1] - REACH_DAYS * per_day for k in unseen]
-        rows = _Rows(
-            terms, inputs, power_mw, min([edges[first if unsolved else last], *starts]), edges[-1]
-        )
+        summed = [k for k in range(min(unsolved, default=0)) if keys[k] in self._sums]
+        first = max(summed, default=-1) + 1 if unsolved else last
+        start = min([edges[first], *(edges[k + 1] - REACH_DAYS * per_day for k in unseen)])
+        rows = _Rows(terms, inputs, power_mw, max(start, 0), edges[-1])
         if unsolved:
             problem = SmoothProblem(terms, per_day)
-            sums = self._sums[keys[first - 1]] if first else _Sums(np.zeros(1))
-            for k in range(first, last + 1):
-                sums = rows.added(sums, edges[k], edges[k + 1])
-                if k >= last - _REACH_BLOCKS - 1:
-                    self._sums[keys[k]] = sums
+            for k, sums in self._running_sums(rows, keys, edges, first):
                 if k in unsolved:
                     self._models[keys[k]] = _solved(terms, problem, sums)
         for k in unseen:
-            reach = edges[min(k + _REACH_BLOCKS, last) + 1]
-            self._past[past[k]] = rows.compared(self._models[keys[k]], edges[k + 1], reach)
+            model = self._models[keys[k]]
+            self._past[past[k]] = rows.compared(model, edges[k + 1], edges[reach[k] + 1])
 
-        result = self._models[keys[last]], [self._past[key] for key in past.values()]
-        _forget(self._sums, keys[-_REACH_BLOCKS - 2 :], 16)
+        _forget(self._sums, keys, 3 * _KEPT_SUMS)
         _forget(self._models, keys, 3 * _PAST_FITS)
         _forget(self._past, past.values(), 3 * _PAST_FITS)
-        return result
+        return self._models[keys[last]], [self._past[key] for key in past.values()]
+
+    def _running_sums(
+        self, rows: "_Rows", keys: list[bytes], edges: list[int], first: int
+    ) -> Iterator[tuple[int, _Sums]]:
+        """The sums up to each fortnight from `first` on."""
+        sums = self._sums[keys[first - 1]] if first else _Sums(np.zeros(1))
+        for k in range(first, len(keys)):
+            sums = rows.added(sums, edges[k], edges[k + 1])
+            if k >= len(keys) - _KEPT_SUMS:
+                self._sums[keys[k]] = sums
+            yield k, sums
 
 
 class _Rows:
@@ -104,8 +109,8 @@ class _Rows:
     def __init__(
         self, terms: tuple[Term, ...], inputs: Inputs, power_mw: Floats, start: int, stop: int
     ) -> None:
-        self._inputs, self._power_mw, self._start = inputs, power_mw, max(start, 0)
-        self._columns = columns_of(terms, inputs_during(inputs, self._start, stop))
+        self._inputs, self._power_mw, self._start = inputs, power_mw, start
+        self._columns = columns_of(terms, inputs.during(self._start, stop))
 
     def added(self, sums: _Sums, start: int, stop: int) -> _Sums:
         """The sums, faded, plus one fortnight."""
@@ -129,13 +134,8 @@ class _Rows:
     def compared(self, model: Model, cut: int, stop: int) -> PastFit:
         start = max(cut - REACH_DAYS * self._inputs.conditions.grid.per_day, 0)
         columns = self._columns[start - self._start : stop - self._start]
-        parts_mw = model.parts_of_columns(inputs_during(self._inputs, start, stop), columns)
+        parts_mw = model.parts_of_columns(self._inputs.during(start, stop), columns)
         return PastFit(cut, start, parts_mw)
-
-
-def inputs_during(inputs: Inputs, start: int, stop: int) -> Inputs:
-    weather = {name: values[start:stop] for name, values in inputs.weather.items()}
-    return Inputs(during(inputs.conditions, start, stop), weather)
 
 
 def _solved(terms: tuple[Term, ...], problem: SmoothProblem, sums: _Sums) -> Model:
@@ -166,7 +166,7 @@ def _digests(
     return list(accumulate(pairwise([0, *edges[1:]]), extended, initial=setting.encode()))[1:]
 
 
-def _forget(memory: dict[bytes, object], in_use: Iterable[bytes], size: int) -> None:
+def _forget(memory: dict[bytes, Any], in_use: Iterable[bytes], size: int) -> None:
     """Keep the `size` entries that were used last."""
     for key in in_use:
         if key in memory:

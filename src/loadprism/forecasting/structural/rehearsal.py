@@ -1,23 +1,35 @@
 """The present situation, replayed at past moments whose fits had not seen what followed.
 
-Each case has the present's time of day, its gaps in the readings, its missing weather and its wait
-for the horizon. What is learned from the cases therefore suits any outage, named or not.
+Each case has the present's time of day, its gaps in the readings and its wait for the horizon.
+What is learned from the cases therefore suits any loss of readings, named or not.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from loadprism.forecasting.protocol import HORIZON_DAYS
+from loadprism.forecasting.protocol import HORIZON_DAYS, Known
 from loadprism.forecasting.spans import padded
+from loadprism.forecasting.structural.by_lead import regress_by_lead
 from loadprism.forecasting.structural.refits import BLOCK_DAYS, REACH_DAYS, PastFit
-from loadprism.network.arrays import Floats, Mask
-from loadprism.prepare.calendar import Calendar
+from loadprism.network.arrays import Floats, Ints, Mask
 
 LONGEST_WAIT_DAYS = REACH_DAYS - BLOCK_DAYS - HORIZON_DAYS
 _DAYS_BETWEEN_CASES = 4
 _HALF_LIFE_DAYS = 240
+
+
+@dataclass(frozen=True)
+class Present:
+    """The origin's own fit: its components up to the last reading, and over the horizon."""
+
+    stop: int
+    """The period after the last usable reading."""
+    recent_parts_mw: Floats
+    ahead_parts_mw: Floats
 
 
 @dataclass(frozen=True)
@@ -29,8 +41,17 @@ class Stretch:
     thermal_mw: Floats
     """The model's heating and cooling."""
     generation_mw: Floats
-    day_off: Mask
     special: Mask
+    """Holidays, and the quiet days around them."""
+
+
+class Clue(NamedTuple):
+    """A regressor, and the weight that it usually earns, which halves with the lead."""
+
+    values: Floats
+    """Broadcasts to (cases, days ahead, periods of a day)."""
+    usual_weight: float
+    half_life_days: float = np.inf
 
 
 @dataclass(frozen=True)
@@ -38,99 +59,97 @@ class Rehearsal:
     recent: Stretch
     """The `REACH_DAYS` up to the last reading."""
     ahead: Stretch
-    """The horizon."""
-    wait_days: float
-    """From the last reading to the horizon."""
-    weights: Floats
-    """Of each case; none for the present."""
+    wait: int
+    """The periods from the last reading to the horizon."""
+    days_ago: Floats
 
     @property
-    def lead_days(self) -> Floats:
-        """From the last reading to the middle of each day ahead."""
-        return np.arange(HORIZON_DAYS) + 0.5 + self.wait_days
+    def per_day(self) -> int:
+        return int(self.ahead.surprise_mw.shape[2])
 
-    @property
+    @cached_property
+    def lead_hours(self) -> Floats:
+        """From the last reading, as (days ahead, periods of a day)."""
+        periods = self.wait + 1 + np.arange(HORIZON_DAYS * self.per_day, dtype=np.float32)
+        return periods.reshape(HORIZON_DAYS, -1) * 24 / self.per_day
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Of each period ahead: less for older cases, and none where there is no reading."""
+        fading = (0.5 ** (self.days_ago / _HALF_LIFE_DAYS)).astype(np.float32)
+        return np.asarray(fading[:, None, None] * ~np.isnan(self.ahead.surprise_mw))
+
+    @cached_property
     def evidence_days(self) -> float:
-        return float(self.weights.sum() * _DAYS_BETWEEN_CASES)
+        return float(self.weights.mean(axis=(1, 2)).sum() * _DAYS_BETWEEN_CASES)
 
+    def carried(self, by_period: Floats) -> Floats:
+        """Each case's pattern over a recent day or week, repeated through the days ahead."""
+        days = np.roll(by_period, -self.wait, axis=1).reshape(len(by_period), -1, self.per_day)
+        return days if days.shape[1] == 1 else np.tile(days, (1, HORIZON_DAYS // 7, 1))
 
-@dataclass(frozen=True)
-class Present:
-    """The origin's own fit: components up to `stop`, the last reading's end, and from `horizon`."""
-
-    stop: int
-    horizon: int
-    recent_parts_mw: Floats
-    ahead_parts_mw: Floats
-    readings_mw: Floats
-    """All usable readings, including those without weather."""
+    def learned(
+        self, clues: Sequence[Clue], target: Floats, precision: Floats, prior_days: float
+    ) -> Floats:
+        """For every case, the non-negative mix of clues that best gave the target at each lead."""
+        cases, days, per_day = target.shape
+        stacked = np.empty((days, len(clues), cases, per_day), np.float32)
+        for i, clue in enumerate(clues):
+            stacked[:, i] = np.broadcast_to(clue.values, target.shape).swapaxes(0, 1)
+        features = stacked.reshape(days, len(clues), -1)
+        lead_days = self.lead_hours.mean(axis=1) / 24
+        prior = np.array([c.usual_weight * 0.5 ** (lead_days / c.half_life_days) for c in clues])
+        y, weights = (
+            values.swapaxes(0, 1).reshape(days, -1).astype(np.float32)
+            for values in (np.where(self.weights > 0, target, 0), precision * self.weights)
+        )
+        doubt = prior_days / max(self.evidence_days, 1e-3)
+        mix = regress_by_lead(features, y, weights, lead_days, prior.T, doubt, non_negative=True)
+        fitted = mix[:, None].astype(np.float32) @ features
+        return np.asarray(fitted.reshape(days, cases, per_day).swapaxes(0, 1))
 
 
 def rehearse(
-    present: Present,
-    past: Sequence[PastFit],
-    power_mw: Floats,
-    blindness_mw: Floats | None,
-    calendar: Calendar,
-    per_day: int,
+    known: Known, present: Present, past: Sequence[PastFit], fitted_mw: Floats
 ) -> Rehearsal:
-    """Gather the cases. `blindness_mw` is what the present's loss of weather would have added to
-    each surprise, as (cases' periods of the recent stretch) by absolute period."""
-    back, size = REACH_DAYS * per_day, HORIZON_DAYS * per_day
-    wait = present.horizon - present.stop
+    """Gather the cases. `fitted_mw` are the readings that have weather."""
+    now, per_day = known.history.grid.size, known.horizon.per_day
+    back, size, stride = REACH_DAYS * per_day, known.horizon.size, _DAYS_BETWEEN_CASES * per_day
+    wait = now - present.stop
     if wait > LONGEST_WAIT_DAYS * per_day:
-        wait = (LONGEST_WAIT_DAYS - 1) * per_day + wait % per_day
-    moments = np.arange(
-        present.stop - _DAYS_BETWEEN_CASES * per_day, 0, -_DAYS_BETWEEN_CASES * per_day
-    )
-    moments = moments[moments + wait < present.stop][::-1]
+        wait = (LONGEST_WAIT_DAYS - 7) * per_day + wait % (7 * per_day)
+    moments = np.arange(present.stop % stride, present.stop - wait, stride)
     recent, ahead, stops = [], [], []
     for fit in past:
-        own = moments[(moments >= fit.cut) & (moments < fit.cut + BLOCK_DAYS * per_day)]
-        series = _series(fit.parts_mw, power_mw[fit.start :], fit.cut - back - fit.start, 2 * back)
-        recent += [series[:, at : at + back] for at in own - fit.cut]
-        ahead += [series[:, at : at + size] for at in own - fit.cut + back + wait]
-        stops += own.tolist()
-    first = present.stop - present.recent_parts_mw.shape[1]
-    recent.append(
-        _series(
-            present.recent_parts_mw, present.readings_mw[first:], present.stop - back - first, back
-        )
-    )
-    ahead.append(_series(present.ahead_parts_mw, np.full(size, np.nan), 0, size))
-    starts = np.array([*stops, present.stop]) - back
-    before = _stretch(recent, starts, calendar, per_day)
-    after = _stretch(
-        ahead, np.append(np.array(stops, int) + wait, present.horizon), calendar, per_day
-    )
+        series = _series(fit.parts_mw, fitted_mw, fit.start, fit.cut - back, 2 * back)
+        for stop in moments[(moments >= fit.cut) & (moments < fit.cut + BLOCK_DAYS * per_day)]:
+            recent.append(series[:, stop - fit.cut :][:, :back])
+            ahead.append(series[:, stop - fit.cut + back + wait :][:, :size])
+            stops.append(stop)
+    first, readings_mw = present.stop - present.recent_parts_mw.shape[1], known.history.usable_mw
+    recent.append(_series(present.recent_parts_mw, readings_mw, first, present.stop - back, back))
+    ahead.append(_series(present.ahead_parts_mw, readings_mw, now, now, size))
+    ends = np.array([*stops, present.stop])
+    before = _stretch(known, recent, ends - back)
+    after = _stretch(known, ahead, np.append(ends[:-1] + wait, now))
     before.surprise_mw[:, np.isnan(before.surprise_mw[-1])] = np.nan
-    if blindness_mw is not None:
-        blind, effect = blindness_mw
-        mask = padded(blind, back, present.stop - back) > 0
-        for case, start in enumerate(starts[:-1]):
-            before.surprise_mw[case] += (np.nan_to_num(padded(effect, back, start)) * mask).reshape(
-                -1, per_day
-            )
-    weights = 0.5 ** ((present.stop - np.array(stops)) / per_day / _HALF_LIFE_DAYS)
-    weights *= 1 - np.isnan(after.surprise_mw[:-1]).mean(axis=(1, 2))
-    wait_days = (present.horizon - present.stop) / per_day
-    return Rehearsal(before, after, wait_days, np.append(weights, 0.0))
+    return Rehearsal(before, after, now - present.stop, (present.stop - ends) / per_day)
 
 
-def _series(parts_mw: Floats, power_mw: Floats, start: int, size: int) -> Floats:
-    """Surprise, thermal load and generation over `size` periods from `start`."""
+def _series(parts_mw: Floats, power_mw: Floats, parts_start: int, start: int, size: int) -> Floats:
+    """Surprise, thermal load and generation, over `size` periods from `start`."""
     _, heating, cooling, pv, wind = parts_mw
-    surprise = power_mw[: len(pv)] - parts_mw.sum(axis=0)
-    series = np.array([padded(s, size, start) for s in (surprise, heating + cooling, -pv - wind)])
-    series[1:] = np.fmax(series[1:], 0.0)
-    return series.astype(np.float32)
+    modelled, thermal, generation = (
+        padded(values, size, start - parts_start)
+        for values in (parts_mw.sum(axis=0), heating + cooling, -pv - wind)
+    )
+    surprise = padded(power_mw, size, start) - modelled
+    return np.array([surprise, np.fmax(thermal, 0), np.fmax(generation, 0)], np.float32)
 
 
-def _stretch(series: list[Floats], starts: np.ndarray, calendar: Calendar, per_day: int) -> Stretch:
+def _stretch(known: Known, series: list[Floats], starts: Ints) -> Stretch:
+    calendar, per_day = known.conditions.calendar, known.horizon.per_day
     surprise, thermal, generation = np.stack(series, axis=1).reshape(3, len(series), -1, per_day)
     periods = starts[:, None] + np.arange(series[0].shape[1])
-    day_off, special = (
-        flag.take(periods, mode="clip").reshape(surprise.shape)
-        for flag in (calendar.day_type > 0, calendar.special_day >= 0)
-    )
-    return Stretch(surprise, thermal, generation, day_off, special)
+    special = (calendar.special_day >= 0).take(periods, mode="clip").reshape(surprise.shape)
+    return Stretch(surprise, thermal, generation, special)

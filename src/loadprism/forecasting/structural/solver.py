@@ -6,7 +6,7 @@ With G_p and b_p the Gram block and moments of the day's period p, the problem i
     where     θ_p = d_p + c,  and the capacities c ≥ 0 are zero for terms that have none.
 
 Only neighbouring periods are coupled, so one banded Cholesky factorisation eliminates every d_p.
-That leaves a few bounded unknowns for the convex model's own solver.
+That leaves a few bounded unknowns for the convex model's non-negative solver.
 """
 
 from collections.abc import Sequence
@@ -14,8 +14,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg import solveh_banded
 
-from loadprism.convex.columns import Columns
-from loadprism.convex.reduced import Reduced
+from loadprism.convex.nonnegative import nonnegative
 from loadprism.forecasting.structural.terms import Term
 from loadprism.network.arrays import Floats
 
@@ -28,10 +27,6 @@ class SmoothProblem:
     def __init__(self, terms: Sequence[Term], periods: int) -> None:
         count = len(terms)
         self._bounded = np.flatnonzero([term.has_capacity for term in terms])
-        size = len(self._bounded)
-        capacities = Columns("capacities", "pv", size, np.empty((0, size)), cone=np.eye(size))
-        self._reduced = Reduced([(capacities, np.arange(size))]) if size else None
-
         smoothness = np.array([term.smoothness for term in terms]) * (periods / 48) ** 2
         self._penalty = np.zeros((periods, count, count + 1))
         self._penalty[..., 0] = [term.ridge for term in terms]
@@ -55,10 +50,10 @@ class SmoothProblem:
             band.reshape(-1, count + 1).T, right, overwrite_ab=True, lower=True, check_finite=False
         )
         capacities = np.zeros(count)
-        if self._reduced:
+        if len(self._bounded):
             left = grams[:, wanted[:, None], wanted].sum(axis=0) - right.T @ solved
             matrix = left[:-1, :-1] + _CAPACITY_RIDGE * np.eye(len(self._bounded))
-            fitted = self._reduced.solve(matrix[None], left[None, :-1, -1:])
+            fitted = nonnegative(matrix[None], left[None, :-1, -1:])
             capacities[self._bounded] = fitted[0, :, 0]
         deviations = solved[:, -1] - solved[:, :-1] @ capacities[self._bounded]
         return deviations.reshape(periods, count) + capacities, capacities

@@ -1,7 +1,4 @@
-"""The forecaster's terms. Each is one column, whose coefficient varies smoothly through the day.
-
-Columns are written against the array API, so JAX can differentiate them in their weather.
-"""
+"""The forecaster's terms. Each is one column, whose coefficient varies smoothly through the day."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -10,6 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from loadprism.convex.columns import Component
+from loadprism.forecasting.spans import during
 from loadprism.network.arrays import Floats, Ints
 from loadprism.network.site import Kind
 from loadprism.physics import pv, sky
@@ -32,6 +30,10 @@ class Inputs:
     conditions: Conditions
     weather: Mapping[str, Array]
     """As `drivers.lagged` returns it."""
+
+    def during(self, start: int, stop: int) -> "Inputs":
+        weather = {name: values[start:stop] for name, values in self.weather.items()}
+        return Inputs(during(self.conditions, start, stop), weather)
 
     @cached_property
     def slot(self) -> Ints:
@@ -100,6 +102,11 @@ def _day_off_wave(phase: float, x: Inputs) -> Floats:
     return (x.day_off - _SHARE_OF_DAYS_OFF) * _wave(1, phase, x)
 
 
+def _cold_wave(phase: float, x: Inputs) -> Array:
+    """The same cold draws less before the heating season than in it."""
+    return x.chill * _wave(1, phase, x)
+
+
 def _dusk(elevation_deg: float, x: Inputs) -> Floats:
     return np.asarray(np.clip((np.sin(np.radians(elevation_deg)) - x.conditions.sun.up) * 7, 0, 1))
 
@@ -159,7 +166,7 @@ _CLOCK = (
 )
 _SEASONS = tuple(
     Term(f"season/{cycles}/{phase}", "base", partial(_wave, cycles, phase), ridge, 6 * ridge)
-    for cycles, ridge in ((1, 5), (2, 20))
+    for cycles, ridge in ((1, 5), (2, 20), (3, 25), (4, 30))
     for phase in (0.0, 0.25)
 )
 _WEEK = (
@@ -190,6 +197,7 @@ _AIR = (
         for hours in spans_h
     ),
     *(Term(f"muggy/{h}h", "cooling", partial(_mugginess, h), 0.15, 30, _DEW) for h in (2, 24)),
+    *(Term(f"cold_season/{p}", "heating", partial(_cold_wave, p), 3, 30, _T) for p in (0.0, 0.25)),
     Term("day_off_cold", "heating", lambda x: (x.day_off - 0.3) * x.chill, 1, 30, _T),
     Term("day_off_warm", "cooling", lambda x: (x.day_off - 0.3) * x.heat, 0.7, 30, _T),
     *(Term(f"gain/{h}h", "heating", partial(_solar_gain, h), 1, 30, _T + _SUN) for h in (6, 24)),

@@ -1,193 +1,116 @@
 """How far to believe a weather run at each lead.
 
-A run's departure from normal is split into its daily mean and the rest, which lose skill at
+A run's departure from normal is split into its daily mean and the detail, which lose skill at
 different rates. The truth is regressed on each, over the archive of runs where there is one. The
 regressions lean on a prior for one run of a global model, which is all that a new user has.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from loadprism.forecasting.protocol import Known
-from loadprism.forecasting.runs import LONGEST_LEAD_DAYS, Runs
+from loadprism.forecasting.runs import LONGEST_LEAD_DAYS
 from loadprism.forecasting.structural.by_lead import regress_by_lead
-from loadprism.forecasting.structural.climate import running_mean
-from loadprism.forecasting.structural.drivers import DRIVERS, Driver, Weather, drivers_of
+from loadprism.forecasting.structural.climate import mean_of_known, running_mean
+from loadprism.forecasting.structural.drivers import Driver
 from loadprism.network.arrays import Floats, Ints
-from loadprism.physics.sky import Sun
-from loadprism.prepare.conditions import Conditions
-from loadprism.prepare.grid import DAY_S, Grid
 
-_ARCHIVE_S = 400 * DAY_S
-_SAMPLES_PER_DAY = 8
+SAMPLES_PER_DAY = 8
 _PRIOR_RUNS = 40
-_LEAD_DAYS = np.arange(LONGEST_LEAD_DAYS) + 0.5
+_BIAS_PRIOR_RUNS = 30
+_LEAD_DAYS = np.arange(0.5, LONGEST_LEAD_DAYS, dtype=np.float64)
+_EARLIER_RUNS = 3
 _INDEPENDENT_MEMBERS = 5
 """Members share their model's faults, so no ensemble counts for more than this many."""
-LOG = {}
-K = dict(prior=40, prev=1)
 
 
 @dataclass(frozen=True)
-class Belief:
-    """One driver over the horizon, as departures from normal; NaN where no run reaches."""
+class Archive:
+    """One run a day, the newest last, as departures from normal at `SAMPLES_PER_DAY` leads."""
 
-    mean: Floats
-    doubt: Floats
-    """(2, periods): the error of the daily mean and of the rest, as shares of the climate's."""
-    members: Floats
-    """(members, periods): an ensemble's own departures from its mean."""
-
-
-def beliefs(known: Known, normals: Weather, anomalies: Weather) -> dict[str, Belief]:
-    """What the newest run that has each driver should make one believe."""
-    now, size = known.history.grid.size, known.horizon.size
-    runs = known.runs.issued(known.origin_s - _ARCHIVE_S, known.origin_s)
-    per_day, found = known.horizon.per_day, {}
-    archive = None
-    for issue_s in np.unique(runs.issue_s[runs.first > now - LONGEST_LEAD_DAYS * per_day])[::-1]:
-        run = runs.issued(issue_s, issue_s)
-        lead = now - run.first[0] + np.arange(size)
-        inside, lead = (
-            lead < LONGEST_LEAD_DAYS * per_day,
-            lead.clip(0, LONGEST_LEAD_DAYS * per_day - 1),
-        )
-        for name, members in _anomalies(run, known.conditions, normals, 1).items():
-            members = members[~np.isnan(members[:, lead[inside]]).all(axis=1)]
-            if name in found or not len(members):
-                continue
-            mean = _mean_of_known(members)
-            scatter = np.nan_to_num(members - mean)
-            if runs.is_observed:
-                doubt = np.zeros((2, len(mean)))
-            else:
-                if archive is None or archive[0] != issue_s:
-                    archive = issue_s, *_archive(runs, issue_s, known.conditions, normals)
-                _, first, earlier = archive
-                mean, doubt = _trusted(
-                    name, mean, len(members), first, earlier.get(name), anomalies[name], per_day
-                )
-            found[name] = Belief(
-                np.where(inside, mean[lead], np.nan), doubt[:, lead], scatter[:, lead]
-            )
-        if len(found) == len(normals):
-            break
-    return found
+    periods: Ints
+    """(runs, samples), on the site's grid."""
+    said: Floats
+    truth: Floats
+    """NaN where it is not known yet."""
 
 
-def _anomalies(
-    runs: Runs, conditions: Conditions, normals: Weather, stride: int
-) -> dict[str, Floats]:
-    """Each driver's departure from normal, as rows by every `stride`th lead."""
-    grid = conditions.grid
-    periods = runs.first[:, None] + np.arange(0, LONGEST_LEAD_DAYS * grid.per_day, stride)
-    inside = (periods < grid.size).ravel()
-    periods = periods.clip(0, grid.size - 1)
-    end_to_end = replace(
-        conditions,
-        grid=Grid(0, grid.step_s, periods.size),
-        sun=Sun(*(values[periods.ravel()] for values in conditions.sun)),
-        weather={
-            k: np.where(inside, v[:, ::stride].ravel(), np.nan) for k, v in runs.weather.items()
-        },
+def trusted(
+    driver: Driver, run: Floats, members: int, archive: Archive, per_day: int
+) -> tuple[Floats, Floats]:
+    """The expected departure at each lead of the newest run, which is a mean of `members`; and
+    the errors (2, leads) of its daily mean and its detail, as shares of the climate's spread."""
+    errors = archive.said - archive.truth
+    bias = np.nansum(errors) / (
+        np.count_nonzero(~np.isnan(errors)) + _BIAS_PRIOR_RUNS * errors[0].size
     )
-    return {
-        name: values.reshape(periods.shape) - normals[name][periods]
-        for name, values in drivers_of(end_to_end).items()
-        if name in normals
-    }
+    said, run = archive.said - bias, run - bias
+    slow = running_mean(said, SAMPLES_PER_DAY)
+    slow_truth = running_mean(archive.truth, SAMPLES_PER_DAY)
+    change = _said_earlier(slow, archive.periods[:, 0] * SAMPLES_PER_DAY // per_day) - slow
+    periods = archive.periods[-1, 0] + np.arange(len(run))
+    own_change = np.interp(periods, archive.periods[-1], np.nan_to_num(change[-1]))
+    past = _regressors(said, np.nan_to_num(change), archive.periods / per_day, SAMPLES_PER_DAY)
+    own = _regressors(run, own_change, periods / per_day, per_day)
+    targets = slow_truth, archive.truth - slow_truth
 
-
-def _archive(runs: Runs, newest_s: int, conditions: Conditions, normals: Weather):
-    """The runs issued whole days before the newest, or the last before that, as ensemble means."""
-    issues_s = np.unique(runs.issue_s[runs.issue_s <= newest_s])
-    day = (newest_s + DAY_S // 8 - issues_s) // DAY_S
-    issues_s = issues_s[np.append(np.diff(day) != 0, True)]
-    chosen = runs.rows(np.isin(runs.issue_s, issues_s))
-    starts = np.searchsorted(chosen.issue_s, issues_s)
-    stride = conditions.grid.per_day // _SAMPLES_PER_DAY
-    means = {}
-    for name, rows in _anomalies(chosen, conditions, normals, stride).items():
-        count = np.add.reduceat(~np.isnan(rows), starts, dtype=float)
-        means[name] = np.add.reduceat(np.nan_to_num(rows), starts) / np.where(count, count, np.nan)
-    return chosen.first[starts], means
-
-
-def _trusted(name, mean, members, first, earlier, observed, per_day):
-    driver, stride = DRIVERS[name], per_day // _SAMPLES_PER_DAY
-    samples = LONGEST_LEAD_DAYS * _SAMPLES_PER_DAY
-    periods = first[:, None] + stride * np.arange(samples)
-    truth = np.where(periods < len(observed), observed.take(periods, mode="clip"), np.nan)
-    slow_truth = running_mean(truth, _SAMPLES_PER_DAY)
-    slow = running_mean(earlier, _SAMPLES_PER_DAY)
-    older = _older(slow, first // stride)
-    angle = 2 * np.pi * periods / per_day
-    features = (
-        np.array([slow, running_mean(slow, 4 * _SAMPLES_PER_DAY + 1), older, np.ones_like(slow)]),
-        np.array([earlier - slow, np.sin(angle), np.cos(angle)]),
-    )
-    lead_days = np.arange(len(mean)) / per_day
-    fine = lambda coarse: np.interp(np.arange(len(mean)), stride * np.arange(samples), coarse)
-    own_slow = running_mean(mean, per_day)
-    own_older = (
-        np.where(np.isnan(fine(older[-1] - slow[-1])), 0, fine(older[-1] - slow[-1])) + own_slow
-    )
-    own_angle = 2 * np.pi * (first[-1] + np.arange(len(mean))) / per_day
-    own = (
-        np.array(
-            [own_slow, running_mean(own_slow, 4 * per_day + 1), own_older, np.ones_like(mean)]
-        ),
-        np.array([mean - own_slow, np.sin(own_angle), np.cos(own_angle)]),
-    )
-    believed, doubts = 0.0, []
-    for part, (x, y, x_now) in enumerate(
-        zip(features, (slow_truth, truth - slow_truth), own, strict=True)
-    ):
-        skill = (
-            driver.skill
-            * (0.8 if part else 1)
-            * np.exp(-((_LEAD_DAYS / (driver.skill_days * (0.7 if part else 1))) ** 2))
-        )
-        slope = skill / (skill + (1 - skill) / min(members, _INDEPENDENT_MEMBERS))
-        unexplained = 1 - slope * skill
-        prior = np.outer(slope, ([0.4, 0.25, 0.4, 0], [1, 0, 0])[part])
-        if not part:
-            share = np.minimum(_LEAD_DAYS / 8, 1)[:, None] * (members == 1)
-            prior = share * prior + (1 - share) * np.outer(slope, [1, 0, 0, 0])
-        usable = ~np.isnan(x[0] + y)
-        by_day = lambda a: np.moveaxis(
-            np.nan_to_num(a * usable).reshape(*a.shape[:-1], LONGEST_LEAD_DAYS, -1), -2, 0
-        ).reshape(LONGEST_LEAD_DAYS, *a.shape[:-2], -1)
-        x, y, w = by_day(x), by_day(y), by_day(usable * 1.0)
-        count = w.sum(axis=1) / _SAMPLES_PER_DAY
-        coefficients = regress_by_lead(
-            x, y, w, _LEAD_DAYS, prior, K["prior"] / max(count.max(), 1e-3), non_negative=False
-        )
-        left = ((y - (coefficients[:, None] @ x)[:, 0]) ** 2).sum(axis=1) / (
-            (y**2).sum(axis=1) + 1e-12
-        )
-        LOG[name, part] = coefficients, left, unexplained, np.sqrt((y**2).sum() / (w.sum() + 1e-9))
-        unexplained = (count * left + _PRIOR_RUNS * unexplained) / (count + _PRIOR_RUNS)
-        believed = believed + sum(
-            np.interp(lead_days, _LEAD_DAYS, c) * f
-            for c, f in zip(coefficients.T, x_now, strict=True)
-        )
+    lead_days = np.arange(len(run)) / per_day
+    expected, doubts = np.zeros(len(run)), []
+    for x, y, x_now, prior in zip(past, targets, own, _priors(driver, members), strict=True):
+        coefficients, unexplained = _learned(x, y, *prior)
+        for by_day, regressor in zip(coefficients.T, x_now, strict=True):
+            expected += np.interp(lead_days, _LEAD_DAYS, by_day) * regressor
         doubts.append(np.interp(lead_days, _LEAD_DAYS, np.sqrt(np.minimum(unexplained, 1))))
-    return believed, np.array(doubts)
+    return expected, np.array(doubts)
 
 
-def _older(slow: Floats, first: Ints) -> Floats:
-    """What the three runs before each said of the same times; the run itself where they did not."""
-    said = np.full((3, *slow.shape), np.nan)
-    for back, values in enumerate(said, 1):
-        lead = (first[back:] - first[:-back])[:, None] + np.arange(slow.shape[1])
-        earlier = np.take_along_axis(slow[:-back], lead.clip(0, slow.shape[1] - 1), axis=1)
-        values[back:] = np.where(lead < slow.shape[1], earlier, np.nan)
-    older = _mean_of_known(said)
-    return np.where(np.isnan(older), slow, older)
+def _regressors(said: Floats, change: Floats, days: Floats, per_day: int) -> tuple[Floats, Floats]:
+    """For the daily mean: itself, its four-day mean, earlier runs' and a bias. For the detail:
+    itself, and a bias that follows the time of day."""
+    slow = running_mean(said, per_day)
+    return (
+        np.array([slow, running_mean(slow, 4 * per_day + 1), slow + change, np.ones_like(slow)]),
+        np.array([said - slow, np.sin(2 * np.pi * days), np.cos(2 * np.pi * days)]),
+    )
 
 
-def _mean_of_known(values: Floats) -> Floats:
-    count = (~np.isnan(values)).sum(axis=0)
-    return np.nansum(values, axis=0) / np.where(count, count, np.nan)
+def _priors(driver: Driver, members: int) -> list[tuple[Floats, Floats]]:
+    """The coefficients and unexplained variance of a run whose members are as good as the truth's
+    twins: each has the climate's spread, and shares a fraction `skill` of it."""
+    priors = []
+    # As timing is lost, one run's neighbouring days and earlier runs serve as its ensemble.
+    blurred = np.minimum(_LEAD_DAYS / 8, 1)[:, None] * (members == 1)
+    for skill, fading_days, mix in (
+        (driver.skill, driver.skill_days, [1, 0, 0, 0] + blurred * [-0.65, 0.3, 0.35, 0]),
+        (driver.detail_skill, 0.7 * driver.skill_days, np.array([1, 0, 0])),
+    ):
+        shared = skill * np.exp(-((_LEAD_DAYS / fading_days) ** 2))
+        slope = shared / (shared + (1 - shared) / min(members, _INDEPENDENT_MEMBERS))
+        priors.append((slope[:, None] * mix, 1 - slope * shared))
+    return priors
+
+
+def _learned(
+    regressors: Floats, target: Floats, prior: Floats, prior_unexplained: Floats
+) -> tuple[Floats, Floats]:
+    """Coefficients, and the share of variance that they leave, for each day of lead."""
+    usable = ~np.isnan(regressors[0] + target)
+    stacked = np.where(usable, [*regressors, target, usable], 0.0)
+    split = stacked.reshape(len(stacked), len(target), LONGEST_LEAD_DAYS, -1)
+    by_day = np.moveaxis(split, 2, 0).reshape(LONGEST_LEAD_DAYS, len(stacked), -1)
+    x, y, weights = by_day[:, :-2], by_day[:, -2], by_day[:, -1]
+    runs = weights.sum(axis=1) / SAMPLES_PER_DAY
+    doubt = _PRIOR_RUNS / max(runs.max(), 1e-3)
+    coefficients = regress_by_lead(x, y, weights, _LEAD_DAYS, prior, doubt, non_negative=False)
+    left = ((y - (coefficients[:, None] @ x)[:, 0]) ** 2).sum(axis=1) / ((y**2).sum(axis=1) + 1e-12)
+    return coefficients, (runs * left + _PRIOR_RUNS * prior_unexplained) / (runs + _PRIOR_RUNS)
+
+
+def _said_earlier(said: Floats, first: Ints) -> Floats:
+    """The mean of what the few runs before each one said of the same times."""
+    earlier = np.full((_EARLIER_RUNS, *said.shape), np.nan)
+    for back, values in enumerate(earlier, 1):
+        lead = (first[back:] - first[:-back])[:, None] + np.arange(said.shape[1])
+        theirs = np.take_along_axis(said[:-back], lead.clip(0, said.shape[1] - 1), axis=1)
+        values[back:] = np.where(lead < said.shape[1], theirs, np.nan)
+    return mean_of_known(earlier)

@@ -1,0 +1,49 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from invented_site import Invented, day, view
+
+from loadprism.forecasting.spans import during
+from loadprism.network.network import Cell
+from loadprism.prepare.weather import weather_at
+
+SITE = Invented(days=60, step_s=1800)
+
+
+def three_hourly(run):
+    block = np.arange(len(run)) // 6
+    return run.assign(ghi_w_m2=run["ghi_w_m2"].groupby(block).transform("mean")).iloc[::6]
+
+
+def newest(known, name):
+    return known.runs.newest(name, known.history.grid.size, known.horizon.size)
+
+
+def test_a_coarse_run_is_resampled_as_observed_weather_would_be():
+    data = SITE.with_runs([38, 39, 40], three_hourly)
+    known, table = view(data, day(40)), data.weather_forecasts[0].table
+    last = table[table["issue_time"] == table["issue_time"].max()]
+    ahead = during(known.conditions, known.history.grid.size, known.conditions.grid.size)
+    expected = weather_at([Cell(0.0, last)], ahead.site, ahead.grid, ahead.sun)
+    np.testing.assert_allclose(newest(known, "temperature_c")[0], expected["temperature_c"])
+    np.testing.assert_allclose(newest(known, "ghi_w_m2")[0], expected["ghi_w_m2"], atol=15)
+
+
+def test_cells_are_blended_by_inverse_square_distance():
+    data = SITE.with_runs([40])
+    near = data.weather_forecasts[0].table
+    far = near.assign(temperature_c=near["temperature_c"] + 5)
+    blended = replace(data, weather_forecasts=(Cell(10.0, near), Cell(20.0, far)))
+    one, two = (newest(view(d, day(40)), "temperature_c") for d in (data, blended))
+    np.testing.assert_allclose(two - one, 1.0)
+
+
+def test_members_stay_apart_and_a_short_run_ends_in_unknowns():
+    def members(run):
+        return pd.concat(run[:240].assign(member=i, temperature_c=float(i)) for i in range(3))
+
+    ahead = newest(view(SITE.with_runs([39, 40], members), day(40)), "temperature_c")
+    np.testing.assert_array_equal(ahead[:, 0], [0, 1, 2])
+    assert np.isnan(ahead[:, 228:]).all()
+    assert not np.isnan(ahead[:, :228]).any()
