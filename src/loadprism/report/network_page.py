@@ -66,7 +66,14 @@ def front_page(sites: pd.DataFrame) -> dict[str, Any]:
         "concerns": found,
         "header": [_COLUMNS[name] for name in shown],
         "rows": [
-            (name, kind, [*(number(mw, typical_mw) for mw in values), f"{unusable_pct:.1f}"])
+            (
+                name,
+                kind,
+                [
+                    *(number(mw, max(typical_mw, abs(mw) / 10)) for mw in values),
+                    f"{unusable_pct:.1f}",
+                ],
+            )
             for name, kind, *values, unusable_pct in sites[["kind", *shown]].itertuples()
         ],
         "places": places.round(4).astype(object).where(places.notna(), None).to_dict("list"),

@@ -18,7 +18,7 @@ _LEVELS = 400  # of the packed series, over a chart's height
 _UNKNOWN = -32768
 _WEEK_S = 7 * DAY_S
 _MONDAY_S = 4 * DAY_S  # the first of 1970
-_DAYS_SCATTERED = 730
+_LEAST_DAYS_SCATTERED, _MOST_DAYS_SCATTERED = 14, 730
 
 
 class SiteSeries:
@@ -89,8 +89,8 @@ class SiteSeries:
         air_c, base = daily(self._fit.temperature_c), daily(self._sum("base"))
         model = daily(self._sum("base", "heating", "cooling"))
         demand = model + daily(self._residual)
-        known = np.flatnonzero(np.isfinite(air_c + demand))[-_DAYS_SCATTERED:]
-        if not len(known) or self._fit.site.kind != "substation":
+        known = np.flatnonzero(np.isfinite(air_c + demand))[-_MOST_DAYS_SCATTERED:]
+        if len(known) < _LEAST_DAYS_SCATTERED or self._fit.site.kind != "substation":
             return {}
         degree = ((air_c[known] - air_c[known].min()) // 2).astype(np.int64)
         curves = {"c": air_c, "model": model, "base": base}
