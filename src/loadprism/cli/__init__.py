@@ -3,8 +3,6 @@
 A command imports its work inside its function, so that `--help` answers at once.
 """
 
-import importlib
-import importlib.util
 import os
 import sys
 from typing import Annotated
@@ -12,9 +10,8 @@ from typing import Annotated
 import typer
 
 from loadprism import __version__
+from loadprism.cli import backtest, check, demo, fit, forecast, study, train, weather
 from loadprism.cli.command import as_command
-
-_COMMANDS = ("demo", "check", "fit", "forecast", "backtest", "study", "train", "weather")
 
 # Plain help: loading Rich for it would treble the wait.
 app = typer.Typer(
@@ -41,11 +38,17 @@ def _root(
     """Split a substation's net power into demand, heating and hidden generation; forecast it."""
 
 
-for _name in _COMMANDS:
-    if importlib.util.find_spec(f"{__name__}.{_name}"):
-        app.command(_name)(
-            as_command(getattr(importlib.import_module(f"{__name__}.{_name}"), _name))
-        )
+for _function in (
+    demo.demo,
+    check.check,
+    fit.fit,
+    forecast.forecast,
+    backtest.backtest,
+    study.study,
+    train.train,
+    weather.weather,
+):
+    app.command(_function.__name__)(as_command(_function))
 
 
 def main() -> None:
