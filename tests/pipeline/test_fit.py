@@ -1,6 +1,7 @@
 import os
 import signal
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -60,18 +61,41 @@ def test_local_workers_give_the_same_results(network, local):
     assert_same(loadprism.fit(network, workers=2), local)
 
 
-def test_a_dask_cluster_that_loses_a_worker_gives_the_same_results(network, local):
+@pytest.fixture(scope="module")
+def cluster():
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster:
-        with Client(cluster) as client:
-            victim, _ = client.run(os.getpid).values()
+        yield cluster
 
-            def kill_mid_run(done, _total):
-                if done == 1:
-                    os.kill(victim, signal.SIGKILL)
 
-            address = cluster.scheduler_address
-            result = loadprism.fit(network, scheduler=address, progress=kill_mid_run)
-            assert victim not in client.run(os.getpid).values()
-        assert cluster.scheduler.n_tasks >= len(NAMES)
+@pytest.mark.parametrize(
+    ("command", "table", "options"),
+    [
+        ("forecast", "forecasts", {}),
+        (
+            "backtest",
+            "scores",
+            {"origins": pd.DataFrame({"site": ["b"], "origin": "2025-06-01T00:00Z"})},
+        ),
+        ("study", "coverage", {"draws": 4}),
+    ],
+)
+def test_the_other_commands_run_on_dask_too(network, cluster, command, table, options):
+    run = partial(getattr(loadprism, command), network, site="b", **options)
+    tasks_before = cluster.scheduler.n_tasks
+    remote = run(scheduler=cluster.scheduler_address)
+    assert cluster.scheduler.n_tasks > tasks_before
+    pd.testing.assert_frame_equal(getattr(remote, table), getattr(run(workers=1), table))
+
+
+def test_a_dask_cluster_that_loses_a_worker_gives_the_same_results(network, local, cluster):
+    with Client(cluster) as client:
+        victim, _ = client.run(os.getpid).values()
+
+        def kill_mid_run(done, _total):
+            if done == 1:
+                os.kill(victim, signal.SIGKILL)
+
+        result = loadprism.fit(network, scheduler=cluster.scheduler_address, progress=kill_mid_run)
+        assert victim not in client.run(os.getpid).values()
     assert_same(result, local)
