@@ -152,10 +152,11 @@ def test_hours_ending_one_to_twenty_four(tmp_path):
     assert_same(power_of(written(tmp_path / "a.csv", text), timezone="UTC"), series)
 
 
-def test_a_column_of_zone_abbreviations(tmp_path):
+@pytest.mark.parametrize("zone", ["%Z", "America/New_York"])
+def test_a_column_of_zones(tmp_path, zone):
     series = load_mw("2023-11-04")
     local = series.index.tz_convert("America/New_York")
-    stamps, zones = local.strftime("%Y-%m-%d %H:%M"), local.strftime("%Z")
+    stamps, zones = local.strftime("%Y-%m-%d %H:%M"), local.strftime(zone)
     text = rows("Time Stamp,Time Zone,MW", stamps, zones, series)
     assert_same(power_of(written(tmp_path / "a.csv", text)), series)
 

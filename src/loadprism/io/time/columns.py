@@ -15,6 +15,7 @@ from loadprism.network.arrays import Floats
 
 SPREADSHEET_DAY_ZERO = r"^(1899-12-3[01]|1900-01-01|1904-01-0[12])[ T]"
 """A workbook stores a time of day as a time on its first day."""
+ZONE = "time ?zone|tz"
 _CLOCK = r"^(1899-12-3[01] |1900-01-01 |1904-01-0[12] )?\d\d?[:h]\d\d"
 _TIME_WORD = r"time|date|stamp|epoch|period|datum|zeit|fecha|\b(ts|dt|day|utc|start|end|origin)\b"
 _OTHER_TIME = r"issue|creat|updat|publi|modif|export|insert|load(ed)|sunrise|sunset"
@@ -54,7 +55,7 @@ def find_time_columns(table: Table) -> TimeColumns:
     parts = [table.find(part) for part in _PARTS]
     counters = [name for name in searched if name not in dated and _counts(table, name)]
     unused = (*dated, *clocks, *counters, *filter(None, parts))
-    zone = table.find("time ?zone|tz")
+    zone = table.find(ZONE)
     timed = [name for name in dated if (_times_of_day(table, name) > 0).any()]
     timed = [name for name in timed if not re.search(_OTHER_TIME, words(name))]
     if timed:

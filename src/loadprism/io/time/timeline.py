@@ -1,5 +1,6 @@
 """The time of each row of a table, on the clock that the file or the user names."""
 
+import contextlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from loadprism.io.tables.remarks import refuse_unless_remarks
 from loadprism.io.tables.table import Batch, Table, listing, words
 from loadprism.io.time.columns import (
     SPREADSHEET_DAY_ZERO,
+    ZONE,
     TimeColumns,
     find_time_columns,
     slot_times,
@@ -168,7 +170,9 @@ class Timeline:
         if columns.clock:
             clock, offset = _times_of_day(batch.text(columns.clock))
             clock[(clock == 0) & self._midnight_closes_day] = DAY_S
-            return seconds // DAY_S * DAY_S + clock - np.nan_to_num(offset), ~np.isnan(offset)
+            # A local midnight that carries an offset lies on either side of the UTC one.
+            days = np.where(utc, np.rint(seconds / DAY_S), seconds // DAY_S)
+            return days * DAY_S + clock - np.nan_to_num(offset), ~np.isnan(offset)
         if columns.period and not self._numbered:
             count = counts(batch, columns.period)
             hours = count // 100 + count % 100 / 60 if self._largest_count > 300 else count
@@ -191,9 +195,7 @@ class Timeline:
 
     def _from_parts(self, batch: Batch) -> Floats:
         year, month, day, *clock = (counts(batch, name) for name in self.columns.date)
-        months = (
-            np.nan_to_num((year - 1970) * 12 + month - 1).astype(np.int64).view("datetime64[M]")
-        )
+        months = np.nan_to_num((year - 1970) * 12 + month - 1).astype(np.int64).view("M8[M]")
         first, following = ((months + i).astype("datetime64[D]").view(np.int64) for i in (0, 1))
         valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first) & (year > 0)
         seconds = (first + day - 1) * DAY_S
@@ -246,11 +248,13 @@ class Timeline:
 
 
 def stated_zone(table: Table) -> tzinfo | None:
-    """A zone that is named above the header, perhaps as a number of hours."""
-    try:
-        return zone_named(re.sub(r"^(?=\d)", "+", table.stated("time ?zone")), table.name)
-    except InputError:
-        return None
+    """A zone that is named above the header, perhaps in hours, or in every row of a column."""
+    column = table.find(ZONE)
+    names = set(table.sample.text(column).to_pylist()) - {""} if column else {table.stated(ZONE)}
+    with contextlib.suppress(InputError):
+        if len(names) == 1:
+            return zone_named(re.sub(r"^(?=\d)", "+", names.pop()), table.name)
+    return None
 
 
 def _times_of_day(text: pa.Array) -> Floats:

@@ -19,8 +19,9 @@ from loadprism.io.units import Unit
 from loadprism.network.arrays import Floats, Ints
 from loadprism.network.vocabulary import WEATHER, WIND_HEIGHTS_M
 
-RUN_KEYS = ("issue_time", "member")
+_RUN_KEYS = ("issue_time", "member")
 _COARSEST_S = 6 * HOUR_S
+_MEANS = [name for name, variable in WEATHER.items() if variable.is_period_mean]
 _DIRECTION = "wind_direction_deg"
 
 
@@ -52,20 +53,13 @@ def refuse_coarse(source: str, seconds: Ints) -> None:
 def weather_frame(records: Records, convention: Convention) -> pd.DataFrame:
     """Sorted by run, then time. Irradiance is labelled by the start of its period."""
     names = [name for name in convention.units if not np.isnan(records[name]).all()]
-    keys = [key for key in RUN_KEYS if key in (records.dtype.names or ())]
+    keys = [key for key in _RUN_KEYS if key in (records.dtype.names or ())]
     if not names:
         return pd.DataFrame(
             {key: utc_index(np.empty(0, np.int64)) for key in ("period_start", *keys[:1])}
         )
     refuse_strays(convention.source, records["seconds"], records["row"], limits.WEATHER_YEARS)
-    if keys:
-        records = _by_run(records, keys)
-    edges = (
-        np.flatnonzero(
-            np.logical_or.reduce([np.diff(records[k]) != 0 for k in keys], initial=False)
-        )
-        + 1
-    )
+    records, edges = _by_run(records, keys)
     if _is_ready(records["seconds"], edges, convention):
         seconds, sizes = records["seconds"].copy(), np.diff([0, *edges, len(records)])
         columns = _with_wind({n: convention.units[n].convert(records[n], 1) for n in names})
@@ -79,9 +73,14 @@ def weather_frame(records: Records, convention: Convention) -> pd.DataFrame:
     return pd.DataFrame({**labels, "period_start": utc_index(seconds), **ordered}, copy=False)
 
 
-def _by_run(records: Records, keys: Sequence[str]) -> Records:
+def _by_run(records: Records, keys: Sequence[str]) -> tuple[Records, Ints]:
+    """The records grouped by run and member, and where each group but the first begins."""
+    if not keys:
+        return records, np.empty(0, np.int64)
     order = np.lexsort([records[key] for key in reversed(keys)])
-    return records if (order[1:] > order[:-1]).all() else records.take(order)
+    records = records if (order[1:] > order[:-1]).all() else records.take(order)
+    changes = np.any([np.diff(records[key]) for key in keys], axis=0)
+    return records, np.flatnonzero(changes) + 1
 
 
 def _is_ready(seconds: Ints, edges: Ints, convention: Convention) -> bool:
@@ -102,18 +101,10 @@ def _run(
     seconds, values = _distinct(records, names, convention)
     starts, lengths = steps.periods(seconds, convention.stamp)
     instants = starts if convention.stamp == "start" else starts + lengths
-    columns = _with_wind(
-        {
-            name: convention.units[name].convert(values[:, i], lengths)
-            for i, name in enumerate(names)
-        }
-    )
-    means = {
-        name: columns.pop(name)
-        for name in names
-        if name in WEATHER and WEATHER[name].is_period_mean
-    }
-    if np.median(lengths) < HALF_HOUR_S:
+    given = zip(names, values.T, strict=True)
+    columns = _with_wind({name: convention.units[name].convert(v, lengths) for name, v in given})
+    means = {name: columns.pop(name) for name in _MEANS if name in columns}
+    if lengths.min() < HALF_HOUR_S:
         lengths = lengths.clip(max=HALF_HOUR_S)
         starts, means = _averaged(starts, lengths, means)
         # A state is averaged over the half-hour centred on its instant.
@@ -186,5 +177,5 @@ def merged(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     rows = pd.concat(frames, ignore_index=True)
     if "member" in rows:
         rows["member"] = rows["member"].fillna(0).astype(np.int64)
-    keys = [key for key in (*RUN_KEYS, "period_start") if key in rows]
+    keys = [key for key in (*_RUN_KEYS, "period_start") if key in rows]
     return rows.groupby(keys, as_index=False).first()
