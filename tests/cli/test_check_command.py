@@ -113,3 +113,12 @@ def test_a_large_network_is_one_table_with_the_worst_first(tmp_path, load):
     output = run("check", tmp_path / "a.csv").output
     assert "16 sites" in output
     assert output.index("[red]worst") < output.index("site 0")
+
+
+def test_ten_days_without_sun_are_reported_as_missing(synthetic):
+    data = synthetic.network().site_data("ashford")
+    weather = data.weather[0].table.set_index("period_start")
+    weather.loc["2025-05-01":"2025-05-10", "ghi_w_m2"] = 0
+    result = loadprism.check(data.power, weather=weather, lat=51.2, lon=-1.8)
+    assert result.notes["note"].str.contains("values of ghi_w_m2 are stuck").sum() == 1
+    assert 0.95 < result.weather.set_index("variable")["known"]["ghi_w_m2"] < 0.97

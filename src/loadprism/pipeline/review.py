@@ -4,17 +4,23 @@ The model is imported only for a site that has a place, because SciPy and pvlib 
 load than most checks take to run.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from loadprism.io.time.zones import shown
 from loadprism.network.errors import InputError
-from loadprism.network.network import SiteData
+from loadprism.network.network import Cell, SiteData
+from loadprism.network.vocabulary import WEATHER
+from loadprism.prepare.daylight import Daylight
 from loadprism.prepare.flags import Flag
+from loadprism.prepare.grid import DAY_S, epoch_seconds
 from loadprism.prepare.readings import LEAST_DAYS, Readings
 from loadprism.prepare.sign import check_sign
+from loadprism.prepare.weather_faults import believable
 
 if TYPE_CHECKING:
     from loadprism.prepare.history import History
@@ -33,13 +39,13 @@ def review_of(data: SiteData, readings: Readings, until: pd.Timestamp | None) ->
     """What would stop a fit is only a warning here, because the readings are still of use."""
     try:
         if np.isnan([data.site.latitude, data.site.longitude]).any():
-            needs = "a place (--lat, --lon)" + " and weather (--weather)" * (not data.weather)
+            needs = "a place (--lat, --lon)" + " with weather (--weather)" * (not data.weather)
             return Review(_given(needs, readings), warnings=check_sign(data.site, readings))
         from loadprism.prepare.history import history_of
 
         history = history_of(data, until)
         if data.weather:
-            return _with_weather(history)
+            return _with_weather(history, data.weather)
         return Review(_given("weather (--weather)", readings), notes=history.notes)
     except InputError as fault:
         return Review("No card, until the warning is dealt with.", warnings=(str(fault),))
@@ -51,7 +57,7 @@ def _given(needs: str, readings: Readings) -> str:
     return f"A card, once it has {needs}."
 
 
-def _with_weather(history: "History") -> Review:
+def _with_weather(history: "History", cells: Sequence[Cell]) -> Review:
     from loadprism.cards import support
     from loadprism.convex.options import ModelOptions
     from loadprism.convex.split import split_history
@@ -61,7 +67,7 @@ def _with_weather(history: "History") -> Review:
     if not any(known.values()):
         raise InputError("The weather and the readings do not overlap. Check the weather's dates.")
     split = split_history(history, ModelOptions())
-    notes = history.notes + split.notes
+    notes = (*history.notes, *_weather_faults(history, cells), *split.notes)
     if (reason := support.why_nothing(split)) or split.fit is None:
         return Review(f"No card. {reason}", known, notes)
     kind = history.site.kind
@@ -76,3 +82,19 @@ def _with_weather(history: "History") -> Review:
     found = ", ".join(name for name, why in reasons.items() if not why)
     lacking = "".join(f" No {name}: {why}" for name, why in reasons.items() if why)
     return Review(f"A card with {found}.{lacking}" if found else lacking.strip(), known, notes)
+
+
+def _weather_faults(history: "History", cells: Sequence[Cell]) -> Iterator[str]:
+    """What is left out of each variable's nearest source, during the readings."""
+    grid = history.grid
+    daylight = Daylight(grid, history.conditions.sun, history.site.latitude, DAY_S)
+    for name in WEATHER:
+        for table in [cell.table for cell in cells if name in cell.table][:1]:
+            seconds, values = epoch_seconds(table["period_start"]), table[name].to_numpy(np.float64)
+            given = (seconds >= grid.start_s) & (seconds < grid.end_s) & ~np.isnan(values)
+            kept, _ = believable(name, seconds[given].astype(np.float64), values[given], daylight)
+            if len(faults := np.setdiff1d(seconds[given], kept, assume_unique=True)):
+                yield (
+                    f"{len(faults):,} values of {name} are stuck or impossible, and count as "
+                    f"missing; the first is at {shown(faults[0])} UTC."
+                )
