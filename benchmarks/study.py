@@ -43,6 +43,14 @@ def study() -> None:
     design = ["r", "tau", "penalty_bias", "noise_sd", "autocorrelation_period"]
     figures = matching(result.figures, {"figure": design, "arm": ["", "G-full", "G-0"]})
     show("Design and noise", figures, ["figure", "arm", "truth", "quantity"], "value")
+    cell = {"arm": "G-full", "truth": "T-HD", "noise": "independent", "interval": "I1"}
+    scores = matching(result.scores, cell | {"family": "capacity"})
+    by_site = scores.assign(
+        coverage=scores.value.between(scores.low, scores.high),
+        bias=scores.noise_free - scores.value,
+        width=scores.high - scores.low,
+    ).groupby("site")[["coverage", "bias", "width"]]
+    print(f"\nG-full's capacity with independent noise\n{by_site.mean().round(2)}\n")
     for outcome in result.predictions:
         print(f"{outcome.result:10} {outcome.claim}")
 

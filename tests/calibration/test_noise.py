@@ -60,3 +60,12 @@ def test_independent_noise_has_the_real_noises_size_and_none_of_its_memory(draws
     assert independent.std() == pytest.approx(real.std(), rel=0.01)
     assert autocorrelation(real, 1) > 0.3
     assert abs(autocorrelation(independent, 1)) < 0.01
+
+
+def test_hidden_wind_that_the_fit_explains_is_not_lent_as_noise():
+    site = known_site(days=240, minutes=60)
+    data = site.data(site.power(wind=2.0), ["temperature_c", "ghi_w_m2", "wind_speed_100m_m_s"])
+    host = host_of(data, None, ModelOptions())
+    assert (
+        np.nanstd(host.reference.residual) * host.fit.point_mw < (2.0 * site.table.wind).std() / 3
+    )

@@ -14,7 +14,10 @@ from loadprism.report.study_charts import figures
 from loadprism.report.study_folder import write_study
 
 AWKWARD = "</script><b>{{ 7*7 }}"
-CONTRACT = ["arm", "truth", "noise", "interval", "family", "target", "coverage", "coverage_low", "coverage_high", "relative_width", "bias_points", "draws"]
+CONTRACT = [
+    *("arm", "truth", "noise", "interval", "family", "target", "coverage", "coverage_low"),
+    *("coverage_high", "relative_width", "bias_points", "draws"),
+]
 PLAN = """
 arms = ["G-full"]
 post_hoc_arms = ["G-0"]
@@ -90,13 +93,14 @@ def test_the_five_figures_draw(whole):
 
 def test_a_lone_site_follows_its_plan(folder, tmp_path):
     settings = ("--site", "ashford", "--plan", folder / "plan.toml", "--draws", 6, "--workers", 1)
-    result = run("study", folder / "network", "--out", tmp_path, *settings)
+    result = run("study", folder / "network", "--out", tmp_path, "--drift-step", 100, *settings)
     assert result.exit_code == 0
     assert "The verdict is refuted" in result.output
     coverage = pd.read_csv(tmp_path / "coverage.csv")
     assert coverage.groupby("arm").post_hoc.all().to_dict() == {"G-0": True, "G-full": False}
     text = " ".join((tmp_path / "report.txt").read_text("utf-8").split())
     assert hashlib.sha256((folder / "plan.toml").read_bytes()).hexdigest() in text
+    assert "The default arm has drift_step = 100.0." in text
     assert "borrows its own other months" in text
     assert "The noise has memory held" in text
     assert "The noise is tiny failed" in text
@@ -131,7 +135,7 @@ def test_one_family_is_enough(weather, tmp_path):
     [
         (("--site", "eastfield"), "needs a substation"),
         (("--until", "2025-01-01"), "under 180 days"),
-        (("--draws", 1_000_000), "draws should be from 1 to"),
+        (("--draws", 1_000_000), "from 1 to 1,250 for each of 4"),
         (("--plan", "absent.toml"), "Cannot read the plan"),
     ],
 )

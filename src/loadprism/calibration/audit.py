@@ -24,11 +24,11 @@ def contradiction(outcomes: list[Outcome], figures: pd.DataFrame, band: float) -
     failed = sum(outcome.result == "failed" for outcome in outcomes)
     gaps = matching(figures, {"figure": "register_gap"})
     outside = gaps.loc[gaps["value"].abs() > band, "site"].unique()
-    evidence = f"{failed} of {len(outcomes)} predictions failed."
+    evidence = f"{failed} of {len(outcomes)} predictions failed." if outcomes else ""
     if len(outside):
         evidence += f" Capacity is over {band:.0%} from the register at {', '.join(outside)}."
     name = "A result contradicts a prediction or the register"
-    return Trigger(name, bool(failed or len(outside)), evidence)
+    return Trigger(name, bool(failed or len(outside)), evidence.strip())
 
 
 def consequence(cards: pd.DataFrame) -> Trigger:

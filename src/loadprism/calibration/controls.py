@@ -87,12 +87,12 @@ def controls_of(measures: pd.DataFrame, coverage: pd.DataFrame) -> list[Control]
         ),
         Control(
             "Resamples keep each quarter's size",
-            f"At most {worst['control_quarters']:.0f} of a site's resamples change one.",
+            f"Resamples that change one, at the worst site: {worst['control_quarters']:.0f}.",
             bool(worst["control_quarters"] == 0),
         ),
         Control(
             "No row is past its cut",
-            f"At most {worst['control_cut']:.0f} of a fit's rows end after it.",
+            f"Rows that end after it, in the worst fit: {worst['control_cut']:.0f}.",
             bool(worst["control_cut"] == 0),
         ),
     ]

@@ -22,6 +22,7 @@ from loadprism.prepare.readings import LEAST_DAYS
 from loadprism.prepare.weather import weather_at
 
 REFERENCE = ModelOptions(model="reference")
+_BEYOND_REFERENCE = ("wind", "bluster", "cooling", "steps")
 _NEIGHBOURS = 2
 _LEAST_FARM_OVERLAP = 0.8
 
@@ -57,11 +58,17 @@ class Host:
         return self.refit(REFERENCE)
 
     def refit(self, options: ModelOptions, last_days: float = np.inf, pooled: bool = False) -> Fit:
-        """Another model on the same rows, or on those of the last days."""
+        """Another model on the same rows, or on those of the last days.
+
+        Any wind, cooling or lasting transfer that the site's own fit found is taken out first.
+        The reference model has no term for them, and would lend them out as noise.
+        """
         fit = self.fit
         recent = fit.conditions.grid.seconds >= fit.layout.cut_s - last_days * DAY_S
         rows = fit.design.rows & recent
-        power_mw = np.where(rows, fit.target * fit.point_mw, np.nan)
+        found = [name for name in _BEYOND_REFERENCE if name in fit.design.columns]
+        power = fit.target - fit.design.times(fit.coefficients, found)
+        power_mw = np.where(rows, power * fit.point_mw, np.nan)
         terms = terms_for(fit.conditions, rows, options)
         terms = self.pool.shrink(terms) if pooled and self.pool else terms
         return fit_terms(fit.conditions, power_mw, terms, point_mw=fit.point_mw)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from loadprism.convex.fit import Fit
 from loadprism.network.arrays import Floats, Ints, Mask
+from loadprism.network.errors import InputError
 from loadprism.prepare.calendar import Calendar
 
 _HALF_HOURS = 48
@@ -40,6 +41,11 @@ def donor_of(fit: Fit) -> Donor:
 def lenders(site: str, donors: Sequence[Donor]) -> list[Donor]:
     """The other sites with months to lend; a lone site borrows from itself."""
     able = [donor for donor in donors if len(donor.months) > 1]
+    if not able:
+        raise InputError(
+            f"No site has two months that are {_LEAST_COMPLETE:.0%} complete, so there is no real "
+            "noise to test intervals with. Give a fuller history."
+        )
     return [donor for donor in able if donor.site != site] or able
 
 

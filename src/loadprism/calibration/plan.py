@@ -95,7 +95,7 @@ class Plan(_Table):
     intervals: tuple[IntervalName, ...] = (*INTERVALS,)
     post_hoc_arms: tuple[ArmName, ...] = (*ARMS,)
     """Further arms to run. G-full always runs: the controls and comparisons need it."""
-    sites: int = Field(default=8, ge=1, le=100)
+    sites: int = Field(default=8, ge=1, le=30)
     """A larger network is sampled."""
     decision: Decision = Decision()
     thresholds: Thresholds = Thresholds()

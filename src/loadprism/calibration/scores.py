@@ -20,10 +20,10 @@ CELL = ["arm", "truth", "noise", "interval", "family"]
 
 
 class _Targets:
-    """A batch's targets as one design sees them. All arms on the design share them."""
+    """A batch's targets as one design sees them. Arms that follow each other share them."""
 
     def __init__(self, design: Design, draws: Draws) -> None:
-        self._design, self._draws = design, draws
+        self.design, self._draws = design, draws
         self._noises = draws.noise_moments(design)
         self._cells: dict[str, tuple[Floats, Floats, Floats]] = {}
         self.counts = resamples_of(design, draws.rng("resamples"))
@@ -31,8 +31,8 @@ class _Targets:
     def of(self, name: str, truth: Truth) -> tuple[Floats, Floats, Floats]:
         """Noise-free moments, noisy moments and sums of squares, for each noise in turn."""
         if name not in self._cells:
-            clean = self._design.moments(truth.power)
-            noisy = ((truth.power + self._draws.noises[n])[self._design.rows] for n in NOISES)
+            clean = self.design.moments(truth.power)
+            noisy = ((truth.power + self._draws.noises[n])[self.design.rows] for n in NOISES)
             self._cells[name] = (
                 np.tile(clean, len(NOISES)),
                 np.concatenate([clean + self._noises[noise] for noise in NOISES], axis=2),
@@ -46,16 +46,16 @@ def scores_of(draws: Draws, arms: Mapping[str, Arm]) -> pd.DataFrame:
     host = draws.host
     wanted = dict.fromkeys(name for arm in arms.values() for name in arm.truths)
     truths = {name: draws.truth(name) for name in wanted if host.has_solar or name != "T-fleet"}
-    targets: dict[Design, _Targets] = {}
+    targets = _Targets(host.reference.design, draws)
     parts = []
     for arm_name, arm in arms.items():
         if not arm.applies(host):
             continue
         problem = arm.problem(host)
-        if problem.design not in targets:
-            targets[problem.design] = _Targets(problem.design, draws)
+        if problem.design is not targets.design:
+            targets = _Targets(problem.design, draws)
         for name in filter(truths.__contains__, arm.truths):
-            rows = _rows(draws, arm, problem, targets[problem.design], name, truths[name])
+            rows = _rows(draws, arm, problem, targets, name, truths[name])
             parts += [{"arm": arm_name, "truth": name, **part} for part in rows]
     size = len(NOISES) * draws.count
     columns = {key: np.concatenate([np.resize(p[key], size) for p in parts]) for key in parts[0]}

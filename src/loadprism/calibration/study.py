@@ -26,6 +26,7 @@ from loadprism.calibration.host import Host
 from loadprism.calibration.plan import Plan
 from loadprism.calibration.real_fits import real_fits
 from loadprism.calibration.trial import GATE_TRUTHS
+from loadprism.convex.options import ModelOptions
 
 _ORDER: Mapping[str, Iterable[str]] = {
     "arm": ARMS,
@@ -52,6 +53,7 @@ class Setting:
     plan: Plan
     plan_name: str
     plan_sha256: str
+    options: ModelOptions
     draws: int
     seed: int
     sites: tuple[str, ...]

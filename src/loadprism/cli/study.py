@@ -29,7 +29,7 @@ def study(
     """Test the intervals on synthetic substations with known answers.
 
     Writes coverage.csv, report.txt and report.html. The model's options are as in `fit`, and
-    change only the arm called `default`.
+    change only the arm called `default`; its solar capacity is never pinned.
     """
     from loadprism.io.atomic import atomic_folder
     from loadprism.io.instants import parse_instant

@@ -21,9 +21,9 @@ from loadprism.prepare.grid import DAY_S
 
 SAMPLE_SITES = 8
 GATE_DRAWS = 400
-"""In a round. A true 80% then has a standard error of 2 points: five of them from either threshold."""
+"""In a round: a true 80% then has a standard error of 2 points, a fifth of its margin."""
+MOST_ROUNDS = 3
 
-_MOST_ROUNDS = 3
 _LEAST_HOSTS = 4
 _PINNED = Verdict("untested", "The capacity was given, not estimated.")
 
@@ -81,7 +81,7 @@ def _verdicts(
     """A family that ends a round close to losing its interval is drawn again."""
     trials: list[Trial] = []
     verdicts: dict[str, Verdict] = {}
-    while test.families and test.repeat < _MOST_ROUNDS:
+    while test.families and test.repeat < MOST_ROUNDS:
         outcomes = map_sites(executor, test, load, test.cuts)
         trials += [outcome for _, outcome in outcomes if isinstance(outcome, Trial)]
         for family in test.families:

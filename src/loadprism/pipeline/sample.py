@@ -51,7 +51,7 @@ class Member:
 @dataclass(frozen=True)
 class Sample:
     members: Mapping[str, Member]
-    failures: dict[str, str]
+    failures: dict[str, Failure]
     is_whole: bool
     """Every substation was tried."""
 
@@ -78,13 +78,13 @@ def sample_of(
     substations.sort(key=lambda name: hashlib.sha256(f"{seed} {name}".encode()).digest())
     waiting = substations[: size * _TRIES_PER_PLACE]
     members: dict[str, Member] = {}
-    failures: dict[str, str] = {}
+    failures: dict[str, Failure] = {}
     work = partial(_member, until=until, options=options)
     while names := waiting[: size - len(members)]:
         del waiting[: len(names)]
         for name, outcome in map_sites(executor, work, network.site_data, names):
             if isinstance(outcome, Failure):
-                failures[name] = outcome.reason
+                failures[name] = outcome
             else:
                 members[name] = outcome
     is_whole = len(members) + len(failures) == len(substations)

@@ -1,11 +1,11 @@
 """`study`: the known-answer study, on the user's own network."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Unpack
+from typing import TypeAlias, Unpack
 
 import pandas as pd
 
@@ -20,12 +20,15 @@ from loadprism.io.instants import parse_instant
 from loadprism.io.open import open_network
 from loadprism.io.options import ReadOptions, Source
 from loadprism.network.errors import InputError
+from loadprism.network.network import Network
 from loadprism.pipeline.executor import Failure, Progress, map_sites, open_executor, successes
-from loadprism.pipeline.sample import HostData, host_data, sample_of
+from loadprism.pipeline.sample import HostData, Sample, host_data, sample_of
 
-MOST_DRAWS = 2000
+MOST_DRAWS = 5000
+"""Over all sites. Each leaves about a thousand scores in memory."""
 _BATCH = 75
 _DRAW_S = 0.15
+_Batch: TypeAlias = tuple[pd.DataFrame, Evidence | None]
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class _Run:
     options: ModelOptions
     seed: int
 
-    def __call__(self, task: tuple[HostData, int]) -> tuple[pd.DataFrame, Evidence | None]:
+    def __call__(self, task: tuple[HostData, int]) -> _Batch:
         """One batch's scores; the first batch also gathers the site's other evidence."""
         data, batch = task
         host = data.host(self.until, self.options)
@@ -71,35 +74,46 @@ def study(
 
     `plan` is a TOML file, by default the reference study's. `options` are the `default` arm's.
     """
-    if not 1 <= draws <= MOST_DRAWS:
-        raise InputError(f"draws should be from 1 to {MOST_DRAWS:,} a site, not {draws:,}.")
     registered, sha256 = read_plan(plan)
     cut, network = parse_instant(until, "until"), open_network(source, **read)
     substations = sum(site.kind == "substation" for site in network.sites.values())
     if not substations:
         raise InputError("The study needs a substation, and the input has only metered generators.")
+    hosts = min(substations, registered.sites)
+    if not 1 <= draws * hosts <= MOST_DRAWS:
+        raise InputError(
+            f"draws should be from 1 to {MOST_DRAWS // hosts:,} for each of {hosts} site(s), "
+            f"not {draws:,}."
+        )
     options, batches = (options or ModelOptions()), batch_sizes(draws, _BATCH)
-    work_s = _DRAW_S * (draws + 20) * min(substations, registered.sites)
+    work_s = _DRAW_S * (draws + 20) * hosts
     with open_executor(workers, scheduler, work_s=work_s) as executor:
         sample = sample_of(
             network, executor, registered.sites, until=cut, options=options, seed=seed
         )
-        tasks = {f"{i} {name}": (name, i) for name in sample.members for i in range(len(batches))}
         run = _Run(registered.arms_run, sample.donors, batches, cut, options, seed)
-        load = partial(host_data, network, sample)
-        done = map_sites(
-            executor, run, lambda key: (load(tasks[key][0]), tasks[key][1]), tasks, progress
-        )
-        outcomes = [(tasks[key][0], outcome) for key, outcome in done]
+        failures: dict[str, str] = {}
+        outcomes = _outcomes(run, network, sample, executor, progress)
+        scores, evidence = zip(*successes(outcomes, failures), strict=True)
 
-    unfitted = [(name, Failure(reason)) for name, reason in sample.failures.items()]
-    broken = {name for name, outcome in outcomes if isinstance(outcome, Failure)}
-    whole = [(name, o) for name, o in outcomes if isinstance(o, Failure) or name not in broken]
-    failures: dict[str, str] = {}
-    scores, evidence = zip(*successes(unfitted + whole, failures), strict=True)
-    sites = tuple(name for name in sample.members if name not in broken)
+    sites = tuple(name for name in sample.members if name not in failures)
     own_noise = any(lenders(name, sample.donors)[0].site == name for name in sites)
     name = Path(plan).name if plan else "built-in"
-    setting = Setting(registered, name, sha256, draws, seed, sites, substations, own_noise)
+    setting = Setting(registered, name, sha256, options, draws, seed, sites, substations, own_noise)
     gathered = [site for site in evidence if site]
     return conclude(setting, pd.concat(scores, ignore_index=True), gathered, failures)
+
+
+def _outcomes(
+    run: _Run, network: Network, sample: Sample, executor: Executor, progress: Progress | None
+) -> list[tuple[str, _Batch | Failure]]:
+    """Each batch under its site's name. A site that fails in one batch is left out of all."""
+    tasks = {f"{i} {name}": (name, i) for name in sample.members for i in range(len(run.batches))}
+
+    def load(key: str) -> tuple[HostData, int]:
+        name, batch = tasks[key]
+        return host_data(network, sample, name), batch
+
+    done = [(tasks[key][0], o) for key, o in map_sites(executor, run, load, tasks, progress)]
+    failed = sample.failures | {name: o for name, o in done if isinstance(o, Failure)}
+    return [*failed.items(), *((name, o) for name, o in done if name not in failed)]

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from loadprism.calibration.plan import Thresholds
 from loadprism.calibration.study import Study
 
 FAMILIES = {"heating": "Heating slopes", "capacity": "Solar capacity", "energy": "Solar energy"}
@@ -22,7 +23,7 @@ class Answer(NamedTuple):
 def answers(study: Study) -> list[Answer]:
     """For the cards; or, if the plan left their model out, for the plan's own decision."""
     rows = study.cards if len(study.cards) else study.labels
-    return [_answer(row) for row in rows.to_dict("records")]
+    return [_answer(row, study.setting.plan.thresholds) for row in rows.to_dict("records")]
 
 
 def question(study: Study) -> str:
@@ -31,7 +32,7 @@ def question(study: Study) -> str:
     return f"Can you rely on {ranges} on this network?"
 
 
-def _answer(row: dict[Any, Any]) -> Answer:
+def _answer(row: dict[Any, Any], limits: Thresholds) -> Answer:
     sentence = (
         f"The 80% range held the true value {row['coverage']:.0%} of the time with noise like your "
         f"meters', and {row['independent_coverage']:.0%} with purely random noise. "
@@ -39,9 +40,10 @@ def _answer(row: dict[Any, Any]) -> Answer:
     if row["label"] == "overconfident":
         sentence += "That is too seldom: use the estimate alone, as a rough guide."
     else:
+        precise = limits.precise_heating if row["family"] == "heating" else limits.precise_capacity
         sentence += (
-            f"It typically reaches {row['relative_width'] / 2:.0%} either side, so the figure is "
-            + ("precise." if row["precision"] == "precise" else "only loosely known.")
+            f"It typically reaches {row['relative_width'] / 2:.0%} either side, which counts as "
+            f"{row['precision']} (precise is up to {precise / 2:.0%})."
         )
     return Answer(FAMILIES[row["family"]], row["label"], _ANSWERS[row["label"]], sentence)
 
@@ -83,7 +85,7 @@ def verdict(study: Study) -> str:
     labels = study.labels.to_dict("records")
     families = "; ".join(f"{row['family']} is {row['label']}" for row in labels)
     failed = "" if all(control.passed for control in study.controls) else ", but a control failed"
-    absorption = " and ".join(f"{v} at drift step {step}" for step, v in study.absorption.items())
+    absorption = ", and ".join(f"{v} at drift step {step}" for step, v in study.absorption.items())
     return (
         f"The plan asks whether {decision.interval} is calibrated for {decision.arm} on "
         f"{decision.truth}: {families}{failed}. The verdict is {study.verdict}. Absorption by the "
@@ -93,7 +95,9 @@ def verdict(study: Study) -> str:
 
 def provenance(study: Study) -> str:
     setting = study.setting
+    changed = setting.options.model_dump(exclude={"capacity"}, exclude_defaults=True)
+    options = "".join(f" The default arm has {key} = {value}." for key, value in changed.items())
     return (
         f"Plan: {setting.plan_name}, SHA-256 {setting.plan_sha256}. Seed {setting.seed}; "
-        f"{setting.draws} draws a site. What the plan does not name is marked post hoc."
+        f"{setting.draws} draws a site. What the plan does not name is marked post hoc.{options}"
     )
