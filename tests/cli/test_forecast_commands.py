@@ -52,7 +52,7 @@ def test_forecast_writes_the_apis_rows_a_page_and_a_delta_table(folder, tmp_path
     assert rows.groupby("site")["limit_probability"].count().to_dict() == {"a": 0, NASTY: 672}
     expected = loadprism.forecast(folder, origin=ORIGIN).forecasts
     pd.testing.assert_frame_equal(rows, expected, check_dtype=False)
-    assert len(checked_charts(page.read_text("utf-8"))) == 3
+    assert len(checked_charts(page.read_text("utf-8"))) == 2
     delivered = DeltaTable(delta).to_pandas()
     assert len(delivered) == 2 * 672
     assert (delivered["nwp_init_time"] == ORIGIN - pd.Timedelta(hours=6)).all()

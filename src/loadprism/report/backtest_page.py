@@ -80,7 +80,7 @@ def _rows(scores: pd.DataFrame) -> list[list[str]]:
 def _styled(chart: alt.Chart, table: pd.DataFrame) -> Any:
     """Colour tells methods apart, unless there are more scenarios; dashes tell the other."""
     colour, dash = sorted(("method", "scenario"), key=lambda name: -table[name].nunique())
-    return chart.mark_line(point=alt.OverlayMarkDef(size=14)).encode(
+    return chart.mark_line().encode(
         color=alt.Color(
             f"{colour}:N",
             title=None,
@@ -94,7 +94,12 @@ def _styled(chart: alt.Chart, table: pd.DataFrame) -> Any:
 
 def _lines(by_day: pd.DataFrame, y: alt.Y) -> Any:
     table = by_day[["method", "scenario", "lead_day", "score", "width"]].round(3)
-    x = alt.X("lead_day:Q", title="Day of the forecast", scale={"nice": False, "zero": False})
+    x = alt.X(
+        "lead_day:Q",
+        title="Day of the forecast",
+        axis={"tickMinStep": 1},
+        scale={"nice": False, "zero": False},
+    )
     return _styled(alt.Chart(table), table).encode(x, y).properties(width="container", height=260)
 
 
@@ -103,7 +108,5 @@ def _reliability(summary: pd.DataFrame) -> Any:
     table["level"] = table["level"].map(dict(zip(BELOW, LEVELS, strict=True)))
     table["excess"] = (table["below"] - table["level"]).round(4)
     x = alt.X("level:Q", title="Quantile", axis={"format": "%"})
-    y = alt.Y(
-        "excess:Q", title="Share of readings below it, less the quantile", axis={"format": "+%"}
-    )
+    y = alt.Y("excess:Q", title="Excess of readings below it", axis={"format": "+%"})
     return _styled(alt.Chart(table), table).encode(x, y).properties(width="container", height=260)

@@ -7,6 +7,7 @@ import altair as alt
 import pandas as pd
 
 from loadprism.pipeline.forecast import SiteForecast
+from loadprism.prepare.grid import epoch_seconds
 from loadprism.report.page import COLOURS, render
 
 HEADER = ("Site", "Warning", "Peak of median, MW", "Peak of p95, MW", "Limit, MW", "Highest chance")
@@ -67,37 +68,24 @@ class Digest:
 
     def page(self, failures: dict[str, str]) -> str:
         drawn = [site for *_, site in sorted(self._drawn, reverse=True)]
-        fans = [
-            (
-                line,
-                self.meaning(line.warning),
-                _fan(site),
-                _chances(site.rows) if line.limit else None,
-            )
-            for line, site in zip(self.lines(), drawn, strict=False)
-        ]
+        lines = zip(self.lines(), drawn, strict=False)
+        fans = [(line, self.meaning(line.warning), _fan(site)) for line, site in lines]
         context = {"title": self.title, "header": HEADER, "lines": self.lines(), "fans": fans}
         return render("forecast.html", **context, failures=failures)
 
 
-def _chart(table: pd.DataFrame, columns: list[str]) -> alt.Chart:
-    """Data as CSV text, a fraction of the size of JSON records."""
-    rows = table[columns].assign(t=table["period_start"].dt.as_unit("ms").astype("int64"))
-    text = rows.to_csv(index=False, float_format="%.4g")
-    parsed = {"type": "csv", "parse": dict.fromkeys(rows.columns, "number")}
-    x = alt.X("t:T", title=None, scale={"type": "utc"}, axis={"format": "%a %-d %b", "grid": False})
-    return alt.Chart(alt.InlineData(text, format=parsed)).encode(x)
-
-
 def _fan(site: SiteForecast) -> Any:
-    table = pd.concat([site.recent, site.rows])
-    shown = ["power_mw", "p50", *(edge for *edges, _ in _BANDS for edge in edges)]
-    limited = pd.notna(site.rows.iloc[0].get("limit_mw"))
-    base = _chart(table, shown)
-    y: dict[str, Any] = {"title": "MW", "scale": alt.Scale(zero=False)}
+    """Readings and bands; and with a limit, its line and the chance of passing it."""
+    table = pd.concat([site.recent, site.rows]).set_index("period_start").select_dtypes("number")
+    table["t"] = epoch_seconds(pd.DatetimeIndex(table.index)) * 1000
+    # As CSV text, the data is a fraction of the size of JSON records.
+    parsed = {"type": "csv", "parse": dict.fromkeys(table.columns, "number")}
+    data = alt.InlineData(table.to_csv(index=False, float_format="%.4g"), format=parsed)
+    x = alt.X("t:T", title=None, scale={"type": "utc"}, axis={"format": "%a %-d %b", "grid": False})
+    base = alt.Chart().encode(x)
     layers = [
         base.mark_area(color=COLOURS["accent"], opacity=opacity).encode(
-            alt.Y(f"{low}:Q", **y), y2=high
+            alt.Y(f"{low}:Q", title="MW", scale={"zero": False}), y2=high
         )
         for low, high, opacity in _BANDS
     ]
@@ -105,15 +93,13 @@ def _fan(site: SiteForecast) -> Any:
         base.mark_line(color=COLOURS[colour], strokeWidth=1.2).encode(y=f"{name}:Q")
         for name, colour in (("p50", "accent"), ("power_mw", "observed"))
     ]
-    if limited:
-        limit_mw = site.rows["limit_mw"].iloc[0]
-        levels = [limit_mw, -limit_mw] if site.rows["p1"].min() < -limit_mw / 2 else [limit_mw]
-        rule = alt.Chart(pd.DataFrame({"mw": levels})).encode(y="mw:Q")
-        layers.append(rule.mark_rule(color=COLOURS["left_out"], strokeDash=[5, 3]))
-    return alt.layer(*layers).properties(width="container", height=240)
-
-
-def _chances(rows: pd.DataFrame) -> Any:
+    limit_mw = site.rows.iloc[0].get("limit_mw")
+    if pd.isna(limit_mw):
+        return alt.layer(*layers, data=data).properties(width="container", height=260)
+    levels = [limit_mw, -limit_mw] if site.rows["p1"].min() < -limit_mw / 2 else [limit_mw]
+    rule = alt.Chart(pd.DataFrame({"mw": levels})).encode(y="mw:Q")
+    layers.append(rule.mark_rule(color=COLOURS["left_out"], strokeDash=[5, 3]))
     y = alt.Y("limit_probability:Q", title="Chance", axis={"format": "%"}, scale={"domain": [0, 1]})
-    area = _chart(rows, ["limit_probability"]).mark_area(color=COLOURS["left_out"], line=True)
-    return area.encode(y).properties(width="container", height=80)
+    chance = base.mark_area(color=COLOURS["left_out"], opacity=0.45).encode(y)
+    both = alt.layer(alt.layer(*layers), chance, data=data).resolve_scale(y="independent")
+    return both.properties(width="container", height=260)

@@ -7,6 +7,7 @@ from loadprism.network.arrays import Floats
 
 _LEAD_WIDTH = 0.25
 """Days share their evidence with those whose leads differ by about this fraction."""
+_NEGLIGIBLE = 1e-3
 
 
 def regress_by_lead(
@@ -28,8 +29,8 @@ def regress_by_lead(
     grams = np.tensordot(nearness, weighted @ features.transpose(0, 2, 1), 1)
     moments = nearness @ (weighted @ target[..., None])[..., 0]
     size = np.sqrt(grams.diagonal(axis1=1, axis2=2))
-    # A feature that fades with the lead must not be revived by a huge coefficient.
-    size = np.maximum(size, np.where(size.any(axis=0), size.max(axis=0) / 3, 1.0))
+    # A feature that has faded, with the lead or altogether, must not be revived by a huge coefficient.
+    size = np.maximum(size, size.max(axis=0) / 3).clip(_NEGLIGIBLE * size.max() or 1.0)
     matrix = grams / size[:, :, None] / size[:, None, :] + doubt * np.eye(prior.shape[1])
     right = (moments / size + doubt * prior * size)[..., None]
     solve = nonnegative if non_negative else np.linalg.solve

@@ -88,10 +88,11 @@ def _latest(s: Surprises) -> list[Clue]:
     news_mw = (s.rehearsal.recent.surprise_mw[:, -1] - s.week_mw)[..., None]
     last_mw = np.nan_to_num(news_mw[:, -1:])
     lately_mw = fading_mean(news_mw, s.rehearsal.per_day / 8)[..., None]
+    fast, slow, slowest = (np.exp(-hours / memory_h).round(4) for memory_h in (2.5, 10, 24))
     return [
-        Clue(last_mw * np.exp(-hours / 2.5), 0.7),
-        Clue(last_mw * np.exp(-hours / 10), 0.1),
-        Clue(lately_mw * np.exp(-hours / 24), 0.2),
+        Clue(last_mw * fast, 0.7),
+        Clue(last_mw * slow, 0.1),
+        Clue(lately_mw * slowest, 0.2),
     ]
 
 
