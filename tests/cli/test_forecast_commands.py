@@ -53,7 +53,7 @@ def test_forecast_writes_the_apis_rows_a_page_and_a_delta_table(folder, tmp_path
     expected = loadprism.forecast(folder, origin=ORIGIN).forecasts
     pd.testing.assert_frame_equal(rows, expected, check_dtype=False)
     assert len(checked_charts(page.read_text("utf-8"))) == 2
-    delivered = DeltaTable(delta).to_pandas()
+    delivered = DeltaTable(delta).to_pyarrow_table().to_pandas()
     assert len(delivered) == 2 * 672
     assert (delivered["nwp_init_time"] == ORIGIN - pd.Timedelta(hours=6)).all()
 
@@ -63,7 +63,7 @@ def test_the_default_origin_is_the_end_of_the_readings_and_the_warning_is_said(f
     rows = pd.read_csv(tmp_path / "f.csv", parse_dates=["origin"])
     assert (rows["origin"] == instant(SITE.grid.end_s)).all()
     assert set(rows["warning"]) == {"weather_absent"}
-    assert "No weather forecast reaches" in done.output
+    assert "Weather is lacking" in done.output
     parts = rows.eval("base_mw + heating_mw + cooling_mw - pv_mw - wind_mw")
     np.testing.assert_allclose(parts, rows["p50"], atol=1e-5)
 

@@ -2,8 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pytest
 from invented_site import Invented, day, view
 
+from loadprism.forecasting.outages import state_of
 from loadprism.forecasting.spans import during
 from loadprism.network.network import Cell
 from loadprism.prepare.weather import weather_at
@@ -41,9 +43,15 @@ def test_cells_are_blended_by_inverse_square_distance():
 
 def test_members_stay_apart_and_a_short_run_ends_in_unknowns():
     def members(run):
-        return pd.concat(run[:240].assign(member=i, temperature_c=float(i)) for i in range(3))
+        return pd.concat(run[:240].assign(member=i, cloud_cover_pct=float(i)) for i in range(3))
 
-    ahead = newest(view(SITE.with_runs([39, 40], members), day(40)), "temperature_c")
+    ahead = newest(view(SITE.with_runs([39, 40], members), day(40)), "cloud_cover_pct")
     np.testing.assert_array_equal(ahead[:, 0], [0, 1, 2])
     assert np.isnan(ahead[:, 228:]).all()
     assert not np.isnan(ahead[:, :228]).any()
+
+
+@pytest.mark.parametrize("wrong", [lambda c: c + 273.15, lambda c: c * 0 - 999, lambda c: c * 0])
+def test_a_run_that_is_plainly_wrong_counts_as_missing(wrong):
+    data = SITE.with_runs([40], lambda run: run.assign(temperature_c=wrong(run["temperature_c"])))
+    assert state_of(view(data, day(40))) == "temperature_absent"

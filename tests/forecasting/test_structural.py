@@ -55,11 +55,10 @@ def test_it_is_calibrated_and_beats_analogue(scenario):
 
 
 def test_bands_widen_with_lead_and_as_inputs_are_lost():
-    record, forecaster = (
-        Record(SITE.data, day(400), day(400), observed_stands_in=True),
-        Structural(),
-    )
-    widths = {name: width(forecaster(record.known_at(day(400), name))) for name in SCENARIOS}
+    record = Record(SITE.data, day(400), day(560), observed_stands_in=True)
+    forecaster, origins = Structural(), [day(number) for number in range(400, 561, 40)]
+    each = [[width(forecaster(record.known_at(o, name))) for name in SCENARIOS] for o in origins]
+    widths = dict(zip(SCENARIOS, np.mean(each, axis=0), strict=True))
     fresh = widths.pop("fresh")
     assert fresh[0] < fresh[24] < fresh[24 * 13]
     assert {name for name, lost in widths.items() if lost.mean() < 0.99 * fresh.mean()} == set()

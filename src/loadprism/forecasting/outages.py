@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from loadprism.forecasting.protocol import Known
+from loadprism.network.arrays import Floats, Mask
 from loadprism.network.vocabulary import WEATHER, WIND_HEIGHTS_M
 from loadprism.prepare.grid import DAY_S, HOUR_S
 
 VOCABULARY_VERSION = 1
 """Raised whenever a name changes its meaning, so that stored scores stay comparable."""
 
+_ENOUGH_DAYS = 90
 WEATHER_LOST_S = 14 * DAY_S
 IRRADIANCE = frozenset({"ghi_w_m2", "dni_w_m2", "dhi_w_m2", "cloud_cover_pct"})
 TEMPERATURE = frozenset({"temperature_c", "dew_point_c", "specific_humidity_kg_kg"})
@@ -78,19 +80,24 @@ def state_of(known: Known) -> str:
     return ";".join(power + weather)
 
 
+def teaches(values: Floats, rows: Mask, per_day: int) -> bool:
+    """Whether past weather accompanies enough readings to show the site's response to it."""
+    return bool((rows & ~np.isnan(values)).sum() >= min(rows.sum() / 2, _ENOUGH_DAYS * per_day))
+
+
 def _weather_state(known: Known) -> list[str]:
-    now, size = known.history.grid.size, known.horizon.size
-    ahead = {name: known.runs.newest(name, now, size) for name in known.runs.weather}
-    given = {name for name, members in ahead.items() if len(members)}
-    needs = _NEEDS[known.history.site.kind]
-    # A run is of no use without past weather from which to learn the site's response.
-    seen = known.history.conditions.weather.keys()
-    absent = [state for state, names in needs.items() if not (given & names and seen & names)]
-    if len(absent) == len(needs):
+    history, size, per_day = known.history, known.horizon.size, known.horizon.per_day
+    needs, past = _NEEDS[history.site.kind], history.conditions.weather
+    covered = {}
+    for state, names in needs.items():
+        members = np.vstack([known.runs.newest(name, history.grid.size, size) for name in names])
+        periods = np.flatnonzero(~np.isnan(members).all(axis=0))
+        taught = any(teaches(past[name], history.usable, per_day) for name in names & past.keys())
+        if taught and len(periods) >= per_day:
+            covered[state] = int(periods[-1]) + 1
+    if not covered:
         return ["weather_absent"]
-    if known.runs.is_observed:
-        covered = np.any([~np.isnan(ahead[name][0]) for name in given], axis=0)
-        stale_days = int(covered[::-1].argmax()) // known.horizon.per_day
-    else:
-        stale_days = (known.origin_s - int(known.runs.issue_s[-1])) // DAY_S
-    return [f"weather_stale_{min(stale_days, 2)}d"] * (stale_days > 0) + absent
+    age_days = (known.origin_s - int(known.runs.issue_s[-1])) // DAY_S
+    stale_days = min(max(age_days, (size - max(covered.values())) // per_day), 2)
+    absent = [state for state in needs if state not in covered]
+    return [f"weather_stale_{stale_days}d"] * (stale_days > 0) + absent

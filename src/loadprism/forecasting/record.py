@@ -29,7 +29,7 @@ from loadprism.prepare.sign import check_sign
 from loadprism.prepare.weather import known_by, weather_at
 
 _MEMORY_S = 3 * 365 * DAY_S
-"""Older readings would carry an eighth of the weight of new ones, so they are not prepared."""
+"""Older readings add little to a forecast, and leaving them out bounds its cost."""
 _LONGEST_SILENCE_YEARS = 20
 _SEASON_S = 84 * DAY_S
 _SETTLING_S = 28 * DAY_S

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from loadprism.network.arrays import Floats, Ints, Mask
+from loadprism.network.nearest import CELLS_BLENDED, FARTHEST_KM
 from loadprism.network.network import Cell
 from loadprism.network.vocabulary import WEATHER
 from loadprism.prepare.conditions import Conditions
-from loadprism.prepare.grid import HOUR_S, epoch_seconds
+from loadprism.prepare.grid import epoch_seconds
+from loadprism.prepare.resample import LONGEST_STEP_S
 
 LONGEST_LEAD_DAYS = 16
-_CELLS_BLENDED = 4
-_LONGEST_STEP_S = 6 * HOUR_S
 _RUN_SPACING_S = 2**22  # lays runs end to end on one axis, too far apart to be interpolated
 
 
@@ -63,7 +63,8 @@ def runs_at(cells: Sequence[Cell], conditions: Conditions, until_s: int) -> Runs
     Each row depends on its own run alone. The grid must reach the last run's longest lead.
     """
     grid = conditions.grid
-    keyed = [_keyed(cell, grid.start_s, until_s) for cell in cells[:_CELLS_BLENDED]]
+    cells = [cell for cell in cells if cell.distance_km <= FARTHEST_KM][:CELLS_BLENDED]
+    keyed = [_keyed(cell, grid.start_s, until_s) for cell in cells]
     keys = np.unique(np.concatenate([np.empty(0, np.int64), *(pd.unique(k) for k, _ in keyed)]))
     issue_s = keys >> 16
     first = (issue_s - grid.start_s) // grid.step_s
@@ -73,7 +74,7 @@ def runs_at(cells: Sequence[Cell], conditions: Conditions, until_s: int) -> Runs
     height = np.maximum(conditions.sun.up[periods], 1e-9)
 
     totals: dict[str, Floats] = {}
-    for cell, (key, table) in zip(cells, keyed, strict=False):
+    for cell, (key, table) in zip(cells, keyed, strict=True):
         row = np.searchsorted(keys, key)
         stamp_s = epoch_seconds(table["period_start"]) + offset_s[row]
         near = np.abs(stamp_s - row * _RUN_SPACING_S) < _RUN_SPACING_S // 2
@@ -81,10 +82,11 @@ def runs_at(cells: Sequence[Cell], conditions: Conditions, until_s: int) -> Runs
         for name in WEATHER:
             if name not in table or name == "wind_direction_deg":
                 continue
-            values = table[name].to_numpy(np.float64)
+            values = _possible(name, table[name].to_numpy(np.float64))
             given = order[~np.isnan(values[order])]
             if len(given) > 1:
                 on_grid = _resampled(name, stamp_s[given], values[given], wanted_s, height)
+                on_grid[_is_stuck(name, on_grid, grid.per_day)] = np.nan
                 weight = ~np.isnan(on_grid) / max(cell.distance_km, 1.0) ** 2
                 weighted = np.stack([weight * np.nan_to_num(on_grid), weight])
                 totals[name] = totals.get(name, 0.0) + weighted
@@ -104,15 +106,28 @@ def _keyed(cell: Cell, since_s: int, until_s: int) -> tuple[Ints, pd.DataFrame]:
     return (issue_s[inside] << 16) + member, table
 
 
+def _possible(name: str, values: Floats) -> Floats:
+    """NaN for values that are further out of range than rounding would take them."""
+    variable = WEATHER[name]
+    clipped = values.clip(variable.lowest, variable.highest)
+    near = np.abs(values - clipped) <= 0.02 * (variable.highest - variable.lowest)
+    return np.where(near, clipped, np.nan)
+
+
+def _is_stuck(name: str, rows: Floats, per_day: int) -> Mask:
+    """The runs that hold one value for days on end, which only a percentage truly can."""
+    is_flat = np.fmax.reduce(rows, axis=1) == np.fmin.reduce(rows, axis=1)
+    is_long = np.count_nonzero(~np.isnan(rows), axis=1) > 2 * per_day
+    return np.asarray(is_flat & is_long & (not name.endswith("_pct")))
+
+
 def _resampled(name: str, stamp_s: Ints, values: Floats, wanted_s: Ints, height: Floats) -> Floats:
     """States are interpolated; a mean is shared over its period by the sun's height."""
-    variable = WEATHER[name]
-    values = values.clip(variable.lowest, variable.highest)
     gap_s = np.diff(stamp_s, append=stamp_s[-1] + _RUN_SPACING_S)
-    is_last = gap_s > _LONGEST_STEP_S
+    is_last = gap_s > LONGEST_STEP_S
     before = (np.searchsorted(stamp_s, wanted_s, side="right") - 1).clip(0)
     since_s = wanted_s - stamp_s[before]
-    if not variable.is_period_mean:
+    if not WEATHER[name].is_period_mean:
         inside = (since_s == 0) | ((since_s > 0) & ~is_last[before])
         return np.where(inside, np.interp(wanted_s, stamp_s, values), np.nan)
     length_s = np.where(is_last, np.roll(gap_s * ~is_last, 1), gap_s)

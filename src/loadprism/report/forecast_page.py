@@ -17,11 +17,11 @@ _MEANINGS = {
     "power_late_6h": "Readings are at least 6 hours late.",
     "power_stalled_3d": "Readings are at least 3 days late.",
     "power_absent": "There is no usable reading in the last 28 days.",
-    "weather_stale_1d": "The newest weather forecast is over a day old.",
-    "weather_stale_2d": "The newest weather forecast is over two days old.",
-    "temperature_absent": "No forecast of temperature reaches these days.",
-    "irradiance_absent": "No forecast of sunshine or cloud reaches these days.",
-    "weather_absent": "No weather forecast reaches these days; 'loadprism weather' fetches one.",
+    "weather_stale_1d": "The newest weather forecast is a day old, or ends a day early.",
+    "weather_stale_2d": "The newest weather forecast is two days old, or ends that early, or more.",
+    "temperature_absent": "Temperature is lacking, in the forecast or in the past.",
+    "irradiance_absent": "Sunshine and cloud are lacking, in the forecast or in the past.",
+    "weather_absent": "Weather is lacking, forecast or past; 'loadprism weather' fetches both.",
     "all_absent": "There are no recent readings and no weather forecast.",
 }
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from loadprism.convex.fit import effective_capacity_mw
+from loadprism.forecasting.outages import teaches
 from loadprism.forecasting.protocol import LEVELS, Forecast, Known
 from loadprism.forecasting.spans import during
 from loadprism.forecasting.structural.drivers import drivers_of, lagged
@@ -22,7 +23,6 @@ _ESSENTIAL = {
     "solar": ("clearness",),
     "wind": ("wind_m_s",),
 }
-_ENOUGH_DAYS = 90
 _NEARLY_ALL = 0.9
 
 
@@ -84,7 +84,7 @@ class Structural:
             weather=weather,
             members_mw=members_mw,
             surprises_mw=rehearsal.recent.surprise_mw[-1],
-            wait_days=rehearsal.wait / per_day,
+            wait_days=rehearsal.wait_days,
             errors=errors,
         )
 
@@ -141,10 +141,8 @@ def _chosen_drivers(history: History) -> tuple[dict[str, Floats], Mask]:
     chosen, rows = {}, history.usable
     for name in sorted(drivers.keys() & useful, key=lambda n: (n not in _ESSENTIAL[kind], n)):
         left = rows & ~np.isnan(drivers[name])
-        enough = _NEARLY_ALL * rows.sum()
-        if name in _ESSENTIAL[kind]:
-            enough = min(rows.sum() / 2, _ENOUGH_DAYS * history.grid.per_day)
-        if left.sum() >= enough:
+        essential = name in _ESSENTIAL[kind] and teaches(drivers[name], rows, history.grid.per_day)
+        if essential or left.sum() >= _NEARLY_ALL * rows.sum():
             chosen[name], rows = drivers[name], left
     return chosen, rows
 

@@ -23,7 +23,7 @@ REACH_DAYS = 56
 """How far before and after its cut a past fit is compared with the readings."""
 _PAST_FITS = 28
 _REACH_BLOCKS = REACH_DAYS // BLOCK_DAYS
-_HALF_LIFE_DAYS = 365
+_HALF_LIFE_DAYS = 730
 _OWN_LEVEL = 0.6
 """The share of each fortnight's mean that is set aside, so that growth, a lockdown or a load
 transfer is not mistaken for a response to the season's weather."""

@@ -67,6 +67,10 @@ class Rehearsal:
     def per_day(self) -> int:
         return int(self.ahead.surprise_mw.shape[2])
 
+    @property
+    def wait_days(self) -> float:
+        return self.wait / self.per_day
+
     @cached_property
     def lead_hours(self) -> Floats:
         """From the last reading, as (days ahead, periods of a day)."""

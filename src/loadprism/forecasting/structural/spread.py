@@ -14,8 +14,9 @@ _DRAW_LEVELS = (np.arange(DRAWS) + 0.5) / DRAWS
 _USUAL_SHAPE = stdtrit(4, _DRAW_LEVELS)  # Student's t on 4 degrees, whose mean size is 1
 _SIZE_PRIOR_DAYS = 15
 _SHAPE_PRIOR_DAYS = 40
-_WIDENING = 1.04
-"""The rehearsal chose the tracker's weights, so its errors are a little too small."""
+_WIDENING_BY_WAIT_DAYS = {0: 1.04, 3: 1.07, LONGEST_WAIT_DAYS: 1.14, 365: 2.0}
+"""The rehearsal chose the tracker's weights, so its errors are too small; the more so after a
+long wait, when its cases overlap. Past the longest rehearsed wait, the level wanders on."""
 _SKIES = (0.35, 0.6, 0.85)
 """Shares of the best recent output, between which errors lean differently."""
 
@@ -43,11 +44,10 @@ def errors_of(rehearsal: Rehearsal, point_mw: float, history_days: float) -> Err
     precision = (point_mw / noise_mw) ** 1.5
     size_mw = rehearsal.learned(clues, miss_mw, precision, _SIZE_PRIOR_DAYS) + point_mw / 100
     kinds = np.where(best_mw > 3 * noise_mw, 1 + np.digitize(sky, _SKIES), 0)
-    # Past the longest rehearsed wait, the level is taken to wander on.
-    beyond = max(rehearsal.wait / rehearsal.per_day / LONGEST_WAIT_DAYS, 1.0)
+    waits, factors = np.array(list(_WIDENING_BY_WAIT_DAYS.items())).T
     return Errors(
-        centre_mw[-1].ravel() / beyond**0.5,
-        size_mw[-1].ravel() * _WIDENING * min(beyond**0.25, 2.0),
+        centre_mw[-1].ravel() / np.sqrt(max(rehearsal.wait_days / LONGEST_WAIT_DAYS, 1.0)),
+        size_mw[-1].ravel() * np.interp(rehearsal.wait_days, waits, factors),
         _draws(error_mw / size_mw, kinds, rehearsal.evidence_days),
     )
 
@@ -58,7 +58,7 @@ def _clues(s: Surprises, miss_mw: Floats, sky: Floats, history_days: float) -> l
     all_year_mw = fading_mean(miss_mw.reshape(1, -1, rehearsal.per_day), np.inf)
     age_days = np.maximum(history_days - rehearsal.days_ago, 0.5)[:, None, None]
     # Until the rehearsal says otherwise, a longer wait is taken to add a quarter by four weeks.
-    waited = 1 + 0.25 * np.sqrt(min(rehearsal.wait / rehearsal.per_day / LONGEST_WAIT_DAYS, 1))
+    waited = 1 + 0.25 * np.sqrt(min(rehearsal.wait_days / LONGEST_WAIT_DAYS, 1))
     clues = [
         Clue(np.full(1, s.point_mw), 0.1 * waited),
         Clue(s.point_mw / np.sqrt(age_days), 10 * waited),

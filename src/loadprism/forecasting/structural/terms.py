@@ -112,7 +112,7 @@ def _dusk(elevation_deg: float, x: Inputs) -> Floats:
 
 
 def _summer_time(x: Inputs) -> Floats:
-    """Hours ahead of the sun. Storage heaters' clocks do not change with the seasons."""
+    """Hours that the clock is ahead of the sun, less a half."""
     c = x.conditions
     offset_s = c.calendar.day * DAY_S + c.calendar.minute * 60 - c.grid.seconds
     return (offset_s / HOUR_S - c.site.longitude / 15 + 12) % 24 - 12.5
@@ -198,6 +198,9 @@ _AIR = (
     ),
     *(Term(f"muggy/{h}h", "cooling", partial(_mugginess, h), 0.15, 30, _DEW) for h in (2, 24)),
     *(Term(f"cold_season/{p}", "heating", partial(_cold_wave, p), 3, 30, _T) for p in (0.0, 0.25)),
+    # Storage heaters switch on sharply, by a clock that ignores summer time.
+    Term("storage", "heating", lambda x: x.chill, 1, 0.3, _T),
+    Term("storage_clock", "heating", lambda x: x.chill * _summer_time(x), 1, 0.5, _T),
     Term("day_off_cold", "heating", lambda x: (x.day_off - 0.3) * x.chill, 1, 30, _T),
     Term("day_off_warm", "cooling", lambda x: (x.day_off - 0.3) * x.heat, 0.7, 30, _T),
     *(Term(f"gain/{h}h", "heating", partial(_solar_gain, h), 1, 30, _T + _SUN) for h in (6, 24)),
