@@ -140,3 +140,10 @@ def test_one_winter_in_twenty_falls_to_the_design_temperature():
     days = np.random.default_rng(0).normal(4, 3, (2000, 12)).repeat(8, axis=1)
     record = WinterRecord(pd.Series(days.ravel()), pd.Series(np.arange(2000).repeat(96)))
     assert (days.min(axis=1) < record.design_c(1)).mean() == pytest.approx(0.05, abs=0.015)
+
+
+def test_a_band_that_is_never_read_has_no_slope():
+    known = known_site(days=400, minutes=60)
+    card = card_of(known.data(known.power().where(known.table.index.hour.isin(range(8, 22)))))
+    assert_withheld(card, "night", "only 0 days")
+    assert card.estimate.heating_slope_evening == pytest.approx(1.4, rel=0.1)

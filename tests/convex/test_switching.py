@@ -62,3 +62,10 @@ def test_no_export_is_invented(pv):
     result = fitted(known.data(known.power(pv=pv), column="power_mva"))
     assert (result.components.observed_mw > 0).all()
     assert any("Nothing shows export" in note for note in result.notes)
+
+
+def test_export_by_hidden_wind_is_restored_and_is_no_transfer():
+    known = known_site(days=400, minutes=60)
+    result = fitted(known.data(known.power(wind=9).abs(), known.table.columns[:3], "power_mva"))
+    assert result.components.wind_mw.mean() == pytest.approx(9 * known.table.wind.mean(), rel=0.1)
+    assert result.transfers.empty

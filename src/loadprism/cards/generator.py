@@ -5,7 +5,7 @@ import numpy as np
 from loadprism.cards.line import Line, untested
 from loadprism.cards.support import part_year
 from loadprism.convex.fit import Fit
-from loadprism.convex.terms.fleet import BEST_CONDITIONS
+from loadprism.convex.terms.capacity import BEST_CONDITIONS
 from loadprism.network.arrays import Floats
 from loadprism.prepare.calendar import YEAR_DAYS
 from loadprism.prepare.grid import DAY_S

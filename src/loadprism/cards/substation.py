@@ -114,7 +114,9 @@ class SubstationCard:
             f"It counts any rise in winter demand as heating. {_NO_TEST}",
             otherwise=f"Too few days were below {COLD_DAY_C:g} °C.",
         )
-        yield from (self._gated(quantity) for quantity in _BAND_SLOPES)
+        for band, quantity in enumerate(_BAND_SLOPES):
+            reason = support.why_no_band(self.fit, band)
+            yield withheld(quantity, reason) if reason else self._gated(quantity)
 
     def _sizing(self) -> Iterator[Line]:
         fit, planning = self.fit, self.planning

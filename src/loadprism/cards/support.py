@@ -42,6 +42,13 @@ def why_no_heating(fit: Fit) -> str | None:
     return why_no_winter(fit)
 
 
+def why_no_band(fit: Fit, band: int) -> str | None:
+    """Some meters are read for only part of the day."""
+    design = fit.design
+    days = len(np.unique(fit.conditions.calendar.day[design.rows & (design.band == band)]))
+    return f"This part of the day was read on only {days} days." if days < LEAST_DAYS / 2 else None
+
+
 def why_no_winter(fit: Fit) -> str | None:
     conditions = fit.conditions
     winter = in_season(conditions.calendar.month, WINTER, conditions.site.latitude)

@@ -38,14 +38,17 @@ def restore_sign(
     `metered_mw` is known generation behind the meter, and `refit` models signed readings.
     """
     drivers = (metered_mw, typical_fleet(conditions), power_curve(conditions.hub_wind_m_s, 9.0))
-    driver = next((d for d in drivers if _shows_export(magnitude, d)), None)
-    if driver is None:
+    evident = [driver for driver in drivers if _shows_export(magnitude, driver)]
+    if not evident:
         return None
+    driver = max(evident, key=lambda driver: np.nanvar(_means_by_level(magnitude, driver)))
     known = ~np.isnan(magnitude + driver)
     generating = known & (driver > _idle_level(driver[known]))
     reactive = np.quantile(magnitude[generating], 0.003)
     active = np.sqrt(np.maximum(magnitude**2 - reactive**2, 0))
-    exports = known & (driver > _turning_point(active[known], driver[known]))
+    # Readings are lowest where the flow turns, so at first all beyond that is export.
+    turning = (np.nanargmin(_means_by_level(active, driver)) + 0.5) / _LEVELS * np.nanmax(driver)
+    exports = known & (driver > turning)
     for _ in range(_ROUNDS):
         signed = np.where(exports, -active, active)
         fitted = refit(signed)
@@ -77,11 +80,11 @@ def _shows_export(magnitude: Floats, driver: Floats) -> bool:
     return bool(rises or lowest < _TOUCH * np.median(magnitude[idle]))
 
 
-def _turning_point(active: Floats, driver: Floats) -> float:
-    """The generation at which readings are lowest on average: above it, they are export."""
-    width = driver.max() / _LEVELS
-    means = group_means(active, (driver / width).astype(np.int64), at_least=20)
-    return float((np.nanargmin(means) + 0.5) * width)
+def _means_by_level(readings: Floats, driver: Floats) -> Floats:
+    """The mean reading at each of a dozen levels of generation."""
+    known = ~np.isnan(driver)
+    level = (driver[known].clip(0) / np.nanmax(driver) * _LEVELS).astype(np.int64)
+    return group_means(readings[known], level, at_least=20)
 
 
 def _likeliest_exports(active: Floats, fitted: Floats, conditions: Conditions) -> Mask:

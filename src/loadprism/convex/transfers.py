@@ -17,8 +17,8 @@ _SLOW_TERMS = ("drift", "harmonics", "christmas", "steps")
 _BEFORE_DAYS = 5
 _LEAST_SIGMAS = 5.0
 _LEAST_SHARE_OF_DEMAND = 0.15
-_DOUBT_OF_HEATING = 0.5
-"""A jump must also exceed this share of the modelled change in heating and cooling."""
+_DOUBT_OF_HEATING, _DOUBT_OF_WIND = 0.5, 0.25
+"""A jump must also exceed these shares of the modelled change in heating or cooling, and wind."""
 _LONGEST_DAYS = 150
 _MONTH_DAYS = 30
 _SD_PER_MAD = 1.4826
@@ -42,6 +42,7 @@ class _Days:
     level: Floats
     demand: Floats
     thermal: Floats
+    wind: Floats
 
 
 def find_transfers(fit: Fit, power_mw: Floats) -> list[Transfer]:
@@ -91,6 +92,7 @@ def _days(fit: Fit, unexplained: Floats, weights: Floats) -> _Days:
         level=mean(unexplained),
         demand=np.maximum(demand, 10.0),
         thermal=mean(thermal),
+        wind=mean(fit.component("wind")),
     )
 
 
@@ -100,6 +102,7 @@ def _episodes(days: _Days) -> list[tuple[int, int | None, float]]:
     noise = _SD_PER_MAD * np.median(np.abs(jump / days.demand))
     threshold = max(_LEAST_SIGMAS * noise, _LEAST_SHARE_OF_DEMAND) * days.demand
     threshold += _DOUBT_OF_HEATING * np.abs(_change(days.thermal))
+    threshold += _DOUBT_OF_WIND * np.abs(_change(days.wind))
     episodes: list[tuple[int, int | None, float]] = []
     normal, next_day = days.level.copy(), 1
     for day in np.flatnonzero(np.abs(jump) > threshold).tolist():

@@ -8,6 +8,7 @@ import numpy as np
 
 from loadprism.convex.columns import Columns
 from loadprism.convex.layout import Layout
+from loadprism.convex.terms.capacity import at_best
 from loadprism.convex.terms.solar import air_c, shape_error
 from loadprism.network.arrays import Floats
 from loadprism.physics import pv, sky
@@ -23,8 +24,6 @@ PLANES = (
     pv.Plane(10, 0, 1.0),
 )
 TYPICAL_SHARES = np.array([0.5, 0.1, 0.15, 0.15, 0.1])
-BEST_CONDITIONS = 0.002
-"""Capacity is the mean output over this share of periods: the best, so about the 99.9th centile."""
 
 _PULL_TO_TYPICAL = 0.02
 _GROWTH_IS_TYPICAL = 10.0
@@ -52,14 +51,9 @@ def plane_outputs(conditions: Conditions, planes: tuple[pv.Plane, ...], clear: b
 def typical_fleet(conditions: Conditions) -> Floats:
     """The typical mix of planes, per unit of capacity."""
     outputs = plane_outputs(conditions, PLANES, clear=False)
-    return np.asarray(outputs @ TYPICAL_SHARES / (_at_best(outputs) @ TYPICAL_SHARES))
-
-
-def _at_best(outputs: Floats) -> Floats:
-    """Each plane's output when the typical fleet is at its best."""
-    typical = np.nan_to_num(outputs @ TYPICAL_SHARES)
-    best = typical >= np.quantile(typical, 1 - BEST_CONDITIONS)
-    return np.asarray(np.nan_to_num(outputs[best]).mean(axis=0))
+    return np.asarray(
+        outputs @ TYPICAL_SHARES / (at_best(outputs, TYPICAL_SHARES) @ TYPICAL_SHARES)
+    )
 
 
 @dataclass(frozen=True)
@@ -85,7 +79,7 @@ class Fleet:
         pulls = (
             _PULL_TO_TYPICAL * np.diag(periods) + _GROWTH_IS_TYPICAL * a_year * growth.T @ growth
         )
-        capacities = np.kron(np.eye(years), _at_best(outputs)).astype(np.float64)
+        capacities = np.kron(np.eye(years), at_best(outputs, TYPICAL_SHARES)).astype(np.float64)
         return Columns(
             "pv",
             "pv",

@@ -7,6 +7,7 @@ import numpy as np
 
 from loadprism.convex.columns import Columns
 from loadprism.convex.layout import Layout
+from loadprism.convex.terms.capacity import at_best
 from loadprism.physics.heating import cold
 from loadprism.physics.wind import power_curve
 from loadprism.prepare.conditions import Conditions
@@ -22,7 +23,7 @@ class Wind:
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
         count = len(self.half_power_m_s)
         curves = power_curve(conditions.hub_wind_m_s[:, None], np.array(self.half_power_m_s))
-        quantities = {"wind_capacity": np.ones(count)}
+        quantities = {"wind_capacity": at_best(curves, np.full(count, 1 / count))}
         return Columns("wind", "wind", count, -curves, cone=np.eye(count), quantities=quantities)
 
 
