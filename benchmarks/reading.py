@@ -73,10 +73,10 @@ def in_this_process(task, path):
 
 
 def measure(task, path, repeats=3):
-    """The quickest of a few fresh processes. Imports are outside the time, but not the memory."""
+    """The least of a few fresh processes. Imports are outside the time, but not the memory."""
     command = [sys.executable, __file__, "--task", task.__name__, str(path)]
     runs = [json.loads(subprocess.check_output(command).splitlines()[-1]) for _ in range(repeats)]
-    return min(runs, key=lambda run: run["wall_s"])
+    return {figure: min(run[figure] for run in runs) for figure in runs[0]}
 
 
 def csv(folder):

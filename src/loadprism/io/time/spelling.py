@@ -72,8 +72,8 @@ def stamps(cells: pa.Array, order: Callable[[], DateOrder]) -> tuple[Floats, Mas
     if pa.types.is_timestamp(cells.type):
         ticks = cells.view(pa.int64()).to_numpy(zero_copy_only=False)
         return np.rint(ticks / _TICKS[cells.type.unit]), np.full(len(cells), bool(cells.type.tz))
-    encoded = pc.utf8_trim(cells.cast(pa.string()), " \t'\"\xa0").fill_null("").dictionary_encode()
-    seconds, utc = _spelled(encoded.dictionary, order)
+    encoded = cells.cast(pa.string()).fill_null("").dictionary_encode()
+    seconds, utc = _spelled(pc.utf8_trim(encoded.dictionary, " \t'\"\xa0"), order)
     index = encoded.indices.to_numpy()
     return seconds[index], utc[index]
 
@@ -97,14 +97,15 @@ def _spelled(text: pa.Array, order: Callable[[], DateOrder]) -> tuple[Floats, Ma
         counted = matches(text, r"^\d{5,19}([.,]\d+)?(e\+?\d+)?$") & ~compact
         counts = pc.replace_substring(text.filter(counted), ",", ".").cast(pa.float64())
         seconds[counted], offsets[counted] = _counted(counts.to_numpy())
-    for cut in np.unique(cuts[~counted]):
+    for cut in np.flatnonzero(np.bincount(cuts[~counted] + 1)) - 1:
         chosen = (cuts == cut) & ~counted
         cells = text.filter(chosen).cast(pa.binary())
         days = cells if cut < 0 else pc.binary_slice(cells, 0, cut)
         moments = _each(days, lambda day: _date(day, order() if needs_order(day) else "dmy"))
         if cut >= 0:
             clocks = _each(pc.binary_slice(cells, cut, 200), time_of_day)
-            moments = np.column_stack([moments[:, 0] + clocks[:, 0], clocks[:, 1]])
+            moments[:, 0] += clocks[:, 0]
+            moments[:, 1] = clocks[:, 1]
         seconds[chosen], offsets[chosen] = moments.T
     return np.rint(seconds - np.nan_to_num(offsets)), ~np.isnan(offsets)
 
@@ -112,7 +113,7 @@ def _spelled(text: pa.Array, order: Callable[[], DateOrder]) -> tuple[Floats, Ma
 def _each(cells: pa.Array, parse: Callable[[str], tuple[float, float]]) -> Floats:
     encoded = cells.dictionary_encode()
     parsed = [parse(cell.decode(errors="replace")) for cell in encoded.dictionary.to_pylist()]
-    return np.asarray(np.array(parsed)[encoded.indices.to_numpy()])
+    return np.asarray(np.array(parsed).take(encoded.indices.to_numpy(), axis=0))
 
 
 def _counted(counts: Floats) -> tuple[Floats, Floats]:
