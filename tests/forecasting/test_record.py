@@ -1,3 +1,4 @@
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -100,6 +101,7 @@ def test_a_backtests_forecast_is_the_live_one(data):
 def test_observed_weather_stands_in_only_when_asked_and_only_without_runs(data):
     assert view(SITE.data, ORIGIN, stand_in=True).runs.is_observed
     assert not view(data, ORIGIN, stand_in=True).runs.is_observed
+    assert view(data, day(80), stand_in=True).runs.is_observed
     live = view(SITE.data, ORIGIN, stand_in=False)
     assert not len(live.runs.issue_s)
     assert np.isnan(live.conditions.temperature_c[live.history.grid.size :]).all()
@@ -128,6 +130,14 @@ def test_an_origin_between_periods_starts_at_the_next():
     known = view(SITE.data, ORIGIN + 600)
     assert (known.horizon.start_s, known.horizon.size) == (ORIGIN + 1800, 672)
     assert known.history.grid.seconds[known.history.usable][-1] == ORIGIN - 1800
+
+
+def test_a_record_is_freed_without_the_garbage_collector():
+    record = Record(SITE.data, ORIGIN, ORIGIN)
+    record.known_at(ORIGIN)
+    alive = weakref.ref(record)
+    del record
+    assert alive() is None
 
 
 def test_an_origin_before_any_reading_is_refused():

@@ -4,8 +4,9 @@ The raw tables are cut first and prepared afterwards, so that no flag, filled ga
 depend on the future. Only the calendar, the sun and each run by itself are prepared once.
 """
 
-import functools
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from loadprism.forecasting.runs import LONGEST_LEAD_DAYS, Runs, runs_at
 from loadprism.forecasting.spans import during, padded
 from loadprism.network.arrays import Floats
 from loadprism.network.errors import InputError
-from loadprism.network.network import SiteData
+from loadprism.network.network import Cell, SiteData
 from loadprism.network.vocabulary import WEATHER
 from loadprism.prepare.clock import check_clock
 from loadprism.prepare.conditions import Conditions, conditions_of
@@ -39,7 +40,7 @@ _SETTLING_S = 28 * DAY_S
 class Record:
     """Cuts views of one site at origins from `first_s` to `last_s`.
 
-    With `observed_stands_in`, a site without weather runs gets its observed weather as one.
+    With `observed_stands_in`, observed weather serves as a run if none was issued by then.
     """
 
     def __init__(
@@ -57,11 +58,15 @@ class Record:
         start_s, step_s = self._start_s(first_s - _SEASON_S), self._metered.step_s
         end_s = last_s + (LONGEST_LEAD_DAYS + 1) * DAY_S
         self._grid = Grid(start_s, step_s, (end_s - start_s) // step_s)
-        self.stands_in = observed_stands_in and not data.weather_forecasts
-        self._whole = conditions_of(site, self._grid, data.weather if self.stands_in else ())
+        self._whole = conditions_of(site, self._grid, ())
         self._runs = runs_at(data.weather_forecasts, self._whole, last_s)
-        self._weather_until = functools.lru_cache(4)(self._weather)
-        self._settled = functools.lru_cache(2)(self._prepared)
+        self.stands_in = observed_stands_in and not len(self._runs.issue_s)
+        # Not bound methods, whose cycle with the record would keep every site in memory.
+        prepared = partial(_prepared, self._whole, data.weather)
+        self._truth = (
+            weather_at(data.weather, site, self._grid, self._whole.sun) if self.stands_in else {}
+        )
+        self._weather_until = lru_cache(4)(partial(_joined, self._grid, lru_cache(4)(prepared)))
 
     def known_at(self, origin_s: int, outage: str | Outage = "fresh") -> Known:
         """The site as known at the origin, after an outage or the scenario of that name.
@@ -73,11 +78,14 @@ class Record:
             lost = lost(self.known_at(origin_s))
         until_s = origin_s - lost.power_lost_s
         readings = readings_of(self._since(until_s), _instant(until_s))
-        start, now = max(self._period(self._start_s(until_s)), 0), self._period(origin_s)
+        start, now = (
+            max(_period(self._grid, self._start_s(until_s)), 0),
+            _period(self._grid, origin_s),
+        )
         size = now - start + HORIZON_DAYS * self._grid.per_day
         weather = {}
         for name in WEATHER:
-            late_s = WEATHER_LOST_S if name in lost.variables_lost else lost.weather_late_s
+            late_s = max(lost.weather_late_s, WEATHER_LOST_S * (name in lost.variables_lost))
             if name in (found := self._weather_until(start, origin_s - late_s)):
                 weather[name] = padded(found[name], size)
         conditions = replace(during(self._whole, start, start + size), weather=weather)
@@ -99,46 +107,57 @@ class Record:
         start_s = max(first_s // DAY_S * DAY_S, self._oldest_s(until_s))
         return start_s + self._metered.start_s % self._metered.step_s
 
-    def _period(self, second: int) -> int:
-        """The first period that starts at or after this instant."""
-        return -((self._grid.start_s - second) // self._grid.step_s)
-
-    def _weather(self, start: int, until_s: int) -> dict[str, Floats]:
-        """Observed weather from `start`. The bulk is shared by all the origins of a season."""
-        season_s = until_s // _SEASON_S * _SEASON_S
-        join = max(self._period(season_s - _SETTLING_S), start)
-        older = self._settled(start, season_s)
-        newer = self._prepared(join, until_s)
-        size = self._period(until_s) - join
-        return {
-            name: np.concatenate(
-                [padded(older.get(name), join - start), padded(newer.get(name), size)]
-            )
-            for name in WEATHER
-            if name in older or name in newer
-        }
-
-    def _prepared(self, start: int, until_s: int) -> dict[str, Floats]:
-        if self._period(until_s) <= start:
-            return {}
-        span = during(self._whole, start, self._period(until_s))
-        cells = known_by(self._data.weather, _instant(until_s))
-        return weather_at(cells, span.site, span.grid, span.sun)
-
     def _runs_at(self, origin_s: int, lost: Outage, start: int) -> Runs:
         if self.stands_in:
-            now = self._period(origin_s)
+            now = _period(self._grid, origin_s)
             reach = (HORIZON_DAYS * DAY_S - lost.runs_missed_s) // self._grid.step_s
             size = LONGEST_LEAD_DAYS * self._grid.per_day
             ahead = {
                 name: padded(values[now : now + reach], size)[None]
-                for name, values in self._whole.weather.items()
+                for name, values in self._truth.items()
             }
             runs = Runs(np.array([origin_s]), np.array([now]), ahead, is_observed=True)
         else:
             runs = self._runs.issued(self._grid.seconds[start], origin_s - lost.runs_missed_s)
         kept = {k: v for k, v in runs.weather.items() if k not in lost.variables_lost}
         return replace(runs, first=runs.first - start, weather=kept)
+
+
+def check_known(known: Known) -> None:
+    """Refuse a site whose sign is reversed, or whose stamps are far off the sun."""
+    history = known.history
+    power_mw = known.meter_sign * history.observed_mw
+    check_sign(history.site, Readings(history.grid, power_mw, history.flags, history.unsigned))
+    check_clock(history.conditions, known.readings_mw)
+
+
+def _period(grid: Grid, second: int) -> int:
+    """The first period that starts at or after this instant."""
+    return -((grid.start_s - second) // grid.step_s)
+
+
+def _joined(
+    grid: Grid, prepared: Callable[[int, int], dict[str, Floats]], start: int, until_s: int
+) -> dict[str, Floats]:
+    """Observed weather from `start`. The bulk is shared by all the origins of a season."""
+    season_s = until_s // _SEASON_S * _SEASON_S
+    join = max(_period(grid, season_s - _SETTLING_S), start)
+    older, newer = prepared(start, season_s), prepared(join, until_s)
+    size = max(_period(grid, until_s) - join, 0)
+    return {
+        name: np.append(padded(older.get(name), join - start), padded(newer.get(name), size))
+        for name in older | newer
+    }
+
+
+def _prepared(
+    whole: Conditions, cells: Sequence[Cell], start: int, until_s: int
+) -> dict[str, Floats]:
+    stop = _period(whole.grid, until_s)
+    if stop <= start:
+        return {}
+    span = during(whole, start, stop)
+    return weather_at(known_by(cells, _instant(until_s)), span.site, span.grid, span.sun)
 
 
 def _history(past: Conditions, readings: Readings) -> History:
@@ -157,11 +176,3 @@ def _history(past: Conditions, readings: Readings) -> History:
 
 def _instant(second: int) -> pd.Timestamp:
     return pd.Timestamp(second, unit="s", tz="UTC")
-
-
-def check_known(known: Known) -> None:
-    """Refuse a site whose sign is reversed, or whose stamps are far off the sun."""
-    history = known.history
-    power_mw = known.meter_sign * history.observed_mw
-    check_sign(history.site, Readings(history.grid, power_mw, history.flags, history.unsigned))
-    check_clock(history.conditions, known.readings_mw)

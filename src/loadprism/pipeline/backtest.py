@@ -1,5 +1,6 @@
 """`backtest`: forecasts from past origins, scored against what happened."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -100,6 +101,7 @@ class BacktestRun:
         failures: dict[str, str] = {}
         tallies, done = [], []
         work_s = _FORECAST_S * len(origins) * len(scenarios) * (len(by_site) > 1)
+        work_s = math.inf if "encoder" in names else work_s
         with open_executor(self.workers, self.scheduler, work_s=work_s) as pool:
             methods = {
                 name: UNTRAINED.get(name)
@@ -131,11 +133,8 @@ def origins_from(source: Source | None, read: ReadOptions) -> pd.DataFrame | Non
     if source is None:
         return None
     origins, sites = read_origins(source), read.get("site")
-    return (
-        origins[origins["site"].isin([sites] if isinstance(sites, str) else sites)]
-        if sites
-        else origins
-    )
+    wanted = [sites] if isinstance(sites, str) else sites
+    return origins[origins["site"].isin(wanted)] if wanted else origins
 
 
 def backtest(
@@ -189,18 +188,15 @@ def _backtest_site(
                 views[scenario] = record.known_at(origin_s, scenario)
         skipped.append(";".join(name for name in scenarios if name not in views))
         for method, scenario in dict.fromkeys([*asked, REFERENCE]):
-            if known := views.get(scenario):
-                result = forecasters[method](known)
-                tallies[method, scenario, origin_s] = outcomes.tally(
-                    known.horizon, result.quantiles_mw
-                )
-                if (method, scenario) in asked:
-                    rows.append(
-                        forecast_rows(known, result).assign(method=method, scenario=scenario)
-                    )
+            if not (known := views.get(scenario)):
+                continue
+            result = forecasters[method](known)
+            tallies[method, scenario, origin_s] = outcomes.tally(known.horizon, result.quantiles_mw)
+            if (method, scenario) in asked:
+                rows.append(forecast_rows(known, result).assign(method=method, scenario=scenario))
     if not rows:
         raise InputError(f"Site {data.site.name!r} has no readings left in these scenarios.")
-    weather = "forecast" if data.weather_forecasts else "observed" if data.weather else "none"
+    weather = ("observed" if record.stands_in else "forecast") if data.weather else "none"
     origins = pd.to_datetime(origins_s, unit="s", utc=True)
     tried = {"site": data.site.name, "origin": origins, "weather": weather, "skipped": skipped}
     tables = pd.concat(rows), tally_table(data.site.name, tallies), pd.DataFrame(tried)

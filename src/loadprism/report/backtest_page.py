@@ -16,7 +16,7 @@ HEADER = ("Method", "Scenario", *_MEASURES, "Under p1", "Over p99", "Skill (90% 
 _MOST_SITE_ROWS = 600
 _WEATHER = {
     "forecast": "Weather was forecast: each origin had only the runs issued before it.",
-    "observed": "Weather was observed, not forecast: the input has no weather runs, so "
+    "observed": "Weather was observed, not forecast: no weather run precedes the origins, so "
     "observations stood in for them. That flatters every method that uses weather.",
     "none": "There was no weather, forecast or observed.",
 }

@@ -1,6 +1,7 @@
 """Fan charts of the sites nearest their limits, and one line for every site."""
 
 import heapq
+import math
 from typing import Any, NamedTuple
 
 import altair as alt
@@ -12,6 +13,7 @@ from loadprism.report.page import COLOURS, render
 
 HEADER = ("Site", "Warning", "Peak of median, MW", "Peak of p95, MW", "Limit, MW", "Highest chance")
 _MOST_CHARTS = 20
+_NEAR_LIMIT = 0.7
 _BANDS = (("p1", "p99", 0.1), ("p5", "p95", 0.16), ("p20", "p80", 0.25))
 _MEANINGS = {
     "power_late_6h": "Readings are at least 6 hours late.",
@@ -75,13 +77,14 @@ class Digest:
 
 
 def _fan(site: SiteForecast) -> Any:
-    """Readings and bands; and with a limit, its line and the chance of passing it."""
+    """Readings and bands; and if a limit is near, its line and the chance of passing it."""
     table = pd.concat([site.recent, site.rows]).set_index("period_start").select_dtypes("number")
     table["t"] = epoch_seconds(pd.DatetimeIndex(table.index)) * 1000
     # As CSV text, the data is a fraction of the size of JSON records.
     parsed = {"type": "csv", "parse": dict.fromkeys(table.columns, "number")}
     data = alt.InlineData(table.to_csv(index=False, float_format="%.4g"), format=parsed)
-    x = alt.X("t:T", title=None, scale={"type": "utc"}, axis={"format": "%a %-d %b", "grid": False})
+    axis = {"format": "%a %-d %b", "grid": False, "labelFlush": False}
+    x = alt.X("t:T", title=None, scale={"type": "utc"}, axis=axis)
     base = alt.Chart().encode(x)
     layers = [
         base.mark_area(color=COLOURS["accent"], opacity=opacity).encode(
@@ -93,10 +96,11 @@ def _fan(site: SiteForecast) -> Any:
         base.mark_line(color=COLOURS[colour], strokeWidth=1.2).encode(y=f"{name}:Q")
         for name, colour in (("p50", "accent"), ("power_mw", "observed"))
     ]
-    limit_mw = site.rows.iloc[0].get("limit_mw")
-    if pd.isna(limit_mw):
+    limit_mw = site.rows.iloc[0].get("limit_mw", math.nan)
+    reach_mw = {1: site.rows["p99"].max(), -1: -site.rows["p1"].min()}
+    levels = [sign * limit_mw for sign, mw in reach_mw.items() if mw > _NEAR_LIMIT * limit_mw]
+    if not levels:
         return alt.layer(*layers, data=data).properties(width="container", height=260)
-    levels = [limit_mw, -limit_mw] if site.rows["p1"].min() < -limit_mw / 2 else [limit_mw]
     rule = alt.Chart(pd.DataFrame({"mw": levels})).encode(y="mw:Q")
     layers.append(rule.mark_rule(color=COLOURS["left_out"], strokeDash=[5, 3]))
     y = alt.Y("limit_probability:Q", title="Chance", axis={"format": "%"}, scale={"domain": [0, 1]})

@@ -29,7 +29,7 @@ def regress_by_lead(
     grams = np.tensordot(nearness, weighted @ features.transpose(0, 2, 1), 1)
     moments = nearness @ (weighted @ target[..., None])[..., 0]
     size = np.sqrt(grams.diagonal(axis1=1, axis2=2))
-    # A feature that has faded, with the lead or altogether, must not be revived by a huge coefficient.
+    # A feature that has faded must not be revived by a huge coefficient.
     size = np.maximum(size, size.max(axis=0) / 3).clip(_NEGLIGIBLE * size.max() or 1.0)
     matrix = grams / size[:, :, None] / size[:, None, :] + doubt * np.eye(prior.shape[1])
     right = (moments / size + doubt * prior * size)[..., None]
