@@ -1,1 +1,4 @@
-"""Shared encoders that feed differentiable physics. The only package that imports JAX."""
+"""The encoder model: learned corrections to the structural forecast.
+
+`examples` and the modules under it leave JAX unimported, so the workers that run them start fast.
+"""

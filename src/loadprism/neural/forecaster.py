@@ -1,0 +1,56 @@
+"""The encoder model as a forecaster: the structural forecast, corrected."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import jax
+import numpy as np
+
+from loadprism.forecasting.protocol import Forecast, Known
+from loadprism.forecasting.structural.forecaster import Structural, median_parts, physical_bounds
+from loadprism.network.network import SiteData
+from loadprism.neural.descent import corrections
+from loadprism.neural.reading_tokens import READING_SLOTS
+from loadprism.neural.rows import DEVICE_SIGNS, MEDIAN, import_positive, rows_of, unit_of
+from loadprism.neural.tokens import padded_to
+from loadprism.neural.trained import Trained
+from loadprism.neural.weather_tokens import WEATHER_SLOTS
+
+
+class Encoder:
+    """Forecasts one site with the last of the models that was trained by the origin.
+
+    Before the first, the model is untrained, and the forecast is the structural one.
+    """
+
+    def __init__(self, data: SiteData, models: Sequence[tuple[float, Trained]]) -> None:
+        self._data, self._models = data, models
+        self._structural = Structural()
+        self._model = cache(lambda index: models[index][1].model())
+
+    def __call__(self, known: Known, /) -> Forecast:
+        workings, grid = self._structural.workings(known), known.horizon
+        index = sum(since_s <= known.origin_s for since_s, _ in self._models) - 1
+        if index < 0:
+            return workings.forecast
+        description, periods = self._models[index][1].description, np.arange(grid.size)
+        rows = rows_of(known, workings, self._data, periods)
+        rows = rows.located(self._data.site, description.places)
+        # Whatever is missing, the shapes stay the same, so nothing is compiled again.
+        rows = rows._replace(
+            weather=padded_to(rows.weather, WEATHER_SLOTS.room),
+            readings=padded_to(rows.readings, READING_SLOTS.room),
+        )
+        # One forecast is too small for a GPU, whose memory the workers could not share.
+        with jax.default_device(jax.devices("cpu")[0]):
+            correction = corrections(self._model(index), rows)
+        correction = description.trust.applied(correction, rows, periods / grid.per_day)
+
+        unit_mw = unit_of(workings)[:, None]
+        median_mw = import_positive(known, workings.forecast.quantiles_mw)[:, [MEDIAN]]
+        quantiles_mw = median_mw + unit_mw * correction.offsets(rows.offsets)
+        lowest, highest = physical_bounds(known)
+        quantiles_mw = import_positive(known, np.sort(quantiles_mw)).clip(lowest, highest[:, None])
+        parts_mw = workings.members_mw.mean(axis=0)
+        parts_mw[1:] += (DEVICE_SIGNS * unit_mw * correction.devices).T
+        return Forecast(quantiles_mw, median_parts(known, workings.model, parts_mw, quantiles_mw))

@@ -1,0 +1,248 @@
+"""A structural forecast and its inputs, as one row of arrays for each period.
+
+Power is import positive, and in units of the structural band's half-width in that period. Sites
+of any size and kind therefore look alike, and the untrained model has nothing to learn about scale.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from loadprism.forecasting.baselines import analogue
+from loadprism.forecasting.protocol import HORIZON_DAYS, PERCENTILES, Known
+from loadprism.forecasting.spans import during
+from loadprism.forecasting.structural.forecaster import Workings
+from loadprism.network.arrays import Floats, Ints
+from loadprism.network.network import SiteData
+from loadprism.network.site import Site
+from loadprism.neural.nodes import Air, Devices, unit_power
+from loadprism.neural.places import MOST_FACTS, UNSEEN, Places
+from loadprism.neural.reading_tokens import reading_tokens
+from loadprism.neural.tokens import padded_to
+from loadprism.neural.weather_tokens import weather_tokens
+from loadprism.physics.array import Array
+from loadprism.prepare.calendar import DAY_TYPES
+from loadprism.prepare.conditions import Conditions
+
+MEDIAN = PERCENTILES.index(50)
+KINDS = ("substation", "solar", "wind")
+DEVICE_SIGNS = np.array(Devices(heating=1, cooling=1, pv=-1, wind=-1))
+USUAL_SPREAD = Air(3.5, 0.25, 3.0)
+"""Of the weather about its normal."""
+_USUAL_AIR = Air(12.0, 0.6, 7.0)
+_LEAST_UNIT_POINTS = 0.05
+_REACTIVE_POINTS = 2.0
+_SIZE_RIDGE = 0.02
+
+
+class Clock(NamedTuple):
+    """The local time and calendar."""
+
+    day_fraction: Array
+    weekday: Array
+    year_fraction: Array
+    is_holiday: Array
+    is_special: Array
+    days_from_christmas: Array
+    days_from_easter: Array
+
+
+class Patterns(NamedTuple):
+    """Shapes in power, of which the head may add a little or take a little away."""
+
+    tracked: Array
+    ramp: Array
+    ripple: Array
+    hump: Array
+    unusual: Array
+    thermal: Array
+    generation: Array
+    analogue: Array
+
+
+class Situation(NamedTuple):
+    """How much is known, and how sure the structural forecast is."""
+
+    lead: Array
+    first_hours: Array
+    wait: Array
+    is_observed: Array
+    relative_width: Array
+    skew: Array
+    analogue_width: Array
+    sun_height: Array
+
+
+class Rows(NamedTuple):
+    """The model's input. A field named after a tuple has that tuple's fields on its last axis."""
+
+    weather: Array
+    readings: Array
+    clock: Array
+    identity: Array
+    kind: Array
+    facts: Array
+    air: Array
+    """The structural forecaster's expectation: climatology, when it has no run."""
+    air_anomaly: Array
+    air_spread: Array
+    sun: Array
+    latitude: Array
+    sizes: Array
+    """Of `nodes.Devices`, from the structural fit."""
+    net: Array
+    reactive: Array
+    """Zero at a signed meter."""
+    patterns: Array
+    situation: Array
+    offsets: Array
+    """The structural quantiles less their median."""
+
+    def at(self, index: Ints | slice) -> "Rows":
+        return Rows(*(field[index] for field in self))
+
+    def located(self, site: Site, places: Places) -> "Rows":
+        """With what a model knows of the site."""
+        return self._replace(
+            identity=np.full_like(self.identity, places.identity(site)),
+            facts=np.full_like(self.facts, places.describe(site)),
+        )
+
+
+def joined(parts: Sequence[Rows]) -> Rows:
+    def join(arrays: Sequence[Array]) -> Array:
+        if arrays[0].ndim == 3:
+            size = max(tokens.shape[1] for tokens in arrays)
+            arrays = [padded_to(tokens, size) for tokens in arrays]
+        return np.concatenate(arrays)
+
+    return Rows(*map(join, zip(*parts, strict=True)))
+
+
+def import_positive(known: Known, quantiles_mw: Floats) -> Floats:
+    """Ordered quantiles from the meter's convention, or back to it."""
+    return known.meter_sign * quantiles_mw[:, :: known.meter_sign]
+
+
+def unit_of(workings: Workings) -> Floats:
+    """Each period's unit of power, in MW."""
+    return _half_width(workings.forecast.quantiles_mw) + _LEAST_UNIT_POINTS * workings.point_mw
+
+
+def rows_of(known: Known, workings: Workings, data: SiteData, periods: Ints) -> Rows:
+    """The rows of these periods of the horizon, for a site that is yet to be `located`."""
+    site, now, size = known.history.site, known.history.grid.size, known.horizon.size
+    ahead = during(known.conditions, now, now + size)
+    quantiles_mw = import_positive(known, workings.forecast.quantiles_mw)
+    median_mw, unit_mw = quantiles_mw[:, MEDIAN], unit_of(workings)
+    parts_mw = workings.members_mw.mean(axis=0)
+    analogue_mw = import_positive(known, analogue(known).quantiles_mw)
+    air, anomaly, spread = _outlook(workings, now, size)
+    unsigned = known.history.unsigned
+
+    def table(columns: Sequence[Array], unit: Array = 1.0) -> Array:
+        return np.stack([np.broadcast_to(c / unit, size)[periods] for c in columns], axis=-1)
+
+    def everywhere(value: Array) -> Array:
+        return np.broadcast_to(value, (len(periods), *np.shape(value)))
+
+    rows = Rows(
+        weather=weather_tokens(known, data, periods),
+        readings=reading_tokens(known, workings, periods, median_mw[periods], unit_mw[periods]),
+        clock=table(_clock(ahead)),
+        identity=everywhere(UNSEEN),
+        kind=everywhere(KINDS.index(site.kind)),
+        facts=everywhere(np.full(MOST_FACTS, np.nan)),
+        air=table(air),
+        air_anomaly=table(anomaly),
+        air_spread=table(spread),
+        sun=table(ahead.sun),
+        latitude=everywhere(site.latitude),
+        sizes=table(list(_sizes_mw(ahead, air, parts_mw)), unit_mw),
+        net=(np.copysign(median_mw, parts_mw.sum(axis=0)) / unit_mw)[periods],
+        reactive=(unsigned * _REACTIVE_POINTS * workings.point_mw / unit_mw)[periods],
+        patterns=table(_patterns(median_mw, parts_mw, analogue_mw[:, MEDIAN]), unit_mw),
+        situation=table(_situation(known, workings, quantiles_mw, analogue_mw)),
+        offsets=table(list(quantiles_mw.T - median_mw), unit_mw),
+    )
+    return Rows(*(field.astype(np.float32) for field in rows))
+
+
+def _half_width(quantiles: Floats) -> Floats:
+    return (quantiles[:, PERCENTILES.index(90)] - quantiles[:, PERCENTILES.index(10)]) / 2
+
+
+def _clock(ahead: Conditions) -> Clock:
+    calendar = ahead.calendar
+    return Clock(
+        calendar.minute / (24 * 60),
+        calendar.weekday,
+        calendar.year_fraction + (ahead.site.latitude < 0) / 2,
+        calendar.day_type == DAY_TYPES.index("holiday"),
+        calendar.special_day >= 0,
+        calendar.days_from_christmas,
+        calendar.days_from_easter,
+    )
+
+
+def _outlook(workings: Workings, now: int, size: int) -> tuple[Air, Air, Air]:
+    """The members' mean, its departure from normal, and their spread."""
+    weather, columns = workings.weather, []
+    for name, usual, usual_spread in zip(Air._fields, _USUAL_AIR, USUAL_SPREAD, strict=True):
+        if name in weather.members:
+            mean, spread = weather.members[name].mean(axis=0), weather.members[name].std(axis=0)
+            columns.append((mean, mean - weather.normals[name][now:], spread))
+        else:
+            columns.append((np.full(size, usual), np.zeros(size), np.full(size, usual_spread)))
+    mean, anomaly, spread = (Air(*column) for column in zip(*columns, strict=True))
+    return mean, anomaly, spread
+
+
+def _sizes_mw(ahead: Conditions, air: Air, parts_mw: Floats) -> Floats:
+    """The size at which each node best matches the structural component, by time of day."""
+    site = ahead.site
+    shapes = np.array(unit_power(air, ahead.sun, site.latitude, site.kind == "solar"))
+    flows_mw = parts_mw[1:] * DEVICE_SIGNS[:, None]
+    sizes_mw = _by_time_of_day(shapes * flows_mw) / (_by_time_of_day(shapes**2) + _SIZE_RIDGE**2)
+    return np.maximum(sizes_mw, 0.0)
+
+
+def _by_time_of_day(series: Floats) -> Floats:
+    """Each period's mean with the same period of the horizon's other days."""
+    return np.tile(series.reshape(*series.shape[:-1], HORIZON_DAYS, -1).mean(axis=-2), HORIZON_DAYS)
+
+
+def _patterns(median_mw: Floats, parts_mw: Floats, analogue_mw: Floats) -> Patterns:
+    per_hour = len(median_mw) // HORIZON_DAYS // 24
+    near_mw, far_mw = (uniform_filter1d(median_mw, hours * per_hour + 1) for hours in (2, 8))
+    thermal_mw = parts_mw[1] + parts_mw[2]
+    return Patterns(
+        tracked=median_mw - parts_mw.sum(axis=0),
+        ramp=np.gradient(median_mw),
+        ripple=2 * (near_mw - median_mw),
+        hump=far_mw - near_mw,
+        unusual=median_mw - _by_time_of_day(median_mw),
+        thermal=thermal_mw - _by_time_of_day(thermal_mw),
+        generation=(parts_mw[3] + parts_mw[4]) / 4,
+        analogue=analogue_mw - median_mw,
+    )
+
+
+def _situation(
+    known: Known, workings: Workings, quantiles_mw: Floats, analogue_mw: Floats
+) -> Situation:
+    grid, unit_mw = known.horizon, unit_of(workings)
+    lead_days = (np.arange(grid.size) + 1) / grid.per_day
+    low, median, high = (quantiles_mw[:, PERCENTILES.index(p)] for p in (10, 50, 90))
+    return Situation(
+        lead=np.log1p(lead_days) - 1.5,
+        first_hours=2 * np.exp(-4 * (lead_days + workings.wait_days)),
+        wait=min(np.log1p(workings.wait_days), 4.0) / 2,
+        is_observed=float(known.runs.is_observed),
+        relative_width=2 * np.log(unit_mw / unit_mw.mean()).clip(-2, 2),
+        skew=2 * (low + high - 2 * median) / unit_mw,
+        analogue_width=np.log(_half_width(analogue_mw) / unit_mw + 0.2).clip(max=2),
+        sun_height=2 * known.conditions.sun.up[-grid.size :],
+    )

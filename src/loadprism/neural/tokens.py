@@ -1,0 +1,96 @@
+"""Inputs as sets of tokens. What is missing has no token; a mask marks only padding."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from loadprism.network.arrays import Floats, Ints
+from loadprism.physics.array import Array
+
+PADDING = -1
+_LARGEST_VALUE = 6.0
+_SIZE_STEP = 8
+"""Sets are padded to a multiple of this, so that few shapes are ever compiled."""
+
+
+class Slot(NamedTuple):
+    """A variable's mean over some hours, counted from the period forecast or the last reading."""
+
+    variable: str
+    start_h: float
+    stop_h: float
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The slots that a kind of token can fill. A variable's slots run from oldest to newest."""
+
+    slots: tuple[Slot, ...]
+
+    @cached_property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(slot.variable for slot in self.slots))
+
+    @cached_property
+    def variable(self) -> Ints:
+        """Of each slot, as an index into `variables`."""
+        return np.array([self.variables.index(slot.variable) for slot in self.slots])
+
+    @property
+    def room(self) -> int:
+        """The padded size of a set in which every slot is filled."""
+        return _room_for(len(self.slots))
+
+    @cached_property
+    def hours(self) -> Floats:
+        """(slots, 2): each slot's start and stop."""
+        return np.array([slot[1:] for slot in self.slots], np.float64)
+
+
+class Token(NamedTuple):
+    """The last axis of an array of tokens. The axis before it is a set, in no particular order."""
+
+    slot: Array
+    """An index into a vocabulary's slots, or `PADDING`."""
+    value: Array
+    lead_days: Array
+    """From the run's issue, or the last reading, to the period forecast; 0 for observed weather."""
+    distance_km: Array
+
+
+def tokens_of(values: Floats, lead_days: Floats, distance_km: Floats | float = 0.0) -> Array:
+    """(sets, tokens, fields): a token for each value of a (sets, slots) table that is not NaN."""
+    present = ~np.isnan(values)
+    size = _room_for(int(present.sum(axis=1).max()))
+    slot = np.arange(values.shape[1])
+    fields = Token(slot, values.clip(-_LARGEST_VALUE, _LARGEST_VALUE), lead_days, distance_km)
+    tokens = np.full((len(values), size, len(fields)), PADDING, np.float32)
+    tokens[np.arange(size) < present.sum(axis=1, keepdims=True)] = np.stack(
+        [np.broadcast_to(field, values.shape)[present] for field in fields], axis=-1
+    )
+    return tokens
+
+
+def padded_to(tokens: Array, size: int) -> Array:
+    """The same sets, with room for at least `size` tokens."""
+    room = max(size - tokens.shape[1], 0)
+    return np.pad(tokens, ((0, 0), (0, room), (0, 0)), constant_values=PADDING)
+
+
+def window_means(series: Floats, starts: Ints, stops: Ints) -> Floats:
+    """Means along the last axis between these positions; NaN unless a third of them is known."""
+    known = ~np.isnan(series)
+    total, count = (
+        np.cumulative_sum(a, axis=-1, include_initial=True)
+        for a in (np.where(known, series, 0.0), known)
+    )
+    first, last = starts.clip(0, series.shape[-1]), stops.clip(0, series.shape[-1])
+    found = count[..., last] - count[..., first]
+    enough = 3 * found >= stops - starts
+    return np.asarray((total[..., last] - total[..., first]) / np.where(enough, found, np.nan))
+
+
+def _room_for(tokens: int) -> int:
+    return max(-(-tokens // _SIZE_STEP), 1) * _SIZE_STEP

@@ -1,0 +1,167 @@
+"""`train`: one encoder model for a network; and that model as a forecasting method."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+import pandas as pd
+
+from loadprism.forecasting.origins import latest_origin_s
+from loadprism.io.instants import parse_instant
+from loadprism.io.open import open_network
+from loadprism.io.options import ReadOptions, Source
+from loadprism.network.errors import InputError, import_extra
+from loadprism.network.network import Network
+from loadprism.neural.examples import Recipe
+from loadprism.neural.places import Places
+from loadprism.neural.settings import Settings
+from loadprism.pipeline.examples import syllabus_of
+from loadprism.pipeline.executor import Pool, Progress, open_executor
+from loadprism.pipeline.methods import Method
+from loadprism.pipeline.resume import Checkpoints
+from loadprism.prepare.grid import DAY_S, epoch_seconds
+
+if TYPE_CHECKING:
+    from loadprism.neural.trained import Trained
+
+RETRAINING_DAYS = 91
+_EXAMPLE_S = 0.06
+
+
+@dataclass(frozen=True, repr=False)
+class TrainResult:
+    """A model, which nothing has written yet."""
+
+    model: "Trained"
+    validation: pd.DataFrame
+    """`relative_score` on the latest quarter of the origins, by `round`; structural scores 1."""
+    failures: dict[str, str]
+    """The sites that could not be learned from, and why."""
+
+    def save(self, folder: str | Path) -> None:
+        """Write the folder that `forecast` takes as its `model`."""
+        self.model.save(folder)
+
+    def __repr__(self) -> str:
+        sites, best = self.model.description.places.names, self.validation["relative_score"].min()
+        return (
+            f"A model of {len(sites)} site{'s' * (len(sites) > 1)}. On the validation period, it "
+            f"scores {best:.3f} of the structural forecaster's score; lower is better."
+        )
+
+
+@dataclass(frozen=True)
+class TrainRun:
+    """What to train, and on which processors."""
+
+    settings: Settings = field(default_factory=Settings)
+    start_from: str | Path | None = None
+    until: pd.Timestamp | None = None
+    seed: int = 0
+    workers: int | None = None
+    scheduler: str | None = None
+    progress: Progress | None = None
+    """Of the sites whose examples are made."""
+    on_round: Callable[[int, float], None] | None = None
+
+    def trained(self, network: Network, saved: Checkpoints | None = None) -> TrainResult:
+        """With `saved`, examples and rounds that an interrupted run finished are not redone."""
+        earlier = open_model(Path(self.start_from)) if self.start_from else None
+        _require_extra()
+        from loadprism.neural.training import Trainer
+
+        until_s = latest_origin_s(network, self.until)
+        syllabus = syllabus_of(network, [until_s], self.settings.origins, self.seed)
+        by_site = [len(origins) for origins in syllabus.origins_s[until_s].values()]
+        work_s = _EXAMPLE_S * sum(by_site) * (len(by_site) > 1)
+        recipe = Recipe(self.seed, self.settings.dropout == "outages", observed_stands_in=False)
+        with open_executor(self.workers, self.scheduler, work_s=work_s) as pool:
+            executor = saved.over(pool) if saved else pool
+            made = syllabus.examples(network, recipe, executor, self.progress)
+        lesson = syllabus.known_by(
+            until_s, made, earlier.description.places if earlier else Places()
+        )
+        trainer = Trainer(self.settings, self.seed, self.on_round, saved.folder if saved else None)
+        fitted = lesson and trainer.fit(*lesson, until_s, earlier)
+        if not fitted:
+            raise InputError(_why_not(syllabus.failures))
+        validation = pd.Series(fitted.scores, name="relative_score").rename_axis("round")
+        return TrainResult(fitted.model, validation.reset_index(), syllabus.failures)
+
+
+def train(
+    source: Source,
+    *,
+    start_from: str | Path | None = None,
+    settings: Settings | None = None,
+    until: str | pd.Timestamp | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+    **read: Unpack[ReadOptions],
+) -> TrainResult:
+    """Learn corrections to the structural forecast, jointly for all the network's sites.
+
+    `start_from` is the folder of an earlier model to fine-tune. The result's `save` writes a model.
+    """
+    cut = parse_instant(until, "until")
+    run = TrainRun(settings or Settings(), start_from, cut, seed, workers, scheduler, progress)
+    return run.trained(open_network(source, **read))
+
+
+def open_model(folder: Path) -> "Trained":
+    _require_extra()
+    from loadprism.neural.trained import read_model
+
+    return read_model(folder)
+
+
+def load_method(folder: Path) -> Method:
+    """Forecasts with a stored model."""
+    model = open_model(folder)
+    from loadprism.neural.forecaster import Encoder
+
+    return partial(Encoder, models=[(-math.inf, model)])
+
+
+def backtest_method(
+    network: Network, origins: pd.DataFrame, executor: Pool, seed: int, progress: Progress | None
+) -> Method:
+    """Forecasts with models trained at the first origin and then quarterly, on what was known."""
+    _require_extra()
+    from loadprism.neural.forecaster import Encoder
+    from loadprism.neural.training import Trainer
+
+    times_s: list[int] = []
+    for origin_s in sorted(epoch_seconds(origins["origin"]).tolist()):
+        if not times_s or origin_s >= times_s[-1] + RETRAINING_DAYS * DAY_S:
+            times_s.append(origin_s)
+    settings = Settings()
+    syllabus = syllabus_of(network, times_s, settings.origins, seed)
+    recipe = Recipe(seed, settings.dropout == "outages", observed_stands_in=True)
+    made, models = syllabus.examples(network, recipe, executor, progress), []
+    for done, until_s in enumerate(times_s, 1):
+        lesson = syllabus.known_by(until_s, made, Places())
+        if fitted := lesson and Trainer(settings, seed).fit(*lesson, until_s):
+            models.append((until_s, fitted.model))
+        if progress:
+            progress(done, len(times_s))
+    return partial(Encoder, models=models)
+
+
+def _require_extra() -> None:
+    import_extra("loadprism.neural.training", "neural")
+
+
+def _why_not(failures: dict[str, str]) -> str:
+    if failures:
+        name, reason = next(iter(failures.items()))
+        return f"No site could be learned from. The first to fail was {name!r}: {reason}"
+    return (
+        "There is too little to train on: some site needs about three months of readings. Give a "
+        "longer record, or run 'loadprism forecast' without --model, which needs no training."
+    )
