@@ -41,7 +41,6 @@ class Workings:
     """(days, periods of a day): readings less model, up to the last reading; NaN where none."""
     wait_days: float
     """From the last reading to the horizon."""
-    errors: Errors
 
 
 class Structural:
@@ -85,7 +84,6 @@ class Structural:
             members_mw=members_mw,
             surprises_mw=rehearsal.recent.surprise_mw[-1],
             wait_days=rehearsal.wait_days,
-            errors=errors,
         )
 
 

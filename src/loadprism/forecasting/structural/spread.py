@@ -53,6 +53,8 @@ def errors_of(rehearsal: Rehearsal, point_mw: float, history_days: float) -> Err
 
 
 def _clues(s: Surprises, miss_mw: Floats, sky: Floats, history_days: float) -> list[Clue]:
+    """What makes errors large: a short history, noisy or unsettled recent days, broken cloud,
+    much heating or generation, and holidays."""
     rehearsal, ahead, carried = s.rehearsal, s.rehearsal.ahead, s.rehearsal.carried
     usual_mw = carried(s.usual_mw)
     all_year_mw = fading_mean(miss_mw.reshape(1, -1, rehearsal.per_day), np.inf)

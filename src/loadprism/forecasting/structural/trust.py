@@ -75,8 +75,8 @@ def _regressors(said: Floats, change: Floats, days: Floats, per_day: int) -> tup
 
 
 def _priors(driver: Driver, members: int) -> list[tuple[Floats, Floats]]:
-    """The coefficients and unexplained variance of a run whose members are as good as the truth's
-    twins: each has the climate's spread, and shares a fraction `skill` of it."""
+    """The coefficients and unexplained variance if each member, like the truth, has the
+    climate's variance, and they all have a share `skill` of it in common."""
     priors = []
     # As timing is lost, one run's neighbouring days and earlier runs serve as its ensemble.
     blurred = np.minimum(_LEAD_DAYS / 8, 1)[:, None] * (members == 1)
