@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from loadprism.io.save import save_weather
 from loadprism.io.writers import table_stream, write_csv
 from loadprism.network.arrays import Floats
 from loadprism.network.errors import InputError
@@ -63,9 +64,7 @@ class SyntheticNetwork:
 
     def network(self) -> Network:
         """The whole network, in memory."""
-        tables = {self._place(cell): self._weather(cell) for cell in range(self._side**2)}
-        observed: dict[Place, pd.DataFrame] = {place: pair[0] for place, pair in tables.items()}
-        runs: dict[Place, pd.DataFrame] = {place: pair[1] for place, pair in tables.items()}
+        observed, runs = self._weather_by_place()
         power = {name: self.power(name) for name in self.sites}
         return Network(self.sites, power, observed, runs, register=self._register(), notes=(LABEL,))
 
@@ -83,16 +82,9 @@ class SyntheticNetwork:
         with table_stream(folder / "power.parquet") as append:
             for name in self.sites:
                 append(self.power(name).assign(site=name))
-        with (
-            table_stream(folder / "weather.parquet") as append_observed,
-            table_stream(folder / "weather_forecasts.parquet") as append_run,
-        ):
-            for cell in range(self._side**2):
-                latitude, longitude = self._place(cell)
-                for append, table in zip(
-                    (append_observed, append_run), self._weather(cell), strict=True
-                ):
-                    append(table.assign(latitude=latitude, longitude=longitude))
+        observed, runs = self._weather_by_place()
+        save_weather(observed, list(observed), folder / "weather.parquet")
+        save_weather(runs, list(runs), folder / "weather_forecasts.parquet")
 
     def power(self, name: str) -> pd.DataFrame:
         """A site's readings."""
@@ -161,13 +153,18 @@ class SyntheticNetwork:
         local = self._climate.anomalies(self._rng(_CELL, cell))
         return math.sqrt(1 - _LOCAL_SHARE) * self._regional + math.sqrt(_LOCAL_SHARE) * local
 
-    def _weather(self, cell: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """A cell's observed weather, and its forecast run."""
-        climate, anomalies = self._climate, self._anomalies(cell)
-        observed = climate.hourly(anomalies)
-        run = climate.hourly(climate.foreseen(anomalies, int(_ISSUE.timestamp()), self._rng(_RUN)))
-        run = run[run["period_start"] >= _ISSUE].assign(issue_time=_ISSUE)
-        return observed[observed["period_start"] < END], run.reset_index(drop=True)
+    def _weather_by_place(self) -> tuple[dict[Place, pd.DataFrame], dict[Place, pd.DataFrame]]:
+        """Each cell's observed weather, and its forecast run."""
+        observed: dict[Place, pd.DataFrame] = {}
+        runs: dict[Place, pd.DataFrame] = {}
+        for cell in range(self._side**2):
+            place, anomalies = self._place(cell), self._anomalies(cell)
+            foreseen = self._climate.foreseen(anomalies, int(_ISSUE.timestamp()), self._rng(_RUN))
+            real, run = self._climate.hourly(anomalies), self._climate.hourly(foreseen)
+            observed[place] = real[real["period_start"] < END]
+            run = run[run["period_start"] >= _ISSUE].reset_index(drop=True)
+            runs[place] = run.assign(issue_time=_ISSUE)
+        return observed, runs
 
     def _drivers_under(self, cell: int) -> sites.Drivers:
         past = self._past
