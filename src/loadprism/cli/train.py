@@ -16,7 +16,7 @@ def train(
         Path | None, typer.Option(metavar="MODEL", help="Fine-tune this earlier model.")
     ] = None,
     past_origins: Annotated[
-        int, typer.Option(metavar="N", min=100, help="How many to learn from. Fewer is faster.")
+        int, typer.Option(metavar="N", min=40, help="How many to learn from. Fewer is faster.")
     ] = 1500,
     until: Until = None,
     seed: Seed = 0,

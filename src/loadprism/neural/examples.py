@@ -1,7 +1,8 @@
 """Training examples: forecasts from past origins, whose fits had not seen what followed."""
 
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 from loadprism.forecasting.outages import Outage
 from loadprism.forecasting.protocol import HORIZON_DAYS, Known
 from loadprism.forecasting.record import Record
-from loadprism.forecasting.structural.forecaster import Structural
+from loadprism.forecasting.structural.forecaster import Structural, Workings
 from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.network.errors import InputError
 from loadprism.network.network import SiteData
@@ -22,7 +23,7 @@ from loadprism.prepare.readings import NoReadingsError
 
 SETTLED_S = (HORIZON_DAYS + 1) * DAY_S
 """An example depends on nothing later than this after its origin."""
-LEAST_HISTORY_DAYS = 42
+_LEAST_HISTORY_DAYS = 42
 _SPACING_S = 12 * HOUR_S
 _HALF_LIFE_S = 500 * DAY_S
 _ROWS_PER_ORIGIN = 96
@@ -76,7 +77,7 @@ def candidates_of(data: SiteData, seed: int) -> Candidates:
     read_s = epoch_seconds(power["period_start"])
     if not len(read_s):
         return Candidates(np.empty(0, np.int64), np.empty(0))
-    first_s = max(read_s[0] + LEAST_HISTORY_DAYS * DAY_S, 0)
+    first_s = max(read_s[0] + _LEAST_HISTORY_DAYS * DAY_S, 0)
     half_days = np.arange(first_s // _SPACING_S, read_s[-1] // _SPACING_S)
     draws = _rng(seed, data.site.name).random((half_days.max(initial=0) + 1, 2))[half_days]
     hours = (draws[:, 0] * _SPACING_S / HOUR_S).astype(np.int64)
@@ -100,70 +101,88 @@ class Recipe:
 
     seed: int
     outages: bool
-    observed_stands_in: bool
-    """The model is for a backtest, which gives observed weather to a site that has no runs."""
+    backtest_until_s: int | None = None
+    """A backtest's last origin. A site with no run by then will be given observed weather."""
 
     def examples(self, data: SiteData, origins_s: Ints) -> Examples:
         """A sample of the periods after each of these sorted origins."""
         record = Record(data, int(origins_s[0]), int(origins_s[-1]) + SETTLED_S)
-        structural, refusal = Structural(), None
-        made: list[Examples] = []
+        structural, stands_in, made = Structural(), self._stands_in(data), []
         for origin_s in origins_s.tolist():
-            try:
-                made.extend(self._example(data, record, structural, origin_s))
-            except NoReadingsError as error:
-                refusal = error
+            rng = _rng(self.seed, data.site.name, origin_s)
+            with suppress(NoReadingsError):
+                later = record.known_at(origin_s + HORIZON_DAYS * DAY_S)
+                known = self._view(partial(record.known_at, origin_s), later, stands_in, rng)
+                workings, is_judged = (
+                    structural.workings(known),
+                    stands_in == known.runs.is_observed,
+                )
+                if sample := _sample(known, workings, data, later, is_judged, rng):
+                    made.append(sample)
         if not made:
-            raise refusal or InputError(f"Site {data.site.name!r} has no usable readings.")
+            raise InputError(
+                f"Site {data.site.name!r} has no usable readings to learn from. "
+                "'loadprism check' says what is wrong with them."
+            )
         return gathered(made)
 
-    def _example(
-        self, data: SiteData, record: Record, structural: Structural, origin_s: int
-    ) -> Iterator[Examples]:
-        rng = _rng(self.seed, data.site.name, origin_s)
-        later = record.known_at(origin_s + HORIZON_DAYS * DAY_S)
-        known, is_judged = self._view(data, record, later, origin_s, rng)
-        workings = structural.workings(known)
-        grid, unit_mw = known.horizon, unit_of(workings)
-        quantiles_mw = import_positive(known, workings.forecast.quantiles_mw)
-        error_mw = later.history.usable_mw[-grid.size :] - quantiles_mw[:, MEDIAN]
-        # Near leads have more independent errors to learn from; a solar farm's night has none.
-        chance = (np.arange(grid.size) / grid.per_day + 1) ** -0.5
-        chance *= ~np.isnan(error_mw) & (np.ptp(quantiles_mw, axis=1) > unit_mw)
-        if not chance.any():
-            return
-        count = max(round(_ROWS_PER_ORIGIN * np.mean(chance > 0)), 1)
-        periods = rng.choice(grid.size, count, replace=False, p=chance / chance.sum())
-        rows = rows_of(known, workings, data, periods)
-        yield Examples(
-            rows._replace(
-                weather=rows.weather.astype(np.float16), readings=rows.readings.astype(np.float16)
-            ),
-            Outcomes(
-                error_mw[periods] / unit_mw[periods],
-                unit_mw[periods] / workings.point_mw / chance[periods],
-                np.full(count, origin_s),
-                grid.seconds[periods],
-                np.full(count, is_judged),
-            ),
+    def _stands_in(self, data: SiteData) -> bool:
+        return self.backtest_until_s is not None and not any(
+            (epoch_seconds(cell.table["issue_time"]) <= self.backtest_until_s).any()
+            for cell in data.weather_forecasts
         )
 
     def _view(
-        self, data: SiteData, record: Record, later: Known, origin_s: int, rng: np.random.Generator
-    ) -> tuple[Known, bool]:
-        """What the example knows, and whether its weather is of the kind that will be given."""
-        view = partial(record.known_at, origin_s)
+        self,
+        view: Callable[[Outage], Known],
+        later: Known,
+        stands_in: bool,
+        rng: np.random.Generator,
+    ) -> Known:
+        """What an example knows: after an outage, and with a real, invented or perfect run."""
         weather_rng, outage_rng = rng.spawn(2)
         outage = draw_outage(view, outage_rng) if self.outages else Outage()
         known = draw_gaps(view(outage), outage_rng) if self.outages else view(outage)
-        if self.observed_stands_in and not data.weather_forecasts:
-            return with_hindsight(known, later, outage, None), True
         # Under observed weather, the site's own habits are not drowned by the run's errors.
-        if weather_rng.random() < _OBSERVED_SHARE:
-            return with_hindsight(known, later, outage, None), False
-        if (known.runs.issue_s > origin_s - _STALE_RUN_S).any():
-            return known, True
-        return with_hindsight(known, later, outage, weather_rng), True
+        if stands_in or weather_rng.random() < _OBSERVED_SHARE:
+            return with_hindsight(known, later, outage, None)
+        if (known.runs.issue_s > known.origin_s - _STALE_RUN_S).any():
+            return known
+        return with_hindsight(known, later, outage, weather_rng)
+
+
+def _sample(
+    known: Known,
+    workings: Workings,
+    data: SiteData,
+    later: Known,
+    is_judged: bool,
+    rng: np.random.Generator,
+) -> Examples | None:
+    """Some periods of one forecast, with the usable readings that `later` has for them."""
+    grid, unit_mw = known.horizon, unit_of(workings)
+    quantiles_mw = import_positive(known, workings.forecast.quantiles_mw)
+    error_mw = later.history.usable_mw[-grid.size :] - quantiles_mw[:, MEDIAN]
+    # Near leads have more independent errors to learn from; a solar farm's night has none.
+    chance = (np.arange(grid.size) / grid.per_day + 1) ** -0.5
+    chance *= ~np.isnan(error_mw) & (np.ptp(quantiles_mw, axis=1) > unit_mw)
+    if not chance.any():
+        return None
+    count = max(round(_ROWS_PER_ORIGIN * np.mean(chance > 0)), 1)
+    periods = rng.choice(grid.size, count, replace=False, p=chance / chance.sum())
+    rows = rows_of(known, workings, data, periods)
+    return Examples(
+        rows._replace(
+            weather=rows.weather.astype(np.float16), readings=rows.readings.astype(np.float16)
+        ),
+        Outcomes(
+            error_mw[periods] / unit_mw[periods],
+            unit_mw[periods] / workings.point_mw / chance[periods],
+            np.full(count, known.origin_s),
+            grid.seconds[periods],
+            np.full(count, is_judged),
+        ),
+    )
 
 
 def _rng(seed: int, site: str, *stream: int) -> np.random.Generator:

@@ -10,11 +10,8 @@ from loadprism.forecasting.protocol import Forecast, Known
 from loadprism.forecasting.structural.forecaster import Structural, median_parts, physical_bounds
 from loadprism.network.network import SiteData
 from loadprism.neural.descent import corrections
-from loadprism.neural.reading_tokens import READING_SLOTS
 from loadprism.neural.rows import DEVICE_SIGNS, MEDIAN, import_positive, rows_of, unit_of
-from loadprism.neural.tokens import padded_to
 from loadprism.neural.trained import Trained
-from loadprism.neural.weather_tokens import WEATHER_SLOTS
 
 
 class Encoder:
@@ -36,11 +33,6 @@ class Encoder:
         description, periods = self._models[index][1].description, np.arange(grid.size)
         rows = rows_of(known, workings, self._data, periods)
         rows = rows.located(self._data.site, description.places)
-        # Whatever is missing, the shapes stay the same, so nothing is compiled again.
-        rows = rows._replace(
-            weather=padded_to(rows.weather, WEATHER_SLOTS.room),
-            readings=padded_to(rows.readings, READING_SLOTS.room),
-        )
         # One forecast is too small for a GPU, whose memory the workers could not share.
         with jax.default_device(jax.devices("cpu")[0]):
             correction = corrections(self._model(index), rows)

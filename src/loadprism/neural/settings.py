@@ -17,7 +17,7 @@ class Settings(BaseModel):
     dropout: Literal["outages", "random", "none"] = "outages"
     width: int = Field(default=16, ge=4, le=256, multiple_of=4)
     """Of every embedding."""
-    origins: int = Field(default=1500, ge=100)
+    origins: int = Field(default=1500, ge=1)
     """The most past origins learned from, in the whole network. This bounds time and memory."""
-    rounds: int = Field(default=30, ge=1)
+    rounds: int = Field(default=40, ge=1)
     """The most rounds of gradient steps, each of which ends with a validation."""

@@ -1,5 +1,6 @@
 """Inputs as sets of tokens. What is missing has no token; a mask marks only padding."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from loadprism.physics.array import Array
 
 PADDING = -1
 _LARGEST_VALUE = 6.0
-_SIZE_STEP = 8
+_SIZE_STEP = 24
 """Sets are padded to a multiple of this, so that few shapes are ever compiled."""
 
 
@@ -38,11 +39,6 @@ class Vocabulary:
         """Of each slot, as an index into `variables`."""
         return np.array([self.variables.index(slot.variable) for slot in self.slots])
 
-    @property
-    def room(self) -> int:
-        """The padded size of a set in which every slot is filled."""
-        return _room_for(len(self.slots))
-
     @cached_property
     def hours(self) -> Floats:
         """(slots, 2): each slot's start and stop."""
@@ -63,7 +59,7 @@ class Token(NamedTuple):
 def tokens_of(values: Floats, lead_days: Floats, distance_km: Floats | float = 0.0) -> Array:
     """(sets, tokens, fields): a token for each value of a (sets, slots) table that is not NaN."""
     present = ~np.isnan(values)
-    size = _room_for(int(present.sum(axis=1).max()))
+    size = max(math.ceil(present.sum(axis=1).max() / _SIZE_STEP), 1) * _SIZE_STEP
     slot = np.arange(values.shape[1])
     fields = Token(slot, values.clip(-_LARGEST_VALUE, _LARGEST_VALUE), lead_days, distance_km)
     tokens = np.full((len(values), size, len(fields)), PADDING, np.float32)
@@ -90,7 +86,3 @@ def window_means(series: Floats, starts: Ints, stops: Ints) -> Floats:
     found = count[..., last] - count[..., first]
     enough = 3 * found >= stops - starts
     return np.asarray((total[..., last] - total[..., first]) / np.where(enough, found, np.nan))
-
-
-def _room_for(tokens: int) -> int:
-    return max(-(-tokens // _SIZE_STEP), 1) * _SIZE_STEP

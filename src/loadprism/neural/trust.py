@@ -14,7 +14,9 @@ from loadprism.neural.rows import Rows
 from loadprism.prepare.grid import DAY_S
 
 _BAND_EDGES_DAYS, _BAND_MIDDLES_DAYS = (1, 7), (0.5, 3.5, 10.0)
-_SHARES = np.linspace(0, 1, 11)
+_LARGEST_SHARE = 1.5
+"""Training restrains the correction, so a steady pattern can earn more than all of it."""
+_SHARES = np.linspace(0, _LARGEST_SHARE, 11)
 _CAUTION = 0.5
 """In standard errors."""
 _ENOUGH_WEEKS = 12
@@ -23,7 +25,7 @@ _FADING_C = 3.0
 _UNSEEN_SHARE = 0.5
 """Half a correction keeps three quarters of its gain, and a quarter of its harm."""
 
-Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+Share: TypeAlias = Annotated[float, Field(ge=0, le=_LARGEST_SHARE)]
 
 
 class Trust(BaseModel):

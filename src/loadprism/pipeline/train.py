@@ -27,7 +27,7 @@ from loadprism.prepare.grid import DAY_S, epoch_seconds
 if TYPE_CHECKING:
     from loadprism.neural.trained import Trained
 
-RETRAINING_DAYS = 91
+_RETRAINING_DAYS = 91
 _EXAMPLE_S = 0.06
 
 
@@ -77,7 +77,7 @@ class TrainRun:
         syllabus = syllabus_of(network, [until_s], self.settings.origins, self.seed)
         by_site = [len(origins) for origins in syllabus.origins_s[until_s].values()]
         work_s = _EXAMPLE_S * sum(by_site) * (len(by_site) > 1)
-        recipe = Recipe(self.seed, self.settings.dropout == "outages", observed_stands_in=False)
+        recipe = Recipe(self.seed, self.settings.dropout == "outages")
         with open_executor(self.workers, self.scheduler, work_s=work_s) as pool:
             executor = saved.over(pool) if saved else pool
             made = syllabus.examples(network, recipe, executor, self.progress)
@@ -136,13 +136,14 @@ def backtest_method(
     from loadprism.neural.forecaster import Encoder
     from loadprism.neural.training import Trainer
 
-    times_s: list[int] = []
-    for origin_s in sorted(epoch_seconds(origins["origin"]).tolist()):
-        if not times_s or origin_s >= times_s[-1] + RETRAINING_DAYS * DAY_S:
+    origins_s = sorted(epoch_seconds(origins["origin"]).tolist())
+    times_s = origins_s[:1]
+    for origin_s in origins_s:
+        if origin_s >= times_s[-1] + _RETRAINING_DAYS * DAY_S:
             times_s.append(origin_s)
     settings = Settings()
     syllabus = syllabus_of(network, times_s, settings.origins, seed)
-    recipe = Recipe(seed, settings.dropout == "outages", observed_stands_in=True)
+    recipe = Recipe(seed, settings.dropout == "outages", backtest_until_s=origins_s[-1])
     made, models = syllabus.examples(network, recipe, executor, progress), []
     for done, until_s in enumerate(times_s, 1):
         lesson = syllabus.known_by(until_s, made, Places())

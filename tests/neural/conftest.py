@@ -1,0 +1,17 @@
+import numpy as np
+import pytest
+from invented_site import Invented, day
+
+from loadprism.neural.examples import Recipe
+
+
+@pytest.fixture(scope="session")
+def site():
+    return Invented(days=170)
+
+
+@pytest.fixture(scope="session")
+def examples(site):
+    """From fresh origins under observed weather."""
+    origins_s = np.arange(day(50), day(150), 41 * 3600)
+    return Recipe(seed=0, outages=False, backtest_until_s=day(170)).examples(site.data, origins_s)
