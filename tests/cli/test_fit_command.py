@@ -138,7 +138,7 @@ def test_resuming_redoes_a_site_whose_readings_changed_or_whose_checkpoint_is_to
 
 
 def test_nothing_is_reused_from_other_options_or_another_version(fit, monkeypatch):
-    for options in (["--no-drift"], ["--seed", 1], ["--until", "2025-06-01"]):
+    for options in (["--no-drift"], ["--capacity", 1], ["--until", "2025-06-01"]):
         interrupt(fit, monkeypatch, "--site", "ashford", *options)
     with monkeypatch.context() as patch:
         patch.setattr("loadprism.pipeline.resume._source_digest", lambda: b"another version")
@@ -146,3 +146,9 @@ def test_nothing_is_reused_from_other_options_or_another_version(fit, monkeypatc
     result = fit("--site", "ashford")
     assert result.exit_code == 0
     assert "Resumed" not in result.stdout
+
+
+def test_what_was_inferred_is_printed_once_for_all_its_sites(fit, folder):
+    sites = pd.read_csv(folder / "sites.csv").drop(columns="timezone")
+    sites.to_csv(folder / "sites.csv", index=False)
+    assert "ashford and 4 more: Time zone Europe/London was inferred" in fit().output

@@ -89,9 +89,14 @@ class Study:
     failures: dict[str, str]
 
     def __repr__(self) -> str:
+        return f"Verdict: {self.verdict}\n{self._shown().to_string(index=False)}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>Verdict: {self.verdict}</p>{self._shown().to_html(index=False, border=0)}"
+
+    def _shown(self) -> pd.DataFrame:
         shown = ["arm", "interval", "truth", "family", "coverage", "independent_coverage", "label"]
-        table = pd.concat([self.labels, self.cards])[shown].round(2).to_string(index=False)
-        return f"Verdict: {self.verdict}\n{table}"
+        return pd.concat([self.labels, self.cards])[shown].round(2)
 
 
 def evidence_of(

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from loadprism.report.fit_folder import Written
 
 _MOST_CARDS_PRINTED = 6
+_MOST_NOTES_PRINTED = 12
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,7 @@ def fit(
             run = FitRun(options, cut, seed, workers, scheduler, progress)
             written = write_fit(network, run, stage, saved)
     _show(written)
+    _show_notes(written.notes)
     if saved.reused:
         say(f"Resumed: {saved.reused} of {len(written.sites)} sites were already done.")
     say(f"Wrote cards.csv, components.parquet and report.html. Open {out / 'report.html'}")
@@ -107,3 +109,11 @@ def _show(written: "Written") -> None:
         show_table(str(site), header, rows, right=header[1:3])
         for reason in dict.fromkeys(x.note for x in lines if x.status == "withheld"):
             say(f"  Withheld: {reason}\n", style="dim")
+
+
+def _show_notes(notes: dict[str, list[str]]) -> None:
+    for note, sites in list(notes.items())[:_MOST_NOTES_PRINTED]:
+        others = f" and {len(sites) - 1:,} more" if len(sites) > 1 else ""
+        say(f"{sites[0]}{others}: {note}")
+    if len(notes) > _MOST_NOTES_PRINTED:
+        say(f"{len(notes) - _MOST_NOTES_PRINTED:,} more notes are on the sites' pages.")

@@ -68,13 +68,12 @@ class FitRun:
         saved: Checkpoints | None = None,
     ) -> Iterator[Result]:
         """`finish` of each site's fit, in order; it runs on the worker, beside the fit."""
-        settings: dict[str, Any] = {"until": self.until, "options": self.options, "seed": self.seed}
+        until, options = self.until, self.options
         network = replace(network, weather_forecasts={})  # not worth sending to the workers
         work_s = _SITE_S * len(network.sites)
         with open_executor(self.workers, self.scheduler, work_s=work_s) as executor:
-            fit_one = partial(
-                fit_site, shared=first_pass(network, executor, **settings), **settings
-            )
+            shared = first_pass(network, executor, until=until, options=options, seed=self.seed)
+            fit_one = partial(fit_site, shared=shared, until=until, options=options)
             outcomes = map_sites(
                 saved.over(executor) if saved else executor,
                 partial(_fit_and_finish, fit_one, finish),

@@ -49,7 +49,6 @@ def fit_site(
     *,
     until: pd.Timestamp | None,
     options: ModelOptions,
-    seed: int = 0,
 ) -> SiteFit:
     """Fit one site. Too little data gives a withheld card; next to none is an error."""
     history = history_of(data, until)

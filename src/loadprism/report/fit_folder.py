@@ -35,6 +35,8 @@ class Written:
 
     cards: pd.DataFrame
     sites: pd.DataFrame
+    notes: dict[str, list[str]]
+    """What was inferred or noticed, and at which sites."""
     failures: dict[str, str]
 
 
@@ -51,6 +53,7 @@ def write_fit(
     if not one_file:
         (folder / _PAGES).mkdir()
     failures: dict[str, str] = {}
+    notes: dict[str, list[str]] = {}
     card_rows, summaries, articles, links = [], [], {}, {}
     results = run.stream(network, partial(_outputs, one_file=one_file), failures, saved)
     with table_stream(folder / "components.parquet") as append:
@@ -59,6 +62,8 @@ def write_fit(
             card_rows.append(card)
             summaries += summary.to_pylist()
             name, html = summaries[-1]["name"], page["html"][0].as_py()
+            for note in page["notes"][0].as_py():
+                notes.setdefault(note, []).append(name)
             if one_file:
                 links[name], articles[safe_name(name)] = f"#{safe_name(name)}", Markup(html)
             else:
@@ -83,7 +88,7 @@ def write_fit(
         script_address=f"{_PAGES}/{_SCRIPT}",
     )
     (folder / "report.html").write_text(report, encoding="utf-8")
-    return Written(cards, sites, failures)
+    return Written(cards, sites, notes, failures)
 
 
 def _outputs(fit: SiteFit, one_file: bool) -> Tables:
@@ -104,7 +109,7 @@ def _outputs(fit: SiteFit, one_file: bool) -> Tables:
         pa.Table.from_pandas(fit.card, preserve_index=False),
         pa.table(components),
         pa.Table.from_pylist([asdict(summary_of(fit))]),
-        pa.table({"html": [html]}),
+        pa.table({"html": [html], "notes": [list(fit.notes)]}),
     )
 
 
