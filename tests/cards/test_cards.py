@@ -124,7 +124,9 @@ def test_planning_figures_hold_the_scatter_and_leave_out_generation():
 def test_the_cold_peak_says_how_short_the_weather_record_is():
     known = known_site(days=400, minutes=60)
     assert_withheld(card_of(known.data()), "cold", "1 whole winter.*too short")
-    assert "2 whole winters, too short" in card_of(known_site(minutes=60).data()).note.peak_demand_cold
+    assert (
+        "2 whole winters, too short" in card_of(known_site(minutes=60).data()).note.peak_demand_cold
+    )
     (cell,) = known.data().weather
     days = pd.date_range("1999-07-01", "2021-06-30", freq="6h", tz="UTC")
     earlier = pd.DataFrame(
