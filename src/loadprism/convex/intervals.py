@@ -60,7 +60,8 @@ def month_jackknife(design: Design) -> Floats:
     """(resamples, months) counts, each without one month, or a run of them in a long history."""
     months = len(design.months)
     groups = min(months, _MOST_JACKKNIFE_GROUPS)
-    return (np.arange(months) * groups // months != np.arange(groups)[:, None]).astype(np.float64)
+    group = np.arange(months) * groups // months
+    return np.asarray(group != np.arange(groups)[:, None], np.float64)
 
 
 def jackknife_half_width(values: Floats) -> Floats:
