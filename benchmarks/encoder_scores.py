@@ -1,31 +1,34 @@
-"""The encoder model on the real networks, under the backtest protocol; and its speed.
+"""The encoder model on the real networks, under the backtest protocol; and what it costs.
 
-python benchmarks/encoder_scores.py [wpd] [nyc] [speed]
+python benchmarks/encoder_scores.py [wpd] [nyc] [speed] [memory]
 """
 
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from forecast_scores import DATA, NETWORKS, show
 from forecast_speed import timed
+from scale import measure
 from threadpoolctl import threadpool_limits
 
 import loadprism
 from loadprism.forecasting.record import Record
 from loadprism.io.instants import read_origins
+from loadprism.pipeline.synthetic.network import SyntheticNetwork
 from loadprism.pipeline.train import load_method
 from loadprism.prepare.grid import epoch_seconds
 
 
 def scores(name):
-    folder = DATA / name
+    folder, started = DATA / name, time.perf_counter()
     found = loadprism.backtest(
         folder, origins=folder / "origins.csv", method=["structural", "encoder"], scenario="all"
     ).scores
-    show(name, found)
+    show(f"{name}, in {time.perf_counter() - started:.0f} s", found)
     fresh = found[(found["scenario"] == "fresh") & (found["lead"] == "all")]
     print(fresh.pivot(index="site", columns="method", values=["score", "coverage"]).round(3))
 
@@ -49,6 +52,17 @@ def speed():
         print(f"{name}: {np.mean(seconds[1:]):.3f} CPU-seconds a forecast", flush=True)
 
 
+def memory():
+    """Of the `train` command, on synthetic networks ten times apart in sites times history."""
+    for sites, years in ((50, 3), (250, 6)):
+        with tempfile.TemporaryDirectory() as folder:
+            SyntheticNetwork(sites, years).save(Path(folder))
+            options = "--past-origins", "200", "--workers", "1"
+            *_, peak_bytes = measure("train", folder, "--out", Path(folder, "model"), *options)
+        print(f"{sites} sites, {years} years: at most {peak_bytes / 1e6:.0f} MB", flush=True)
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or (*NETWORKS, "speed"):
-        speed() if part == "speed" else scores(part)
+    parts = {name: partial(scores, name) for name in NETWORKS} | {"speed": speed, "memory": memory}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

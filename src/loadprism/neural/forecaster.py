@@ -13,6 +13,10 @@ from loadprism.neural.descent import corrections
 from loadprism.neural.rows import DEVICE_SIGNS, MEDIAN, import_positive, rows_of, unit_of
 from loadprism.neural.trained import Trained
 
+_HEDGE = 0.5
+"""What held in the validation months may not last. On development data, half of the trusted
+correction kept three quarters of its gain and almost none of its worst harm."""
+
 
 class Encoder:
     """Forecasts one site with the last of the models that was trained by the origin.
@@ -37,6 +41,7 @@ class Encoder:
         with jax.default_device(jax.devices("cpu")[0]):
             correction = corrections(self._model(index), rows)
         correction = description.trust.applied(correction, rows, periods / grid.per_day)
+        correction = correction.scaled(*np.full((2, grid.size), _HEDGE))
 
         unit_mw = unit_of(workings)[:, None]
         median_mw = import_positive(known, workings.forecast.quantiles_mw)[:, [MEDIAN]]

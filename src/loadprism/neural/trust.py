@@ -23,7 +23,7 @@ _ENOUGH_WEEKS = 12
 _FAMILIAR_LEVELS = (0.01, 0.99)
 _FADING_C = 3.0
 _UNSEEN_SHARE = 0.5
-"""Half a correction keeps three quarters of its gain, and a quarter of its harm."""
+"""Validation says nothing of sites outside the training set."""
 
 Share: TypeAlias = Annotated[float, Field(ge=0, le=_LARGEST_SHARE)]
 
