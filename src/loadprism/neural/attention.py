@@ -46,6 +46,7 @@ class TokenEncoder(eqx.Module):
         identity, direction = jnp.split(meaning, 2, axis=1)
         value = jnp.where(real, token.value, 0) * direction
         keys = (identity + value) * self.asking(query)
+        # Bounded logits keep the exponential finite, and stop a head from fixing on one token.
         logits = jnp.tanh(keys.reshape(len(tokens), _HEADS, -1).sum(axis=2) / 4) * 4
         weights = jnp.where(real, jnp.exp(logits), 0)
         # The 1 is attention paid to nothing, which is all that an empty set leaves.
