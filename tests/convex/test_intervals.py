@@ -7,6 +7,7 @@ from loadprism.convex.intervals import (
     inflation,
     jackknife_half_width,
     month_bootstrap,
+    month_jackknife,
     percentile_interval,
 )
 from loadprism.convex.options import ModelOptions
@@ -64,3 +65,13 @@ def test_the_jackknife_covers_a_slope_under_persistent_noise():
         for interval in [intervals[f"heating_slope_{band}"]]
     ]
     assert 0.74 < np.mean(covered) < 0.9
+
+
+def test_a_long_history_is_left_out_in_runs_of_months():
+    fit = reference_fit(known_site(days=2400, minutes=60))
+    counts = month_jackknife(fit.design)
+    assert len(counts) == 64 < len(fit.design.months)
+    assert ((counts == 0).sum(axis=0) == 1).all()
+    slope = noise_intervals(fit.problem, fit.moments)["heating_slope_night"]
+    assert slope.low < slope.estimate < slope.high
+    np.testing.assert_allclose(np.ravel(slope) * fit.point_mw, SLOPES["night"], rtol=0.08)

@@ -32,7 +32,7 @@ def noise_intervals(
     if not quantities:
         return {}
     counts = month_jackknife(problem.design)
-    counts = np.vstack([np.ones(len(counts)), counts])
+    counts = np.vstack([np.ones(len(moments)), counts])
     values = problem.solve(moments, counts, np.array(list(quantities.values())))
     half = _JACKKNIFE_SCALE * jackknife_half_width(values[1:])
     return {
