@@ -66,8 +66,7 @@ class Host:
         fit = self.fit
         recent = fit.conditions.grid.seconds >= fit.layout.cut_s - last_days * DAY_S
         rows = fit.design.rows & recent
-        found = [name for name in _BEYOND_REFERENCE if name in fit.design.columns]
-        power = fit.target - fit.design.times(fit.coefficients, found)
+        power = fit.target - fit.power(*_BEYOND_REFERENCE)
         power_mw = np.where(rows, power * fit.point_mw, np.nan)
         terms = terms_for(fit.conditions, rows, options)
         terms = self.pool.shrink(terms) if pooled and self.pool else terms

@@ -47,7 +47,7 @@ class _BandRows:
 
 
 class Design:
-    """The columns of a list of terms on the training rows, which may be weighted."""
+    """The columns of a list of terms on the training rows."""
 
     def __init__(
         self,
@@ -56,7 +56,6 @@ class Design:
         bands: int,
         month: Ints,
         rows: Mask,
-        weights: Floats | None = None,
     ) -> None:
         self.columns = {term.name: term for term in columns}
         self.band, self.bands, self.rows = band, bands, rows
@@ -67,7 +66,6 @@ class Design:
             name: slice(*e) for name, e in zip(self.columns, pairwise(edges), strict=True)
         }
         self.size: int = edges[-1]
-        self._root_weights = None if weights is None else np.sqrt(weights)
         self._bands = [self._band_rows(b, month) for b in range(bands)]
 
     def _band_rows(self, band: int, month: Ints) -> _BandRows:
@@ -75,7 +73,6 @@ class Design:
         edges = [*np.searchsorted(month[periods], self.months), len(periods)]
         months = len(self.months)
         of_row = np.repeat(np.arange(months), np.diff(edges))
-        root = np.ones(len(periods)) if self._root_weights is None else self._root_weights[periods]
         cells = np.empty(0, np.int64)
         indicator = sparse.csc_array((0, len(periods)))
         blocks, places = [np.empty((len(periods), 0))], [np.empty((months, 0), np.int64)]
@@ -86,36 +83,30 @@ class Design:
                 cells = offset + np.flatnonzero(seen)
                 row = of_row * len(cells) + (np.cumsum(seen) - 1)[term.first[periods]]
                 indicator = sparse.csc_array(
-                    (root, row, np.arange(len(periods) + 1)), (months * len(cells), len(periods))
+                    (np.ones(len(periods)), row, np.arange(len(periods) + 1)),
+                    (months * len(cells), len(periods)),
                 )
             else:
                 block, touched = _compact(term, periods, of_row, months)
                 blocks.append(block)
                 places.append(np.where(touched < 0, -1, offset + touched))
-        values = np.hstack(blocks)
-        if self._root_weights is not None:
-            values *= root[:, None]
         spans = tuple(slice(*pair) for pair in pairwise(edges))
-        return _BandRows(periods, spans, values, np.hstack(places), cells, indicator)
+        return _BandRows(periods, spans, np.hstack(blocks), np.hstack(places), cells, indicator)
 
-    def gram_blocks(self) -> tuple[BandGrams, ...]:
-        """X'X for each band and month."""
+    @cached_property
+    def grams(self) -> tuple[BandGrams, ...]:
+        """X'X for each band and month, computed once for all the problems on this design."""
         months = len(self.months)
         return tuple(
             BandGrams(
                 where=b.where,
                 gram=np.stack([b.values[rows].T @ b.values[rows] for rows in b.months]),
                 cells=b.cells,
-                cell_counts=b.indicator.power(2).sum(axis=1).reshape(months, len(b.cells)),
+                cell_counts=b.indicator.sum(axis=1).reshape(months, len(b.cells)),
                 cross=(b.indicator @ b.values).reshape(months, len(b.cells), b.values.shape[1]),
             )
             for b in self._bands
         )
-
-    @cached_property
-    def grams(self) -> tuple[BandGrams, ...]:
-        """`gram_blocks`, computed once for all the problems on this design."""
-        return self.gram_blocks()
 
     def moments(self, targets: Floats) -> Floats:
         """X'y for each month: (months, coefficients, targets) from (periods, targets)."""
@@ -123,8 +114,6 @@ class Design:
         moments = np.zeros((months, self.size + 1, count))
         for b in self._bands:
             y = targets[b.periods]
-            if self._root_weights is not None:
-                y = y * self._root_weights[b.periods, None]
             moments[:, b.cells] = (b.indicator @ y).reshape(months, len(b.cells), count)
             products = np.stack([b.values[rows].T @ y[rows] for rows in b.months])
             moments[np.arange(months)[:, None], b.where] += products

@@ -76,17 +76,11 @@ def known_rows(conditions: Conditions, terms: Sequence[Term]) -> Mask:
     return known
 
 
-def design_of(
-    conditions: Conditions,
-    terms: Sequence[Term],
-    layout: Layout,
-    rows: Mask,
-    weights: Floats | None = None,
-) -> Design:
+def design_of(conditions: Conditions, terms: Sequence[Term], layout: Layout, rows: Mask) -> Design:
     """The terms' columns on `rows`."""
     columns = [term.columns(conditions, layout) for term in terms]
     band = layout.bands.of(conditions.calendar)
-    return Design(columns, band, len(layout.bands), conditions.calendar.month, rows, weights)
+    return Design(columns, band, len(layout.bands), conditions.calendar.month, rows)
 
 
 def effective_capacity_mw(power_mw: Floats) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from loadprism.convex.fit import Fit, effective_capacity_mw, fit_terms, known_rows
-from loadprism.convex.layout import layout_of
+from loadprism.convex.layout import Layout, layout_of
 from loadprism.convex.models import has_wind, terms_for
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.pooling import POOLED_YEARS, Pool
@@ -82,7 +82,7 @@ class _Fitter:
         power_mw = np.where(rows, split.hidden_mw, np.nan)
         layout = layout_of(conditions, rows)
         point_mw = effective_capacity_mw(power_mw) / 100
-        pinned_mw = self._pinned_mw(conditions, rows)
+        pinned_mw = self._pinned_mw(conditions, layout)
         pinned = None if pinned_mw is None else pinned_mw / point_mw
         terms = terms_for(conditions, rows, self.options, pinned, self.hidden_wind)
         lasting = [int(conditions.grid.seconds[t.start]) for t in split.transfers if t.stop is None]
@@ -92,10 +92,9 @@ class _Fitter:
             terms = self.pool.shrink(terms)
         return fit_terms(conditions, power_mw, terms, layout, point_mw)
 
-    def _pinned_mw(self, conditions: Conditions, rows: Mask) -> Floats | None:
+    def _pinned_mw(self, conditions: Conditions, layout: Layout) -> Floats | None:
         if self.options.capacity == "fitted" or conditions.site.kind != "substation":
             return None
-        layout = layout_of(conditions, rows)
         if self.options.capacity != "register":
             return np.full(len(layout.season_years), self.options.capacity)
         capacity_mw = pd.Series(registered_mw(self.register, conditions, layout)).bfill()
@@ -123,8 +122,7 @@ def split_history(
     fitter = _Fitter(options, pool if is_default else None, register, split.sought_wind)
     fit = fitter(split)
     if history.unsigned and history.site.kind == "substation":
-        split = _with_sign(split, fit)
-        fit = fitter(split)
+        split, fit = _with_sign(split, fit, fitter)
     if is_default:
         split, fit = _without_transfers(split, fit, fitter)
     split = replace(split.without(~fit.design.rows, Flag.NO_WEATHER), fit=fit)
@@ -146,7 +144,7 @@ def _with_rows_chosen(split: Split, options: ModelOptions) -> Split:
     return split.without(~known_rows(conditions, terms) | (not terms), Flag.NO_WEATHER)
 
 
-def _with_sign(split: Split, fit: Fit) -> Split:
+def _with_sign(split: Split, fit: Fit, fitter: _Fitter) -> tuple[Split, Fit]:
     metered_mw = split.metered_mw
 
     def refit(signed_mw: Floats) -> Floats:
@@ -156,10 +154,12 @@ def _with_sign(split: Split, fit: Fit) -> Split:
     magnitude = np.where(split.rows, split.observed_mw, np.nan)
     signed_mw = restore_sign(magnitude, fit.conditions, metered_mw, refit)
     if signed_mw is None:
-        return split.noting("The meter is unsigned. Nothing shows export, so all of it is import.")
+        note = "The meter is unsigned. Nothing shows export, so all of it is import."
+        return split.noting(note), fit
     split = replace(split, observed_mw=np.where(split.rows, signed_mw, split.observed_mw))
     share = (signed_mw[split.rows] < 0).mean()
-    return split.noting(f"The meter is unsigned. {share:.0%} of its readings are taken as export.")
+    note = f"The meter is unsigned. {share:.0%} of its readings are taken as export."
+    return split.noting(note), fitter(split)
 
 
 def _without_transfers(whole: Split, fit: Fit, fitter: _Fitter) -> tuple[Split, Fit]:

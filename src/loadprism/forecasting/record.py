@@ -9,7 +9,6 @@ from dataclasses import replace
 from functools import lru_cache, partial
 
 import numpy as np
-import pandas as pd
 
 from loadprism.forecasting.outages import SCENARIOS, WEATHER_LOST_S, Outage
 from loadprism.forecasting.protocol import HORIZON_DAYS, Known
@@ -22,7 +21,7 @@ from loadprism.network.vocabulary import WEATHER
 from loadprism.prepare.clock import check_clock
 from loadprism.prepare.conditions import Conditions, conditions_of
 from loadprism.prepare.flags import Flag
-from loadprism.prepare.grid import DAY_S, Grid, epoch_seconds
+from loadprism.prepare.grid import DAY_S, Grid, epoch_seconds, instant_of
 from loadprism.prepare.history import History
 from loadprism.prepare.locale import localised
 from loadprism.prepare.readings import NoReadingsError, Readings, readings_of
@@ -49,10 +48,10 @@ class Record:
         site, _ = localised(data.site)
         self._data = replace(data, site=site)
         self._power_s = epoch_seconds(data.power["period_start"])
-        self._metered = readings_of(self._since(first_s), _instant(last_s)).grid
+        self._metered = readings_of(self._since(first_s), instant_of(last_s)).grid
         if last_s > self._metered.end_s + _LONGEST_SILENCE_YEARS * 365 * DAY_S:
             raise InputError(
-                f"The origin {_instant(last_s):%Y-%m-%d} is more than {_LONGEST_SILENCE_YEARS} "
+                f"The origin {instant_of(last_s):%Y-%m-%d} is more than {_LONGEST_SILENCE_YEARS} "
                 f"years after the last reading of site {site.name!r}. Check the date."
             )
         start_s, step_s = self._start_s(first_s - _SEASON_S), self._metered.step_s
@@ -77,7 +76,7 @@ class Record:
         if callable(lost):
             lost = lost(self.known_at(origin_s))
         until_s = origin_s - lost.power_lost_s
-        readings = readings_of(self._since(until_s), _instant(until_s))
+        readings = readings_of(self._since(until_s), instant_of(until_s))
         start, now = (
             max(_period(self._grid, self._start_s(until_s)), 0),
             _period(self._grid, origin_s),
@@ -157,7 +156,7 @@ def _prepared(
     if stop <= start:
         return {}
     span = during(whole, start, stop)
-    return weather_at(known_by(cells, _instant(until_s)), span.site, span.grid, span.sun)
+    return weather_at(known_by(cells, instant_of(until_s)), span.site, span.grid, span.sun)
 
 
 def _history(past: Conditions, readings: Readings) -> History:
@@ -172,7 +171,3 @@ def _history(past: Conditions, readings: Readings) -> History:
         )
     observed_mw = power_mw if site.kind == "substation" else -power_mw
     return History(past, observed_mw, flags, readings.unsigned)
-
-
-def _instant(second: int) -> pd.Timestamp:
-    return pd.Timestamp(second, unit="s", tz="UTC")

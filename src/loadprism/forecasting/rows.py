@@ -5,6 +5,7 @@ import pandas as pd
 
 from loadprism.forecasting.outages import state_of
 from loadprism.forecasting.protocol import QUANTILES, Forecast, Known
+from loadprism.prepare.grid import instant_of
 
 
 def forecast_rows(known: Known, forecast: Forecast) -> pd.DataFrame:
@@ -12,7 +13,7 @@ def forecast_rows(known: Known, forecast: Forecast) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "site": known.history.site.name,
-            "origin": pd.Timestamp(known.origin_s, unit="s", tz="UTC").as_unit("us"),
+            "origin": instant_of(known.origin_s).as_unit("us"),
             "period_start": known.horizon.times,
             **dict(zip(QUANTILES, forecast.quantiles_mw.T.astype(np.float32), strict=True)),
             "warning": state_of(known),

@@ -1,6 +1,6 @@
 """Find the few weather tables that a site needs, among many."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -29,7 +29,7 @@ class WeatherIndex:
         self._tables = tables
         self._places = set(tables)
         self._cells = sorted(place for place in self._places if isinstance(place, tuple))
-        self._points = _on_sphere(np.reshape(self._cells, (-1, 2)))
+        self._points = on_sphere(self._cells)
         self._blocks: dict[Place, dict[str, int]] = {}
 
     def around(self, site: Site) -> Iterator[tuple[float, pd.DataFrame]]:
@@ -42,10 +42,7 @@ class WeatherIndex:
 
     def _needed_cells(self, site: Site) -> Iterator[tuple[float, pd.DataFrame]]:
         """Each cell with the variables for which, at some time, it is among the nearest."""
-        chords = np.linalg.norm(
-            self._points - _on_sphere(np.array([[site.latitude, site.longitude]])), axis=1
-        )
-        km = 2 * _EARTH_RADIUS_KM * np.arcsin(np.minimum(chords / 2, 1))
+        km = km_from(site, self._points)
         near = np.flatnonzero(km <= FARTHEST_KM)
         if np.isfinite(km).any() and not near.size:
             # Only the distance travels, so that the site's own work can fail with it.
@@ -82,8 +79,14 @@ class WeatherIndex:
         return self._blocks[cell]
 
 
-def _on_sphere(degrees: Floats) -> Floats:
-    """Rows of latitude and longitude as unit vectors."""
-    latitude, longitude = np.radians(degrees).T
+def km_from(site: Site, points: Floats) -> Floats:
+    """Great-circle distances to points that `on_sphere` gave."""
+    chords = np.linalg.norm(points - on_sphere([(site.latitude, site.longitude)]), axis=1)
+    return np.asarray(2 * _EARTH_RADIUS_KM * np.arcsin(np.minimum(chords / 2, 1)))
+
+
+def on_sphere(degrees: Sequence[tuple[float, float]]) -> Floats:
+    """Pairs of latitude and longitude as unit vectors."""
+    latitude, longitude = np.radians(np.reshape(degrees, (-1, 2))).T
     ring = np.cos(latitude)
     return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])

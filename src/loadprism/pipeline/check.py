@@ -16,7 +16,7 @@ from loadprism.network.network import Network, SiteData
 from loadprism.pipeline.executor import Progress, map_sites, open_executor, successes
 from loadprism.pipeline.review import review_of
 from loadprism.prepare.flags import Flag, flag_names
-from loadprism.prepare.grid import epoch_seconds
+from loadprism.prepare.grid import epoch_seconds, instant_of
 from loadprism.prepare.readings import Readings, readings_of
 from loadprism.prepare.runs import runs_of
 
@@ -126,8 +126,8 @@ def _summary(data: SiteData, readings: Readings) -> dict[str, Any]:
         "kind": data.site.kind,
         "unit": "MVA" if readings.unsigned else "MW",
         "step_minutes": grid.step_s // 60,
-        "start": pd.Timestamp(grid.start_s, unit="s", tz="UTC"),
-        "end": pd.Timestamp(grid.end_s, unit="s", tz="UTC"),
+        "start": instant_of(grid.start_s),
+        "end": instant_of(grid.end_s),
         "usable_days": len(usable_mw) / grid.per_day,
         "mean": usable_mw.mean() if len(usable_mw) else np.nan,
         "gaps": len(gap_starts),
@@ -144,7 +144,7 @@ def _flag_counts(readings: Readings) -> list[dict[str, Any]]:
         {
             "flag": Flag(code).name.lower(),
             "periods": int(count),
-            "first": pd.Timestamp(grid.start_s + grid.step_s * first, unit="s", tz="UTC"),
+            "first": instant_of(grid.start_s + grid.step_s * first),
         }
         for code, first, count in zip(codes, flagged[firsts], counts, strict=True)
     ]

@@ -17,7 +17,7 @@ from loadprism.network.network import Network
 from loadprism.pipeline.executor import map_sites
 from loadprism.pipeline.sample import HostData, Sample, host_data, sample_of
 from loadprism.prepare.calendar import YEAR_DAYS
-from loadprism.prepare.grid import DAY_S
+from loadprism.prepare.grid import DAY_S, instant_of
 
 SAMPLE_SITES = 8
 GATE_DRAWS = 400
@@ -105,5 +105,5 @@ def _cuts(
             break
         if name not in cuts and member.years > length.typical_years:
             end_s = member.start_s + length.typical_years * YEAR_DAYS * DAY_S
-            cuts[name] = pd.Timestamp(int(end_s), unit="s", tz="UTC")
+            cuts[name] = instant_of(end_s)
     return cuts

@@ -1,7 +1,6 @@
 """A seeded sample of a network's substations, ready to host synthetic ones."""
 
 import hashlib
-import math
 from collections.abc import Mapping
 from concurrent.futures import Executor
 from contextlib import suppress
@@ -15,14 +14,13 @@ from loadprism.calibration.noise import Donor, donor_of
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.pooling import Contribution, Pool, contribution_of, pool_of
 from loadprism.network.errors import InputError
+from loadprism.network.nearest import km_from, on_sphere
 from loadprism.network.network import Network, SiteData
-from loadprism.network.site import Site
 from loadprism.pipeline.executor import Failure, map_sites
 
 _TRIES_PER_PLACE = 5
 """A site that fails gives its place to the next, but a broken network is not read to its end."""
 _SAME_SKY_KM = 25.0
-_KM_PER_DEGREE = 111.2
 
 
 @dataclass(frozen=True)
@@ -94,8 +92,11 @@ def sample_of(
 def host_data(network: Network, sample: Sample, name: str) -> HostData:
     """A site, with the nearest metered solar farm that shares its sky."""
     site, data, pool = network.sites[name], network.site_data(name), sample.pool(without=name)
-    farms = (other for other in network.sites.values() if other.kind == "solar")
-    near = sorted((km, farm.name) for farm in farms if (km := _km(site, farm)) <= _SAME_SKY_KM)
+    farms = [other for other in network.sites.values() if other.kind == "solar"]
+    distances = km_from(site, on_sphere([(farm.latitude, farm.longitude) for farm in farms]))
+    near = sorted(
+        (km, f.name) for km, f in zip(distances, farms, strict=True) if km <= _SAME_SKY_KM
+    )
     for _, farm in near:
         with suppress(InputError):
             return HostData(data, (network.site_data(farm),), pool)
@@ -106,8 +107,3 @@ def _member(data: SiteData, until: pd.Timestamp | None, options: ModelOptions) -
     host = host_of(data, until, options)
     layout = host.fit.layout
     return Member(donor_of(host.reference), contribution_of(host.fit), layout.years, layout.start_s)
-
-
-def _km(one: Site, other: Site) -> float:
-    east = (one.longitude - other.longitude) * math.cos(math.radians(one.latitude))
-    return _KM_PER_DEGREE * math.hypot(one.latitude - other.latitude, east)

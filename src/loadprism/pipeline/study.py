@@ -23,6 +23,7 @@ from loadprism.network.errors import InputError
 from loadprism.network.network import Network
 from loadprism.pipeline.executor import Failure, Progress, map_sites, open_executor, successes
 from loadprism.pipeline.sample import HostData, Sample, host_data, sample_of
+from loadprism.prepare.grid import instant_of
 
 MOST_DRAWS = 5000
 """Over all sites. Each leaves about a thousand scores in memory."""
@@ -50,7 +51,7 @@ class _Run:
         scores = scores_of(draws, {name: ARMS[name] for name in self.arms})
         if batch:
             return scores, None
-        end = pd.Timestamp(host.fit.layout.cut_s, unit="s", tz="UTC")
+        end = instant_of(host.fit.layout.cut_s)
         cuts, replicate = [(self.until or end, host)], end - pd.DateOffset(years=1)
         with suppress(InputError):  # a year earlier, the history may be too short
             cuts.append((replicate, data.host(replicate, self.options)))

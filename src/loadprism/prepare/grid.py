@@ -17,6 +17,11 @@ def epoch_seconds(times: "pd.Series[pd.Timestamp] | pd.DatetimeIndex") -> Ints:
     return pd.DatetimeIndex(times).to_numpy("datetime64[s]").view(np.int64)
 
 
+def instant_of(second: float) -> pd.Timestamp:
+    """The UTC instant of a whole second since 1970."""
+    return pd.Timestamp(int(second), unit="s", tz="UTC")
+
+
 @dataclass(frozen=True)
 class Grid:
     """`size` periods of `step_s` seconds, the first of which opens at `start_s`."""

@@ -14,7 +14,7 @@ from loadprism.physics import pv, sky
 from loadprism.physics.array import Array, namespace, softplus
 from loadprism.physics.heating import cold, warmth
 from loadprism.physics.wind import power_curve
-from loadprism.prepare.calendar import DAY_TYPES
+from loadprism.prepare.calendar import DAY_TYPES, YEAR_DAYS
 from loadprism.prepare.conditions import Conditions
 from loadprism.prepare.grid import DAY_S, HOUR_S
 
@@ -94,7 +94,7 @@ def _plant(ghi: Array, x: Inputs) -> Array:
 
 def _wave(cycles: int, phase: float, x: Inputs) -> Floats:
     day = x.conditions.calendar.day
-    fraction = np.arange(day.min(), day.max() + 1) / 365.25
+    fraction = np.arange(day.min(), day.max() + 1) / YEAR_DAYS
     return np.asarray(np.sin(2 * np.pi * (cycles * fraction + phase))[day - day.min()])
 
 
