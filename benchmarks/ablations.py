@@ -20,16 +20,17 @@ import loadprism
 from loadprism.forecasting.protocol import PERCENTILES
 from loadprism.forecasting.record import Record
 from loadprism.forecasting.structural.forecaster import Structural
+from loadprism.io.weather.variables import unit_of
+from loadprism.network.grid import DAY_S, HOUR_S
 from loadprism.neural.correction import relative_score
 from loadprism.neural.descent import corrections
-from loadprism.neural.examples import Examples, Outcomes, Recipe, gathered
+from loadprism.neural.examples import ExampleMaker, Examples, Targets, gathered
 from loadprism.neural.places import Places
-from loadprism.neural.rows import MEDIAN, import_positive, rows_of, unit_of
+from loadprism.neural.rows import MEDIAN, import_positive, rows_of
 from loadprism.neural.settings import Settings
 from loadprism.neural.training import Trainer
-from loadprism.pipeline.examples import syllabus_of
-from loadprism.pipeline.executor import Pool
-from loadprism.prepare.grid import DAY_S, HOUR_S
+from loadprism.pipeline.examples import training_set_of
+from loadprism.pipeline.executor import Workers
 from loadprism.prepare.readings import readings_of
 
 SEEDS = 3
@@ -71,20 +72,20 @@ def tests_of(data, first_s, last_s):
     for i, origin_s in enumerate(origins_s.tolist()):
         for scenario in ("fresh", *OUTAGES[i % 2 :: 2]):
             known = record.known_at(origin_s, scenario)
-            workings, grid = structural.workings(known), known.horizon
-            median_mw = import_positive(known, workings.forecast.quantiles_mw)[:, MEDIAN]
-            error_mw = known.meter_sign * readings.usable_on(grid) - median_mw
+            details, grid = structural.details(known), known.horizon
+            median_mw = import_positive(known, details.forecast.quantiles_mw)[:, MEDIAN]
+            error_mw = known.history.meter_sign * readings.usable_on(grid) - median_mw
             periods = rng.permutation(np.flatnonzero(~np.isnan(error_mw)))[:TEST_ROWS]
-            unit_mw, ones = unit_of(workings)[periods], np.ones(len(periods), int)
-            outcomes = Outcomes(
+            unit_mw, ones = unit_of(details)[periods], np.ones(len(periods), int)
+            outcomes = Targets(
                 error_mw[periods] / unit_mw,
-                unit_mw / workings.point_mw,
+                unit_mw / details.point_mw,
                 origin_s * ones,
                 grid.seconds[periods],
                 ones > 0,
             )
             made["fresh" if scenario == "fresh" else "outage"].append(
-                Examples(rows_of(known, workings, data, periods), outcomes)
+                Examples(rows_of(known, details, data, periods), outcomes)
             )
     return {inputs: gathered(parts) for inputs, parts in made.items()}
 
@@ -107,9 +108,9 @@ def measured(trained, site, tests):
 def ablate(name):
     network = network_named(name)
     first_s, last_s = (int(pd.Timestamp(date, tz="UTC").timestamp()) for date in PERIODS[name])
-    syllabus = syllabus_of(network, [first_s], TRAINING_ORIGINS, seed=0)
+    training_set = training_set_of(network, [first_s], TRAINING_ORIGINS, seed=0)
     made = {
-        outages: syllabus.examples(network, Recipe(0, outages, last_s), Pool(), None)
+        outages: training_set.examples(network, ExampleMaker(0, outages, last_s), Workers(), None)
         for outages in (True, False)
     }
     tests = {s: tests_of(network.site_data(s), first_s + DAY_S, last_s) for s in network.sites}
@@ -121,9 +122,11 @@ def ablate(name):
             [[site] for site in examples] if variant == "one model a site" else [list(examples)]
         )
         for group in groups:
-            lesson = syllabus.known_by(first_s, {site: examples[site] for site in group}, Places())
+            examples = training_set.known_by(
+                first_s, {site: examples[site] for site in group}, Places()
+            )
             for seed in range(SEEDS):
-                trained = Trainer(settings, seed).fit(*lesson, first_s).model
+                trained = Trainer(settings, seed).fit(*examples, first_s).model
                 results += [
                     {"variant": variant, "seed": seed}
                     | measured(trained, network.sites[site], tests[site])

@@ -18,9 +18,9 @@ from threadpoolctl import threadpool_limits
 import loadprism
 from loadprism.forecasting.record import Record
 from loadprism.io.instants import read_origins
+from loadprism.network.grid import epoch_seconds
 from loadprism.pipeline.synthetic.network import SyntheticNetwork
 from loadprism.pipeline.train import load_method
-from loadprism.prepare.grid import epoch_seconds
 
 
 def scores(name):

@@ -21,7 +21,7 @@ from loadprism.forecasting.record import Record
 from loadprism.forecasting.scores import ALL_SITES, LEAD_BANDS, outcomes_of, scores_of, tally_table
 from loadprism.forecasting.structural.forecaster import Structural
 from loadprism.io.instants import read_origins
-from loadprism.prepare.grid import epoch_seconds
+from loadprism.network.grid import epoch_seconds
 
 DATA = Path(os.environ.get("LOADPRISM_DATA", Path(__file__).parents[2] / "shared")) / "data"
 CACHE = Path(__file__).parent / "cache"

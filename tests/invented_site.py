@@ -8,10 +8,10 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from loadprism.forecasting.record import Record
+from loadprism.network.grid import DAY_S, Grid
 from loadprism.network.network import Cell, Network, SiteData
 from loadprism.network.site import Site
 from loadprism.physics import pv, sky, wind
-from loadprism.prepare.grid import DAY_S, Grid
 from loadprism.prepare.sun import sun_over
 
 START_S = int(pd.Timestamp("2022-01-01", tz="UTC").timestamp())

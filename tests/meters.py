@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
+from loadprism.network.grid import Grid
 from loadprism.network.network import SiteData
 from loadprism.network.site import Site
-from loadprism.prepare.grid import Grid
 from loadprism.prepare.sun import sun_over
 
 SITE = Site("here", 51.0, -1.0, "UTC", "GB-ENG")

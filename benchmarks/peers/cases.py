@@ -15,16 +15,16 @@ import numpy as np
 import pandas as pd
 from exchange import CACHE
 
-from loadprism.forecasting.protocol import Known
+from loadprism.forecasting.protocol import AsOfView
 from loadprism.forecasting.record import Record
 from loadprism.io.instants import read_origins
 from loadprism.io.open import open_network
-from loadprism.prepare.grid import epoch_seconds
+from loadprism.network.grid import epoch_seconds
 
 DATA = Path(os.environ.get("LOADPRISM_DATA", Path(__file__).parents[3] / "shared")) / "data"
 
 
-def case_of(known: Known) -> pd.DataFrame:
+def case_of(known: AsOfView) -> pd.DataFrame:
     site, now, size = known.history.site, known.history.grid.size, known.horizon.size
     weather = {}
     for name, past in known.history.conditions.weather.items():
@@ -34,7 +34,7 @@ def case_of(known: Known) -> pd.DataFrame:
     case = pd.DataFrame(
         {
             **weather,
-            "load": np.append(known.readings_mw, np.full(size, np.nan)),
+            "load": np.append(known.history.readings_mw, np.full(size, np.nan)),
             "day_off": (conditions.calendar.day_type > 0).astype(float),
             "radiation": conditions.ghi_w_m2,
             "wind": conditions.hub_wind_m_s,

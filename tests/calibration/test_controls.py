@@ -21,7 +21,7 @@ def failed(draws, monkeypatch):
     monkeypatch.setattr(controls, "_NOISY_BATCHES", 2)
 
     def run(hours_late=0, bootstrap=0.8, count=600):
-        fit = draws.host.reference
+        fit = draws.template.reference
         cut = pd.Timestamp(fit.layout.cut_s - 3600 * hours_late, unit="s", tz="UTC")
         found = controls.control_measures(replace(draws, count=2))
         measures = pd.DataFrame([*found, controls.rows_past_cut(fit, cut)])
@@ -55,7 +55,9 @@ def test_an_arm_that_keeps_a_term_it_should_drop(failed, monkeypatch):
     monkeypatch.setattr(
         Arm,
         "problem",
-        lambda arm, host: sound(arm, host) if arm.options.drift else host.reference.problem,
+        lambda arm, template: (
+            sound(arm, template) if arm.options.drift else template.reference.problem
+        ),
     )
     assert failed() == ["Independent fits agree"]
 

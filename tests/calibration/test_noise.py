@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from known_site import known_site
 
-from loadprism.calibration.host import host_of
 from loadprism.calibration.noise import Donor, autocorrelation, donor_of, real_noise
+from loadprism.calibration.template import template_of
 from loadprism.convex.options import ModelOptions
 
 
@@ -19,8 +19,8 @@ def borrowed(fit, donors):
     return fit.conditions.calendar.month[fit.design.rows, None], noise[fit.design.rows]
 
 
-def test_noise_is_the_same_month_of_another_site_and_year_with_either_sign(hosts):
-    fit = hosts[0].reference
+def test_noise_is_the_same_month_of_another_site_and_year_with_either_sign(templates):
+    fit = templates[0].reference
     months = np.arange(600, 660)
     own, noise = borrowed(fit, [labelled("site 0", months, 5000), labelled("other", months)])
     assert np.abs(noise).max() < 5000
@@ -29,8 +29,8 @@ def test_noise_is_the_same_month_of_another_site_and_year_with_either_sign(hosts
     assert 0.4 < (noise > 0).mean() < 0.6
 
 
-def test_a_lone_site_borrows_its_own_other_months(hosts):
-    fit = hosts[0].reference
+def test_a_lone_site_borrows_its_own_other_months(templates):
+    fit = templates[0].reference
     own, noise = borrowed(fit, [labelled("site 0", fit.design.months)])
     apart = np.abs(np.abs(noise) - own)
     has_twin = np.isin(own + 12, own) | np.isin(own - 12, own)
@@ -38,8 +38,8 @@ def test_a_lone_site_borrows_its_own_other_months(hosts):
     assert np.isin(apart[~has_twin[:, 0]], [1, 11]).all()
 
 
-def test_a_month_keeps_its_days_and_hours(hosts, draws):
-    lender = hosts[1].reference
+def test_a_month_keeps_its_days_and_hours(templates, draws):
+    lender = templates[1].reference
     times = lender.conditions.grid.times
     november = lender.residual[(times.year == 2022) & (times.month == 11)]
     noise = draws.noises["real"][(times.year == 2021) & (times.month == 11)]
@@ -50,8 +50,8 @@ def test_a_mostly_empty_month_is_not_lent():
     site = known_site(days=240, minutes=60)
     power = site.power()
     power["2021-10-06":"2021-10-31"] = np.nan
-    host = host_of(site.data(power), None, ModelOptions())
-    left_out = np.setdiff1d(host.fit.design.months, donor_of(host.reference).months)
+    template = template_of(site.data(power), None, ModelOptions())
+    left_out = np.setdiff1d(template.fit.design.months, donor_of(template.reference).months)
     assert left_out.astype("datetime64[M]").astype(str).tolist() == ["2021-10"]
 
 
@@ -65,7 +65,8 @@ def test_independent_noise_has_the_real_noises_size_and_none_of_its_memory(draws
 def test_hidden_wind_that_the_fit_explains_is_not_lent_as_noise():
     site = known_site(days=240, minutes=60)
     data = site.data(site.power(wind=2.0), ["temperature_c", "ghi_w_m2", "wind_speed_100m_m_s"])
-    host = host_of(data, None, ModelOptions())
+    template = template_of(data, None, ModelOptions())
     assert (
-        np.nanstd(host.reference.residual) * host.fit.point_mw < (2.0 * site.table.wind).std() / 3
+        np.nanstd(template.reference.residual) * template.fit.point_mw
+        < (2.0 * site.table.wind).std() / 3
     )

@@ -8,7 +8,7 @@ from loadprism.calibration.controls import design_matrix
 from loadprism.calibration.coverage import coverage_of
 from loadprism.calibration.draws import Draws
 from loadprism.calibration.findings import matching
-from loadprism.calibration.scores import CELL, scores_of
+from loadprism.calibration.scores import CELL, draw_scores
 from loadprism.calibration.trial import trial_of
 from loadprism.convex.card_interval import card_intervals
 from loadprism.convex.fit import fit_terms
@@ -18,7 +18,7 @@ from loadprism.convex.posterior import posterior_of
 @pytest.fixture(scope="module")
 def scores(draws):
     names = ("G-full", "G-full-pinned", "G-full-pinned-0.8", "default", "pooled")
-    return scores_of(draws, {name: ARMS[name] for name in names})
+    return draw_scores(draws, {name: ARMS[name] for name in names})
 
 
 def cell(scores, **labels):
@@ -34,7 +34,7 @@ def measured(measures, figure, arm, quantity):
 
 
 def test_the_default_arm_is_a_whole_fit_of_each_synthetic_substation(draws, scores):
-    real = draws.host.fit
+    real = draws.template.fit
     power = draws.truth("T-fleet").power[:, 7] + draws.noises["real"][:, 7]
     power = np.where(real.design.rows, power, np.nan)
     alone = fit_terms(real.conditions, power, real.terms, point_mw=1.0)
@@ -46,14 +46,16 @@ def test_the_default_arm_is_a_whole_fit_of_each_synthetic_substation(draws, scor
 
 
 def test_the_gate_counts_what_the_study_counts(draws):
-    same = Draws(draws.host, draws.donors, 12, seed=3)
-    table = coverage_of(scores_of(same, {"default": ARMS["default"]}), 0).query("target == 'truth'")
-    trial = trial_of(draws.host, draws.donors, 12, seed=3)
+    same = Draws(draws.template, draws.donors, 12, seed=3)
+    table = coverage_of(draw_scores(same, {"default": ARMS["default"]}), 0).query(
+        "target == 'truth'"
+    )
+    trial = trial_of(draws.template, draws.donors, 12, seed=3)
     for family, truth in (("heating", "T-HD"), ("capacity", "T-fleet"), ("energy", "T-fleet")):
         rows = matching(table, {"family": family, "truth": truth, "interval": "card"})
         shares = rows.set_index("noise").coverage[["real", "independent"]]
         assert shares.tolist() == pytest.approx(trial.coverage[family])
-    again = trial_of(draws.host, draws.donors, 12, seed=3, wanted=["heating"], repeat=1)
+    again = trial_of(draws.template, draws.donors, 12, seed=3, wanted=["heating"], repeat=1)
     assert list(again.coverage) == ["heating"]
     assert again.coverage["heating"] != trial.coverage["heating"]
 
@@ -88,26 +90,26 @@ def test_without_other_sites_there_is_no_pooled_arm(scores):
 
 
 def test_the_analytic_penalty_bias_is_the_noise_free_fits_error(draws):
-    problem, truth = ARMS["G-full-unbounded"].problem(draws.host), draws.truth("T-HD")
+    problem, truth = ARMS["G-full-unbounded"].problem(draws.template), draws.truth("T-HD")
     error = problem.solve(problem.design.moments(truth.power))[0] - truth.coefficients
     expected = np.median(problem.design.quantities["pv_capacity"] @ error)
     found = measured(information.penalty_bias(draws), "penalty_bias", "G-full", "pv_capacity")
     assert found == pytest.approx(expected, rel=1e-4)
 
 
-def test_r_is_the_ratio_of_dense_posterior_variances(hosts):
-    fit = hosts[0].reference
+def test_r_is_the_ratio_of_dense_posterior_variances(templates):
+    fit = templates[0].reference
     matrix, v = design_matrix(fit.design), fit.design.quantities["heating_slope_night"]
     penalised = (matrix.T @ matrix).toarray() + fit.problem.penalty
-    kept = posterior_of(ARMS["G-0"].problem(hosts[0])).index
+    kept = posterior_of(ARMS["G-0"].problem(templates[0])).index
     reduced = v[kept] @ np.linalg.solve(penalised[np.ix_(kept, kept)], v[kept])
-    found = measured(information.absorption(hosts[0]), "r", "G-0", "heating_slope_night")
+    found = measured(information.absorption(templates[0]), "r", "G-0", "heating_slope_night")
     assert found == pytest.approx(reduced / (v @ np.linalg.solve(penalised, v)))
     assert found < 0.5
 
 
-def test_seasonal_terms_leave_a_slope_only_its_fast_weather(hosts):
-    measures = list(information.collinearity(hosts[0]))
+def test_seasonal_terms_leave_a_slope_only_its_fast_weather(templates):
+    measures = list(information.collinearity(templates[0]))
     share, rho = (
         [measured(measures, figure, arm, "heating_slope_night") for arm in ("G-0", "G-full")]
         for figure in ("spectral_share", "rho")

@@ -11,7 +11,7 @@ from running import run
 import loadprism
 from loadprism.io import open_meteo_client
 from loadprism.io.open import open_network
-from loadprism.prepare.grid import epoch_seconds
+from loadprism.network.grid import epoch_seconds
 from loadprism.prepare.history import history_of
 
 DAY = pd.Timedelta(days=1)

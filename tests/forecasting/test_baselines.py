@@ -12,7 +12,7 @@ SITE = Invented(days=420)
 
 def test_analogue_is_the_quantiles_of_the_known_readings_in_13_weeks():
     known = view(SITE.data, day(400))
-    readings = pd.Series(known.readings_mw, known.history.grid.times)
+    readings = pd.Series(known.history.readings_mw, known.history.grid.times)
     weeks = [*range(1, 7), *range(49, 56)]
     samples = [readings.reindex(known.horizon.times - pd.Timedelta(weeks=w)) for w in weeks]
     expected = np.nanquantile(samples, LEVELS, axis=0).T

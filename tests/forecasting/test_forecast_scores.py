@@ -9,7 +9,7 @@ from scipy import stats
 from loadprism.forecasting.limits import chance_of_passing
 from loadprism.forecasting.protocol import LEVELS
 from loadprism.forecasting.scores import ALL_SITES, Outcomes, outcomes_of, scores_of, tally_table
-from loadprism.prepare.grid import Grid
+from loadprism.network.grid import Grid
 
 NORMAL = stats.norm.ppf(LEVELS)
 

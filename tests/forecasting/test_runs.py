@@ -6,8 +6,8 @@ import pytest
 from invented_site import Invented, day, view
 
 from loadprism.forecasting.outages import state_of
-from loadprism.forecasting.spans import during
 from loadprism.network.network import Cell
+from loadprism.prepare.conditions import during
 from loadprism.prepare.weather import weather_at
 
 SITE = Invented(days=60, step_s=1800)
@@ -27,9 +27,11 @@ def test_a_coarse_run_is_resampled_as_observed_weather_would_be():
     known, table = view(data, day(40)), data.weather_forecasts[0].table
     last = table[table["issue_time"] == table["issue_time"].max()]
     ahead = during(known.conditions, known.history.grid.size, known.conditions.grid.size)
-    expected = weather_at([Cell(0.0, last)], ahead.site, ahead.grid, ahead.sun)
+    expected = weather_at(
+        [Cell(0.0, last.drop(columns="issue_time"))], ahead.site, ahead.grid, ahead.sun
+    ).series
     np.testing.assert_allclose(newest(known, "temperature_c")[0], expected["temperature_c"])
-    np.testing.assert_allclose(newest(known, "ghi_w_m2")[0], expected["ghi_w_m2"], atol=15)
+    np.testing.assert_allclose(newest(known, "ghi_w_m2")[0], expected["ghi_w_m2"], atol=0.01)
 
 
 def test_cells_are_blended_by_inverse_square_distance():
@@ -43,10 +45,10 @@ def test_cells_are_blended_by_inverse_square_distance():
 
 def test_members_stay_apart_and_a_short_run_ends_in_unknowns():
     def members(run):
-        return pd.concat(run[:240].assign(member=i, cloud_cover_pct=float(i)) for i in range(3))
+        return pd.concat(run[:240].assign(member=i, cloud_cover_pct=i + np.arange(240) / 8) for i in range(3))
 
     ahead = newest(view(SITE.with_runs([39, 40], members), day(40)), "cloud_cover_pct")
-    np.testing.assert_array_equal(ahead[:, 0], [0, 1, 2])
+    np.testing.assert_array_equal(ahead[:, 0], [1.5, 2.5, 3.5])
     assert np.isnan(ahead[:, 228:]).all()
     assert not np.isnan(ahead[:, :228]).any()
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from invented_site import Invented, day
 
-from loadprism.neural.examples import Recipe
+from loadprism.neural.examples import ExampleMaker
 
 
 @pytest.fixture(scope="session")
@@ -14,4 +14,6 @@ def site():
 def examples(site):
     """From fresh origins under observed weather."""
     origins_s = np.arange(day(50), day(150), 41 * 3600)
-    return Recipe(seed=0, outages=False, backtest_until_s=day(170)).examples(site.data, origins_s)
+    return ExampleMaker(seed=0, outages=False, backtest_until_s=day(170)).examples(
+        site.data, origins_s
+    )

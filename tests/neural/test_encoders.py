@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from loadprism.neural.attention import TokenEncoder
 from loadprism.neural.dense import DenseEncoder
 from loadprism.neural.places import MOST_FACTS
-from loadprism.neural.rows import Clock
+from loadprism.neural.rows import LocalTime
 from loadprism.neural.time_and_space import SpaceEncoder, TimeEncoder
 from loadprism.neural.tokens import PADDING, padded_to, tokens_of
 from loadprism.neural.weather_tokens import WEATHER_SLOTS
@@ -87,9 +87,9 @@ def test_each_part_of_a_token_counts(encoders, other):
     assert differ(*(call(encoders["tokens"], each, QUERY) for each in (tokens({2: 1.0}), other)))
 
 
-@pytest.mark.parametrize("field", Clock._fields)
+@pytest.mark.parametrize("field", LocalTime._fields)
 def test_time_is_embedded_in_all_its_parts(field):
-    encoder, clock = eqx.filter_jit(TimeEncoder)(8, KEY), Clock(0.5, 2, 0.3, 0, 0, 100, -60)
+    encoder, clock = eqx.filter_jit(TimeEncoder)(8, KEY), LocalTime(0.5, 2, 0.3, 0, 0, 100, -60)
     other = clock._replace(**{field: 1})
     assert differ(*(call(encoder, np.array(c, np.float32)) for c in (clock, other)))
 

@@ -2,16 +2,16 @@ import jax
 import numpy as np
 import pytest
 
-from loadprism.neural.nodes import Air, Devices, reading, unit_power
+from loadprism.neural.nodes import Air, Devices, meter_reading, unit_power
 from loadprism.physics.sky import Sun
 
 NOON, NIGHT = Sun(0.2, -0.6, np.sqrt(0.6), 1361.0), Sun(0.0, 0.8, -0.6, 1361.0)
 
 
 def flows(x, sun, is_farm, reactive):
-    """Each node's power and the meter's reading, from weather and demand."""
+    """Each node's power and the meter's meter_reading, from weather and demand."""
     devices = unit_power(Air(*x[:3]), sun, 51.0, is_farm)
-    return *devices, reading(x[3], devices, reactive)
+    return *devices, meter_reading(x[3], devices, reactive)
 
 
 def test_gradients_agree_with_finite_differences():
@@ -41,5 +41,5 @@ def test_a_farm_peaks_above_a_fleet_and_neither_makes_power_at_night():
 
 def test_an_unsigned_meter_reads_export_as_a_magnitude():
     devices = Devices(heating=1.0, cooling=0.0, pv=5.0, wind=1.0)
-    assert reading(np.array(1.0), devices, 0.0) == -4
-    assert reading(np.array(1.0), devices, 3.0) == 5
+    assert meter_reading(np.array(1.0), devices, 0.0) == -4
+    assert meter_reading(np.array(1.0), devices, 3.0) == 5

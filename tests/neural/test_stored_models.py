@@ -13,7 +13,7 @@ from loadprism.neural.descent import corrections
 from loadprism.neural.rows import Rows
 from loadprism.neural.trained import DESCRIPTION, WEIGHTS, Trained, read_model
 
-STORED = Path(__file__).parent / "model_v1"
+STORED = Path(__file__).parents[1] / "stored" / "model_v1"
 
 
 @pytest.fixture

@@ -10,8 +10,9 @@ from loadprism.network.site import Site
 from loadprism.network.vocabulary import WEATHER
 from loadprism.neural.places import MOST_NAMES, UNSEEN, Places
 from loadprism.neural.reading_tokens import READING_SLOTS, reading_tokens
-from loadprism.neural.tokens import PADDING, Token, tokens_of, window_means
+from loadprism.neural.tokens import PADDING, Token, tokens_of
 from loadprism.neural.weather_tokens import WEATHER_SLOTS, weather_tokens
+from loadprism.prepare.series import window_means
 
 
 def by_variable(tokens, vocabulary):
@@ -82,7 +83,7 @@ def test_a_surprise_reaches_the_same_time_of_day(site, scenario):
     power.loc[(stamps.dt.hour == 18) & (stamps.dt.day_of_year >= 98), "power_mw"] += 0.4
     known = view(replace(site.data, power=power), day(100), scenario)
     periods = np.arange(24)
-    tokens = reading_tokens(known, Structural().workings(known), periods, 0 * periods, np.ones(24))
+    tokens = reading_tokens(known, Structural().details(known), periods, 0 * periods, np.ones(24))
     latest = [by_variable(each, READING_SLOTS)["time of day"][-1].value for each in tokens]
     assert known.horizon.times[np.argmax(latest)].hour == 18
 

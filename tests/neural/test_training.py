@@ -15,14 +15,14 @@ from loadprism.neural.forecaster import Encoder
 from loadprism.neural.nodes import Air, unit_power
 from loadprism.neural.places import UNSEEN, Places
 from loadprism.neural.settings import Settings
+from loadprism.neural.shrinkage import Shrinkage, validated_shrinkage
 from loadprism.neural.tokens import Token
 from loadprism.neural.trained import Trained, arrays_of
 from loadprism.neural.training import Trainer
-from loadprism.neural.trust import Trust, earned_trust
 from loadprism.neural.weather_tokens import WEATHER_SLOTS
 from loadprism.physics.sky import Sun
 
-WHOLE = Trust(shift=(1, 1, 1), stretch=(1, 1, 1), familiar_c=(-50, 50))
+WHOLE = Shrinkage(shift=(1, 1, 1), stretch=(1, 1, 1), familiar_c=(-50, 50))
 UNTIL_S = day(165)
 
 
@@ -99,7 +99,7 @@ def test_trust_is_the_share_of_a_correction_that_was_right(examples):
     shift, first_day = rng.normal(0, 1, size), examples.outcomes.lead_days < 1
     target = np.where(first_day, 1, 0.5) * shift + rng.normal(0, 0.3, size)
     correction = Correction(shift, np.zeros((size, 12)), np.zeros((size, 4)))
-    trust = earned_trust(correction, with_target(examples, target), examples.rows)
+    trust = validated_shrinkage(correction, with_target(examples, target), examples.rows)
     assert trust.shift == pytest.approx((0.9, 0.45, 0.45), abs=0.16)
     assert trust.stretch == (0, 0, 0)
 
@@ -125,7 +125,7 @@ def test_an_interrupted_training_resumes_to_the_same_weights(site, biased, fitte
 
 
 def test_fine_tuning_starts_from_the_earlier_model_and_is_not_flattered_by_it(site, biased, fitted):
-    modest = Trust(shift=(0.2, 0.2, 0.2), stretch=(0, 0, 0), familiar_c=(0, 1))
+    modest = Shrinkage(shift=(0.2, 0.2, 0.2), stretch=(0, 0, 0), familiar_c=(0, 1))
     tuned = fit(site, biased, rounds=1, earlier=with_trust(fitted.model, modest))
     assert tuned.scores[0] < 0.9 < fitted.scores[0]
     assert tuned.model.description.trust.shift == modest.shift

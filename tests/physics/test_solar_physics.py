@@ -4,8 +4,8 @@ import pvlib
 import pytest
 from known_site import OXFORD, SYDNEY, known_site
 
+from loadprism.network.grid import Grid
 from loadprism.physics import pv, sky
-from loadprism.prepare.grid import Grid
 from loadprism.prepare.sun import sun_over
 
 YEAR = Grid(1_672_531_200, 1800, 365 * 48)

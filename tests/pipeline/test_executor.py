@@ -9,7 +9,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from loadprism import InputError
-from loadprism.pipeline.executor import Failure, Pool, map_sites, open_executor, successes
+from loadprism.pipeline.executor import Failure, Workers, map_sites, open_executor, successes
 
 
 def load(name):
@@ -21,7 +21,7 @@ def load(name):
 def test_an_error_in_loading_or_working_fails_only_that_site():
     failures, ticks = {}, []
     names = ["1", "unreadable", "0", "4"]
-    outcomes = map_sites(Pool(), lambda x: 1 / x, load, names, lambda *tick: ticks.append(tick))
+    outcomes = map_sites(Workers(), lambda x: 1 / x, load, names, lambda *tick: ticks.append(tick))
     assert list(successes(outcomes, failures)) == [1.0, 0.25]
     assert failures == {
         "unreadable": "power.csv, row 3: not a number",
@@ -32,7 +32,7 @@ def test_an_error_in_loading_or_working_fails_only_that_site():
 
 def test_it_is_bad_input_if_no_site_succeeds():
     with pytest.raises(InputError, match=r"^power\.csv, row 3"):
-        list(successes(map_sites(Pool(), abs, load, ["unreadable"]), {}))
+        list(successes(map_sites(Workers(), abs, load, ["unreadable"]), {}))
 
 
 def test_a_small_job_starts_no_process():
@@ -97,4 +97,4 @@ def test_a_cancelled_task_ends_the_run_instead_of_failing_its_site():
         raise CancelledError
 
     with pytest.raises(InputError, match="cluster stopped"):
-        list(map_sites(Pool(), cancelled, load, ["1", "2"]))
+        list(map_sites(Workers(), cancelled, load, ["1", "2"]))

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 from known_site import OXFORD, SYDNEY
 
+from loadprism.network.grid import Grid
 from loadprism.network.site import Site
 from loadprism.prepare.calendar import DAY_TYPES, calendar_of
-from loadprism.prepare.grid import Grid
 from loadprism.prepare.locale import localised
 
 

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from meters import GRID, SITE, START_S, SUN, demand_mw, site_data, wander, weather_table
 
+from loadprism.network.grid import Grid
 from loadprism.network.network import Cell
 from loadprism.network.site import Site
-from loadprism.prepare.grid import Grid
 from loadprism.prepare.history import history_of
 from loadprism.prepare.sun import sun_over
 from loadprism.prepare.weather import weather_at
@@ -20,7 +20,7 @@ LIGHT = 700 * SUN.up[: SHORT.size].clip(0)
 
 def at_site(*cells, grid=SHORT, site=SITE):
     cells = [cell if isinstance(cell, Cell) else Cell(0.0, cell) for cell in cells]
-    return weather_at(cells, site, grid, sun_over(grid, site.latitude, site.longitude))
+    return weather_at(cells, site, grid, sun_over(grid, site.latitude, site.longitude)).series
 
 
 def hourly(name, values):

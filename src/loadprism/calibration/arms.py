@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from loadprism.calibration.host import REFERENCE, Host
+from loadprism.calibration.template import REFERENCE_MODEL, TemplateSite
 from loadprism.calibration.truths import Truth
 from loadprism.convex.models import terms_for
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.solver import Problem
-from loadprism.prepare.calendar import YEAR_DAYS
+from loadprism.network.grid import YEAR_DAYS
 
 TRUTHS = {
     "T-HD": "of the reference model's own form, with the real site's harmonics and drift",
@@ -42,18 +42,20 @@ class Arm:
     bootstrapped: bool = True
     """A few months are too few to resample within quarters."""
 
-    def applies(self, host: Host) -> bool:
+    def applies(self, template: TemplateSite) -> bool:
         """Pins need solar, and pooling needs another site."""
-        lacks_solar = self.pinned_share is not None and not host.has_solar
-        return not (lacks_solar or (self.pooled and host.pool is None))
+        lacks_solar = self.pinned_share is not None and not template.has_solar
+        return not (lacks_solar or (self.pooled and template.pool is None))
 
-    def problem(self, host: Host) -> Problem:
+    def problem(self, template: TemplateSite) -> Problem:
         """Arms of the reference model on all rows share its design, and so its Gram blocks."""
         if self.pooled or self.last_days < math.inf:
-            return host.refit(self.options or host.options, self.last_days, self.pooled).problem
+            return template.refit(
+                self.options or template.options, self.last_days, self.pooled
+            ).problem
         if self.options is None:
-            return host.fit.problem
-        fit = host.reference
+            return template.fit.problem
+        fit = template.reference
         terms = terms_for(fit.conditions, fit.design.rows, self.options)
         return Problem(fit.design, [term.columns(fit.conditions, fit.layout) for term in terms])
 
@@ -67,7 +69,7 @@ class Arm:
 
 
 def reference_with(**changes: object) -> ModelOptions:
-    return REFERENCE.model_copy(update=changes)
+    return REFERENCE_MODEL.model_copy(update=changes)
 
 
 def _short(description: str, days: int, pooled: bool) -> Arm:
@@ -76,15 +78,19 @@ def _short(description: str, days: int, pooled: bool) -> Arm:
 
 _OWN_FORM = ("T-HD", "T-0")
 ARMS = {
-    "G-full": Arm("the reference model: harmonics, and drift at step 3,000", REFERENCE, (*TRUTHS,)),
+    "G-full": Arm(
+        "the reference model: harmonics, and drift at step 3,000", REFERENCE_MODEL, (*TRUTHS,)
+    ),
     "G-H": Arm("harmonics and no drift", reference_with(drift=False), _OWN_FORM),
     "G-D": Arm("drift and no harmonics", reference_with(harmonics=False), _OWN_FORM),
     "G-0": Arm("neither", reference_with(harmonics=False, drift=False), _OWN_FORM),
     "G-full-30": Arm("G-full at drift step 30", reference_with(drift_step=30.0), _OWN_FORM),
-    "G-full-pinned": Arm("capacity pinned to the truth", REFERENCE, pinned_share=1.0),
-    "G-full-pinned-0.8": Arm("capacity pinned to 0.8 of the truth", REFERENCE, pinned_share=0.8),
+    "G-full-pinned": Arm("capacity pinned to the truth", REFERENCE_MODEL, pinned_share=1.0),
+    "G-full-pinned-0.8": Arm(
+        "capacity pinned to 0.8 of the truth", REFERENCE_MODEL, pinned_share=0.8
+    ),
     "G-full-unbounded": Arm("no bounds", reference_with(bounds=False)),
-    "G-full-2y": Arm("the last two years only", REFERENCE, last_days=2 * YEAR_DAYS),
+    "G-full-2y": Arm("the last two years only", REFERENCE_MODEL, last_days=2 * YEAR_DAYS),
     "default": Arm("the model that `fit` uses", None, (*TRUTHS,)),
     "pooled": Arm("the default, shrunk towards the other sites", None, pooled=True),
     "default-6m": _short("the default on the last 6 months, alone", 183, pooled=False),

@@ -12,8 +12,8 @@ from scipy.optimize import lsq_linear
 from loadprism.calibration.arms import ARMS, reference_with
 from loadprism.calibration.draws import Draws
 from loadprism.calibration.estimates import resamples_of
-from loadprism.calibration.host import Host
 from loadprism.calibration.information import Measure
+from loadprism.calibration.template import TemplateSite
 from loadprism.convex.design import Design
 from loadprism.convex.fit import Fit
 from loadprism.convex.intervals import Z_80
@@ -34,13 +34,13 @@ class Control:
 
 def control_measures(draws: Draws) -> Iterator[Measure]:
     """One site's evidence, but for `rows_past_cut`."""
-    host = draws.host
-    design = host.reference.design
+    template = draws.template
+    design = template.reference.design
     counts = resamples_of(design, draws.rng("resamples"))[0]
-    yield Measure("control_direct", _from_direct_fit(host))
-    yield Measure("control_dense", _from_dense_fit(host.reference, counts[0]))
+    yield Measure("control_direct", _from_direct_fit(template))
+    yield Measure("control_dense", _from_dense_fit(template.reference, counts[0]))
     yield Measure("control_recovery", _recovery_error(draws))
-    yield Measure("control_posterior", _posterior_coverage(host, draws.rng("control")))
+    yield Measure("control_posterior", _posterior_coverage(template, draws.rng("control")))
     quarter = np.eye(4)[design.months % 12 // 3]
     changed = (counts @ quarter != quarter.sum(axis=0)).any(axis=1)
     yield Measure("control_quarters", float(changed.sum()))
@@ -102,12 +102,12 @@ def _difference(found: Floats, expected: Floats) -> float:
     return float(np.abs(found - expected).max() / np.abs(expected).max())
 
 
-def _from_direct_fit(host: Host) -> float:
+def _from_direct_fit(template: TemplateSite) -> float:
     """An arm on the shared Gram blocks, against the same model built from nothing."""
-    direct = host.refit(reference_with(drift=False))
-    shared = ARMS["G-H"].problem(host).solve(host.reference.moments)[0, :, 0]
+    direct = template.refit(reference_with(drift=False))
+    shared = ARMS["G-H"].problem(template).solve(template.reference.moments)[0, :, 0]
     rows = direct.design.rows
-    return _difference(host.reference.design.times(shared)[rows], direct.fitted[rows])
+    return _difference(template.reference.design.times(shared)[rows], direct.fitted[rows])
 
 
 def _from_dense_fit(fit: Fit, counts: Floats) -> float:
@@ -142,7 +142,7 @@ def design_matrix(design: Design) -> sparse.csr_array:
 
 
 def _recovery_error(draws: Draws) -> float:
-    problem, errors = draws.host.reference.problem, []
+    problem, errors = draws.template.reference.problem, []
     for truth in map(draws.truth, ("T-HD", "T-0")):
         moments = problem.design.moments(truth.power)
         moments[0] += problem.penalty @ truth.coefficients
@@ -150,9 +150,9 @@ def _recovery_error(draws: Draws) -> float:
     return float(np.max(errors))
 
 
-def _posterior_coverage(host: Host, rng: np.random.Generator) -> float:
+def _posterior_coverage(template: TemplateSite, rng: np.random.Generator) -> float:
     """Without bounds the fit is linear, so its error is its fit to the noise alone."""
-    problem = ARMS["G-full-unbounded"].problem(host)
+    problem = ARMS["G-full-unbounded"].problem(template)
     design, held = problem.design, []
     select = np.array(list(design.quantities.values()))
     half_width = Z_80 * _NOISY_SD * np.sqrt(posterior_of(problem).variance(select))

@@ -1,4 +1,4 @@
-"""A batch of synthetic substations on one host: every truth, and both kinds of noise."""
+"""A batch of synthetic substations on one template: every truth, and both kinds of noise."""
 
 import zlib
 from collections.abc import Sequence
@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from loadprism.calibration.fleets import Fleets, fleets_of
-from loadprism.calibration.host import Host
 from loadprism.calibration.noise import Donor, independent_noise, real_noise
+from loadprism.calibration.template import TemplateSite
 from loadprism.calibration.truths import Truth, own_form, with_fleets, without_seasons
 from loadprism.convex.design import Design
 from loadprism.network.arrays import Floats
@@ -21,37 +21,37 @@ NOISES = ("real", "independent")
 class Draws:
     """Each part has a random stream of its own, so it does not depend on which others are used."""
 
-    host: Host
+    template: TemplateSite
     donors: Sequence[Donor]
     count: int
     seed: int
     batch: int = 0
 
     def rng(self, purpose: str) -> np.random.Generator:
-        words = (zlib.crc32(text.encode()) for text in (self.host.name, purpose))
+        words = (zlib.crc32(text.encode()) for text in (self.template.name, purpose))
         return np.random.default_rng([self.seed, self.batch, *words])
 
     @cached_property
     def noises(self) -> dict[str, Floats]:
         """(periods, draws) for each of `NOISES`."""
-        reference, rng = self.host.reference, self.rng("noise")
+        reference, rng = self.template.reference, self.rng("noise")
         real = real_noise(reference, self.donors, self.count, rng)
         return {"real": real, "independent": independent_noise(real, reference.design.rows, rng)}
 
     @cached_property
     def fleets(self) -> Fleets:
-        return fleets_of(self.host, self.count, self.rng("fleets"))
+        return fleets_of(self.template, self.count, self.rng("fleets"))
 
     @cached_property
     def _own_form(self) -> Truth:
-        return own_form(self.host.reference, self.count, self.rng("truth"))
+        return own_form(self.template.reference, self.count, self.rng("truth"))
 
     def truth(self, name: str) -> Truth:
-        """`T-HD`, `T-0` or, at a host with solar, `T-fleet`. All three share their slopes."""
+        """`T-HD`, `T-0` or, at a template with solar, `T-fleet`. All three share their slopes."""
         if name == "T-0":
-            return without_seasons(self._own_form, self.host.reference)
+            return without_seasons(self._own_form, self.template.reference)
         if name == "T-fleet":
-            return with_fleets(self._own_form, self.host.reference, self.fleets)
+            return with_fleets(self._own_form, self.template.reference, self.fleets)
         return self._own_form
 
     def noise_moments(self, design: Design) -> dict[str, Floats]:

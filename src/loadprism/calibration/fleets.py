@@ -10,17 +10,16 @@ from typing import NamedTuple
 import numpy as np
 from pvlib import atmosphere, iam, irradiance, pvsystem, temperature
 
-from loadprism.calibration.host import Host
-from loadprism.calibration.skies import Clouds, sky_errors
+from loadprism.calibration.skies import Clouds, sky_differences
+from loadprism.calibration.template import TemplateSite
 from loadprism.convex.fit import Fit
 from loadprism.convex.terms.solar import air_c
 from loadprism.network.arrays import Floats, Ints, Mask
-from loadprism.prepare.calendar import YEAR_DAYS
+from loadprism.network.grid import YEAR_S
 from loadprism.prepare.conditions import Conditions
-from loadprism.prepare.grid import DAY_S
 from loadprism.prepare.series import trailing_mean
 
-KINDS = ("roofs", "farm", "roofs and farm", "wide area", "metered farm")
+FLEET_KINDS = ("roofs", "farm", "roofs and farm", "wide area", "metered farm")
 _SKIES = 8
 _BEST_SHARE = 0.001
 _LEAST_POINTS, _MOST_POINTS = 10.0, 80.0
@@ -60,7 +59,7 @@ class Fleets:
     energy: Floats
     """Mean output over the fitted period."""
     kind: Ints
-    """An index into `KINDS`."""
+    """An index into `FLEET_KINDS`."""
     cloud_demand: Floats
 
 
@@ -76,25 +75,25 @@ def fitted_period(reference: Fit) -> Mask:
     return reference.layout.spans(reference.conditions.grid) & ~np.isnan(shape)
 
 
-def fleets_of(host: Host, draws: int, rng: np.random.Generator) -> Fleets:
+def fleets_of(template: TemplateSite, draws: int, rng: np.random.Generator) -> Fleets:
     """From roofs of every orientation to one clipped farm; half with demand that follows cloud."""
-    fit = host.reference
+    fit = template.reference
     conditions, rows = fit.conditions, fitted_period(fit)
     lit = rows & (conditions.sun.up > 0)
-    skies, farms_mw = _skies(host, rng), host.farms_mw()
+    skies, farms_mw = _skies(template, rng), template.farms_mw()
     bank = np.stack([_plants(conditions, lit, ghi[lit], rng) for ghi in skies], axis=1)
 
-    kind = np.arange(draws) % (len(KINDS) - (not farms_mw))
+    kind = np.arange(draws) % (len(FLEET_KINDS) - (not farms_mw))
     sky = rng.permuted(np.arange(draws) % _SKIES)
     output = bank.reshape(len(bank), -1) @ _shares(kind, sky, rng)
-    for i, draw in enumerate(np.flatnonzero(kind == KINDS.index("metered farm"))):
+    for i, draw in enumerate(np.flatnonzero(kind == FLEET_KINDS.index("metered farm"))):
         metered = farms_mw[i % len(farms_mw)][lit]
         metered = metered / np.nanmax(metered)
         output[:, draw] = np.where(np.isnan(metered), bank[:, sky[draw], 0], metered)
 
     capacity = _LEAST_POINTS * (_MOST_POINTS / _LEAST_POINTS) ** rng.uniform(size=draws)
     output *= capacity / best_output(output, int(rows.sum()))
-    years = conditions.grid.seconds / (YEAR_DAYS * DAY_S)
+    years = conditions.grid.seconds / YEAR_S
     season_year = fit.layout.season_year(conditions.calendar)
     latest = years[rows & (season_year == len(fit.layout.season_years) - 1)].mean()
     output *= np.exp(np.outer(years[lit] - latest, rng.uniform(0, _MOST_GROWTH_A_YEAR, draws)))
@@ -106,10 +105,12 @@ def fleets_of(host: Host, draws: int, rng: np.random.Generator) -> Fleets:
     return Fleets(net_power, capacity, output.sum(axis=0) / rows.sum(), kind, cloud_demand)
 
 
-def _skies(host: Host, rng: np.random.Generator) -> list[Floats]:
+def _skies(template: TemplateSite, rng: np.random.Generator) -> list[Floats]:
     """Any neighbouring cells, and then skies with a weather source's errors."""
-    cells, clouds = host.neighbouring_ghi(), Clouds(host.fit.conditions)
-    return cells + [clouds.true_ghi(error, rng) for error in sky_errors(_SKIES - len(cells), rng)]
+    cells, clouds = template.neighbouring_ghi(), Clouds(template.fit.conditions)
+    return cells + [
+        clouds.true_ghi(error, rng) for error in sky_differences(_SKIES - len(cells), rng)
+    ]
 
 
 def _plants(conditions: Conditions, lit: Mask, ghi: Floats, rng: np.random.Generator) -> Floats:
@@ -140,7 +141,7 @@ def _shares(kind: Ints, sky: Ints, rng: np.random.Generator) -> Floats:
     farm = np.choose(kind, [0, 1, rng.uniform(0.2, 0.8, draws), rng.uniform(0, 0.5, draws), 1])
     plants = np.vstack([farm, (1 - farm) * rng.dirichlet(_ROOF_SHARES, draws).T])
     spread = rng.dirichlet(np.ones(_SKIES), draws).T
-    skies = np.where(kind == KINDS.index("wide area"), spread, np.eye(_SKIES)[:, sky])
+    skies = np.where(kind == FLEET_KINDS.index("wide area"), spread, np.eye(_SKIES)[:, sky])
     return np.asarray(skies[:, None] * plants).reshape(-1, draws)
 
 

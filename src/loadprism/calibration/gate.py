@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
-from loadprism.prepare.calendar import YEAR_DAYS
+from loadprism.network.grid import YEAR_DAYS
 from loadprism.prepare.readings import LEAST_DAYS
 
 Label: TypeAlias = Literal["calibrated", "too wide", "overconfident", "untested"]

@@ -11,8 +11,8 @@ import numpy as np
 from loadprism.calibration.arms import ARMS, Arm, reference_with
 from loadprism.calibration.draws import Draws
 from loadprism.calibration.estimates import on_bound
-from loadprism.calibration.host import Host
 from loadprism.calibration.noise import autocorrelation
+from loadprism.calibration.template import TemplateSite
 from loadprism.convex.posterior import posterior_of
 from loadprism.convex.solver import Problem
 from loadprism.network.arrays import Floats
@@ -32,25 +32,27 @@ class Measure(NamedTuple):
     quantity: str = ""
 
 
-def absorption(host: Host) -> Iterator[Measure]:
+def absorption(template: TemplateSite) -> Iterator[Measure]:
     """r: the share of a quantity's variance that is left once seasonal terms are removed."""
-    design = host.reference.design
+    design = template.reference.design
     select = np.array(list(design.quantities.values()))
     for suffix, step in (("", None), ("-30", 30.0)):
-        full = posterior_of(Arm("", reference_with(drift_step=step)).problem(host)).variance(select)
+        full = posterior_of(Arm("", reference_with(drift_step=step)).problem(template)).variance(
+            select
+        )
         for name, (harmonics, drift) in _REDUCED.items():
             options = reference_with(harmonics=harmonics, drift=drift, drift_step=step)
-            r = posterior_of(Arm("", options).problem(host)).variance(select) / full
+            r = posterior_of(Arm("", options).problem(template)).variance(select) / full
             for quantity, value in zip(design.quantities, r, strict=True):
                 yield Measure("r", value, name + suffix, quantity=quantity)
 
 
-def collinearity(host: Host) -> Iterator[Measure]:
+def collinearity(template: TemplateSite) -> Iterator[Measure]:
     """rho, and the share of a quantity's own information that lies in fast weather."""
-    design = host.reference.design
-    cycles_a_day = np.fft.rfftfreq(len(design.rows), 1 / host.fit.conditions.grid.per_day)
+    design = template.reference.design
+    cycles_a_day = np.fft.rfftfreq(len(design.rows), 1 / template.fit.conditions.grid.per_day)
     for arm in ("G-full", "G-0"):
-        problem = ARMS[arm].problem(host)
+        problem = ARMS[arm].problem(template)
         posterior = posterior_of(problem)
         index = posterior.index
         penalised = posterior.gram + problem.penalty[np.ix_(index, index)]
@@ -70,7 +72,7 @@ def penalty_bias(draws: Draws) -> Iterator[Measure]:
     """−v'A⁻¹Pθ, in points, on T-HD: for the whole penalty, and for each of its two parts."""
     truth = draws.truth("T-HD").coefficients
     for arm in ("G-full", "G-full-30"):
-        problem = ARMS[arm].problem(draws.host)
+        problem = ARMS[arm].problem(draws.template)
         posterior = posterior_of(problem)
         for quantity, weights in problem.design.quantities.items():
             response = -weights[posterior.index] @ posterior.inverse
@@ -88,7 +90,7 @@ def penalty_bias(draws: Draws) -> Iterator[Measure]:
 
 def noise_alone(draws: Draws) -> Iterator[Measure]:
     """The noise's size and memory, and what the model finds in real noise with no substation."""
-    design, per_day = draws.host.reference.design, draws.host.fit.conditions.grid.per_day
+    design, per_day = draws.template.reference.design, draws.template.fit.conditions.grid.per_day
     for name, everywhere in draws.noises.items():
         noise = everywhere * design.rows[:, None]
         yield Measure("noise_sd", float(noise[design.rows].std()), noise=name)
@@ -96,7 +98,7 @@ def noise_alone(draws: Draws) -> Iterator[Measure]:
             yield Measure(f"autocorrelation_{span}", autocorrelation(noise, lag), noise=name)
     moments, truth = design.moments(draws.noises["real"]), draws.truth("T-HD").coefficients
     for arm in ("G-full", "G-full-unbounded"):
-        problem = ARMS[arm].problem(draws.host)
+        problem = ARMS[arm].problem(draws.template)
         found = problem.solve(moments)[0]
         for quantity, weights in design.quantities.items():
             share = np.mean(weights @ found / (weights @ truth))

@@ -5,15 +5,20 @@ import pandas as pd
 
 from loadprism.calibration.estimates import estimates_of, resamples_of
 from loadprism.calibration.gate import family_of
-from loadprism.calibration.host import Host
+from loadprism.calibration.template import TemplateSite
 from loadprism.convex.register import registered_mw
 
 
-def real_fits(host: Host, register: pd.DataFrame | None, rng: np.random.Generator) -> pd.DataFrame:
+def real_fits(
+    template: TemplateSite, register: pd.DataFrame | None, rng: np.random.Generator
+) -> pd.DataFrame:
     """In points: G-full with I1, and `default` with the card interval, for each tested quantity."""
     rows = []
-    listed = registered_mw(register, host.fit.conditions, host.fit.layout)[-1] / host.fit.point_mw
-    for arm, fit, name in (("G-full", host.reference, "I1"), ("default", host.fit, "card")):
+    listed = (
+        registered_mw(register, template.fit.conditions, template.fit.layout)[-1]
+        / template.fit.point_mw
+    )
+    for arm, fit, name in (("G-full", template.reference, "I1"), ("default", template.fit, "card")):
         squares = np.sum(fit.target[fit.design.rows, None] ** 2, axis=0)
         found = estimates_of(fit.problem, fit.moments, squares, resamples_of(fit.design, rng))
         for quantity in filter(family_of, fit.design.quantities):
@@ -32,4 +37,4 @@ def real_fits(host: Host, register: pd.DataFrame | None, rng: np.random.Generato
                     "register": listed if quantity == "pv_capacity" else np.nan,
                 }
             )
-    return pd.DataFrame(rows).assign(site=host.name, point_mw=host.fit.point_mw)
+    return pd.DataFrame(rows).assign(site=template.name, point_mw=template.fit.point_mw)

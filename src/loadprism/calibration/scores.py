@@ -8,7 +8,7 @@ import pandas as pd
 from loadprism.calibration.arms import Arm
 from loadprism.calibration.draws import NOISES, Draws
 from loadprism.calibration.estimates import estimates_of, on_bound, resamples_of
-from loadprism.calibration.fleets import KINDS
+from loadprism.calibration.fleets import FLEET_KINDS
 from loadprism.calibration.gate import family_of
 from loadprism.calibration.truths import Truth
 from loadprism.convex.design import Design
@@ -41,17 +41,17 @@ class _Targets:
         return self._cells[name]
 
 
-def scores_of(draws: Draws, arms: Mapping[str, Arm]) -> pd.DataFrame:
+def draw_scores(draws: Draws, arms: Mapping[str, Arm]) -> pd.DataFrame:
     """One row for each arm, truth, noise, interval, quantity and draw."""
-    host = draws.host
+    template = draws.template
     wanted = dict.fromkeys(name for arm in arms.values() for name in arm.truths)
-    truths = {name: draws.truth(name) for name in wanted if host.has_solar or name != "T-fleet"}
-    targets = _Targets(host.reference.design, draws)
+    truths = {name: draws.truth(name) for name in wanted if template.has_solar or name != "T-fleet"}
+    targets = _Targets(template.reference.design, draws)
     parts = []
     for arm_name, arm in arms.items():
-        if not arm.applies(host):
+        if not arm.applies(template):
             continue
-        problem = arm.problem(host)
+        problem = arm.problem(template)
         if problem.design is not targets.design:
             targets = _Targets(problem.design, draws)
         for name in filter(truths.__contains__, arm.truths):
@@ -59,7 +59,7 @@ def scores_of(draws: Draws, arms: Mapping[str, Arm]) -> pd.DataFrame:
             parts += [{"arm": arm_name, "truth": name, **part} for part in rows]
     size = len(NOISES) * draws.count
     columns = {key: np.concatenate([np.resize(p[key], size) for p in parts]) for key in parts[0]}
-    return pd.DataFrame(columns).assign(site=host.name, batch=draws.batch)
+    return pd.DataFrame(columns).assign(site=template.name, batch=draws.batch)
 
 
 def _rows(
@@ -76,14 +76,14 @@ def _rows(
         value = truth.values[quantity]
         if arm.options is not None and name != "T-fleet":
             # The reference model's capacity is its coefficient, a little above its best output.
-            value = draws.host.reference.design.quantities[quantity] @ truth.coefficients
+            value = draws.template.reference.design.quantities[quantity] @ truth.coefficients
         term = "heating" if family == "heating" else "pv"
         shared: dict[str, np.ndarray | str | float] = {
             "noise": np.repeat(NOISES, draws.count),
             "family": family,
             "quantity": quantity,
             "draw": np.arange(draws.count),
-            "fleet": np.take(KINDS, draws.fleets.kind) if name == "T-fleet" else "",
+            "fleet": np.take(FLEET_KINDS, draws.fleets.kind) if name == "T-fleet" else "",
             "value": value,
             "noise_free": weights @ noise_free,
             "tau": found.tau.get(quantity, np.nan),

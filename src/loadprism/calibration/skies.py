@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from loadprism.network.arrays import Floats, Ints
+from loadprism.network.weather import correlated
 from loadprism.physics.sky import clear_sky_ghi
 from loadprism.prepare.conditions import Conditions
 from loadprism.prepare.series import group_means
@@ -15,7 +16,7 @@ _OTHER_DAYS = (5, 25)
 """How far off the days are that lend unrelated clouds: beyond one weather system, in one season."""
 
 
-class SkyError(NamedTuple):
+class SkyDifference(NamedTuple):
     """How a true sky differs from the reported one."""
 
     daily: float
@@ -26,7 +27,7 @@ class SkyError(NamedTuple):
     """The power that reported clearness is raised to: above 1, real clouds are darker."""
 
 
-def sky_errors(count: int, rng: np.random.Generator) -> list[SkyError]:
+def sky_differences(count: int, rng: np.random.Generator) -> list[SkyDifference]:
     """Errors spread evenly from those of a nearby instrument to those of a coarse reanalysis.
 
     A metered farm in Devon stands against MERRA-2 at about (0.78, 0.2, 1.8). A poor source
@@ -34,7 +35,7 @@ def sky_errors(count: int, rng: np.random.Generator) -> list[SkyError]:
     """
     poor = (np.arange(count) + 0.5) / count
     smoothed = 0.2 + 0.9 * rng.permutation(poor)
-    return list(map(SkyError, 0.97 - 0.22 * poor, 0.85 - 0.7 * poor, 1 + poor * smoothed))
+    return list(map(SkyDifference, 0.97 - 0.22 * poor, 0.85 - 0.7 * poor, 1 + poor * smoothed))
 
 
 class Clouds:
@@ -57,7 +58,7 @@ class Clouds:
         self._daily = np.nan_to_num(group_means(departure, day)[day])
         self._hourly = np.nan_to_num(departure - self._daily)
 
-    def true_ghi(self, error: SkyError, rng: np.random.Generator) -> Floats:
+    def true_ghi(self, error: SkyDifference, rng: np.random.Generator) -> Floats:
         """Irradiance whose clouds are partly the reported ones, and partly those of other days.
 
         The mix only reorders the site's own values, so the climate stays real. A regression on the
@@ -65,7 +66,7 @@ class Clouds:
         """
         shift = int(rng.integers(*_OTHER_DAYS) * rng.choice([-1, 1])) * self._per_day
         mixed = sum(
-            kept * part + np.sqrt(1 - kept**2) * np.roll(part, shift)
+            correlated(part, np.roll(part, shift), kept)
             for kept, part in ((error.daily, self._daily), (error.hourly, self._hourly))
         )
         clearness = np.empty_like(self._sorted)

@@ -22,9 +22,9 @@ from loadprism.calibration.findings import (
     outcome_of,
     verdict_of,
 )
-from loadprism.calibration.host import Host
 from loadprism.calibration.plan import Plan
 from loadprism.calibration.real_fits import real_fits
+from loadprism.calibration.template import TemplateSite
 from loadprism.calibration.trial import GATE_TRUTHS
 from loadprism.convex.options import ModelOptions
 
@@ -100,14 +100,14 @@ class Study:
 
 
 def evidence_of(
-    draws: Draws, cuts: Sequence[tuple[pd.Timestamp, Host]], register: pd.DataFrame | None
+    draws: Draws, cuts: Sequence[tuple[pd.Timestamp, TemplateSite]], register: pd.DataFrame | None
 ) -> Evidence:
     """`cuts` holds the site at the study's cut, and then at any replicate cut."""
-    host = draws.host
+    template = draws.template
     measures = chain(
-        [information.Measure("rows", float(host.reference.design.rows.sum()))],
-        information.absorption(host),
-        information.collinearity(host),
+        [information.Measure("rows", float(template.reference.design.rows.sum()))],
+        information.absorption(template),
+        information.collinearity(template),
         information.penalty_bias(draws),
         information.noise_alone(draws),
         control_measures(draws),
@@ -117,7 +117,7 @@ def evidence_of(
         real_fits(at, register, draws.rng("real")).assign(cut=f"{cut:%Y-%m-%d}", replicate=i > 0)
         for i, (cut, at) in enumerate(cuts)
     )
-    return Evidence(pd.DataFrame(measures).assign(site=host.name), pd.concat(fits))
+    return Evidence(pd.DataFrame(measures).assign(site=template.name), pd.concat(fits))
 
 
 def conclude(

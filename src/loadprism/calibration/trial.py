@@ -8,8 +8,8 @@ import numpy as np
 
 from loadprism.calibration.draws import NOISES, Draws, batch_sizes
 from loadprism.calibration.gate import Verdict, family_of, label_of
-from loadprism.calibration.host import Host
 from loadprism.calibration.noise import Donor, lenders
+from loadprism.calibration.template import TemplateSite
 from loadprism.convex.card_interval import card_intervals
 
 GATE_TRUTHS = {"heating": "T-HD", "capacity": "T-fleet", "energy": "T-fleet"}
@@ -40,7 +40,7 @@ class Trial:
 
 
 def trial_of(
-    host: Host,
+    template: TemplateSite,
     donors: Sequence[Donor],
     count: int,
     seed: int,
@@ -51,7 +51,7 @@ def trial_of(
 
     Only the `wanted` families are tested. Each `repeat` has draws of its own.
     """
-    design = host.fit.design
+    design = template.fit.design
     families = {
         name: family
         for name in design.quantities
@@ -60,23 +60,25 @@ def trial_of(
     held = defaultdict(list)
     sizes = batch_sizes(count, _BATCH)
     for batch, size in enumerate(sizes, repeat * len(sizes)):
-        draws = Draws(host, donors, size, seed, batch)
+        draws = Draws(template, donors, size, seed, batch)
         noises = draws.noise_moments(design).values()
         for name in dict.fromkeys(GATE_TRUTHS[family] for family in families.values()):
             truth = draws.truth(name)
             clean = design.moments(truth.power)
             moments = np.concatenate([clean + noise for noise in noises], axis=2)
-            intervals = card_intervals(host.fit.problem, moments)
+            intervals = card_intervals(template.fit.problem, moments)
             for quantity, family in families.items():
                 if GATE_TRUTHS[family] == name:
                     value, found = np.tile(truth.values[quantity], len(NOISES)), intervals[quantity]
                     inside = (found.low <= value) & (value <= found.high)
                     held[family].append(inside.reshape(len(NOISES), size))
     coverage = {family: np.hstack(parts).mean(axis=1).tolist() for family, parts in held.items()}
-    return Trial(host.name, count, lenders(host.name, donors)[0].site == host.name, coverage)
+    return Trial(
+        template.name, count, lenders(template.name, donors)[0].site == template.name, coverage
+    )
 
 
-def verdict_of(family: str, trials: Sequence[Trial]) -> Verdict:
+def pooled_verdict(family: str, trials: Sequence[Trial]) -> Verdict:
     """Pool the trials that tested a family."""
     counts = [trial.draws for trial in trials]
     shares = np.average([trial.coverage[family] for trial in trials], axis=0, weights=counts)

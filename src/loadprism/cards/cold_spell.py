@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from loadprism.cards.seasons import MIDWINTER, WINTER, in_season
+from loadprism.network.grid import DAY_S
 from loadprism.network.network import Cell
-from loadprism.network.vocabulary import WEATHER
 from loadprism.prepare.conditions import Conditions
-from loadprism.prepare.grid import DAY_S, epoch_seconds
+from loadprism.prepare.weather import believed_in
 
 RETURN_WINTERS = 20
 _GUMBEL_SDS = 1.866  # from the mean of a Gumbel distribution to its 1-in-20 value
@@ -48,10 +48,9 @@ class WinterRecord:
 def winter_record(conditions: Conditions, cells: Sequence[Cell]) -> WinterRecord:
     """The site's own days, extended by the longest nearby record shifted to the same level."""
     daily = _daily(conditions.grid.seconds, conditions.temperature_c)
-    tables = [cell.table for cell in cells if "temperature_c" in cell.table]
-    if tables:
-        table = max(tables, key=lambda table: table["temperature_c"].count())
-        longer = _daily(epoch_seconds(table["period_start"]), table["temperature_c"].to_numpy())
+    if cells := [cell for cell in cells if "temperature_c" in cell.table]:
+        longest = max(cells, key=lambda cell: cell.table["temperature_c"].count())
+        longer = _daily(*believed_in(longest, "temperature_c"))
         daily = daily.combine_first(longer + (daily - longer).mean()).dropna()
     month = daily.index.to_numpy().astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
     latitude = conditions.site.latitude
@@ -63,7 +62,6 @@ def winter_record(conditions: Conditions, cells: Sequence[Cell]) -> WinterRecord
 
 
 def _daily(seconds: np.ndarray, temperature_c: np.ndarray) -> "pd.Series[float]":
-    limits = WEATHER["temperature_c"]
-    possible = (temperature_c >= limits.lowest) & (temperature_c <= limits.highest)
-    days = pd.Series(temperature_c[possible], dtype=float).groupby(seconds[possible] // DAY_S)
+    known = ~np.isnan(temperature_c)
+    days = pd.Series(temperature_c[known]).groupby(seconds[known].astype(np.int64) // DAY_S)
     return days.mean()[days.size() >= days.size().median() / 2]

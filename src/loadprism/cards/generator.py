@@ -7,8 +7,7 @@ from loadprism.cards.support import part_year
 from loadprism.convex.fit import Fit
 from loadprism.convex.terms.capacity import BEST_CONDITIONS
 from loadprism.network.arrays import Floats
-from loadprism.prepare.calendar import YEAR_DAYS
-from loadprism.prepare.grid import DAY_S
+from loadprism.network.grid import YEAR_S
 
 QUANTITIES = {"solar": ("pv_capacity", "pv_energy"), "wind": ("wind_capacity",)}
 
@@ -23,7 +22,7 @@ def metered_by_season_year(fit: Fit) -> Floats:
     seconds, rows = fit.conditions.grid.seconds, fit.design.rows
     year = fit.layout.season_year(fit.conditions.calendar)
     ends = (seconds[rows & (year == i)][-1] for i in range(len(fit.layout.season_years)))
-    spans = (rows & (seconds <= end) & (seconds > end - YEAR_DAYS * DAY_S) for end in ends)
+    spans = (rows & (seconds <= end) & (seconds > end - YEAR_S) for end in ends)
     return np.array([best_output_mw(-fit.target[span] * fit.point_mw) for span in spans])
 
 

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from loadprism.prepare.calendar import YEAR_DAYS
+from loadprism.network.grid import YEAR_DAYS
 
 Status: TypeAlias = Literal["precise", "weak", "uncalibrated", "withheld"]
 

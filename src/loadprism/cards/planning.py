@@ -15,9 +15,8 @@ from loadprism.convex.spread import spread_by_sun
 from loadprism.convex.terms.fleet import PLANES, TYPICAL_SHARES, plane_outputs
 from loadprism.convex.terms.temperature import Heating
 from loadprism.network.arrays import Floats, Mask
+from loadprism.network.grid import YEAR_S
 from loadprism.physics.heating import cold
-from loadprism.prepare.calendar import YEAR_DAYS
-from loadprism.prepare.grid import DAY_S
 from loadprism.prepare.series import group_means, shifted
 
 COLD_DAY_C = 12.0
@@ -42,9 +41,7 @@ class Planning:
     @cached_property
     def _last_year(self) -> Mask:
         seconds, cut_s = self.fit.conditions.grid.seconds, self.fit.layout.cut_s
-        return (seconds >= cut_s - YEAR_DAYS * DAY_S) & self.fit.layout.spans(
-            self.fit.conditions.grid
-        )
+        return (seconds >= cut_s - YEAR_S) & self.fit.layout.spans(self.fit.conditions.grid)
 
     def _capacity_mw(self, quantity: str) -> float:
         return max(self.fit.estimates.get(quantity, 0.0), 0.0) * self.fit.point_mw

@@ -5,9 +5,8 @@ import numpy as np
 from loadprism.cards.seasons import WINTER, in_season
 from loadprism.convex.fit import Fit
 from loadprism.convex.split import Split
-from loadprism.prepare.calendar import YEAR_DAYS
+from loadprism.network.grid import DAY_S, YEAR_DAYS
 from loadprism.prepare.flags import Flag
-from loadprism.prepare.grid import DAY_S
 from loadprism.prepare.readings import LEAST_DAYS
 from loadprism.prepare.series import trailing_mean
 

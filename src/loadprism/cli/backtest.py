@@ -47,7 +47,12 @@ def backtest(
     from loadprism.io.writers import table_stream, write_csv
     from loadprism.pipeline.backtest import BacktestRun, origins_from
     from loadprism.pipeline.resume import checkpoints
-    from loadprism.report.backtest_page import HEADER, backtest_page, cautions, summary_rows
+    from loadprism.report.backtest_page import (
+        SCORES_HEADER,
+        backtest_page,
+        score_cautions,
+        summary_rows,
+    )
     from loadprism.report.page import start_bundling
 
     cut, asked = parse_instant(until, "--until"), origins_from(origins, given.options)
@@ -59,8 +64,10 @@ def backtest(
             found = run.scored(network, asked, keep, saved)
         write_csv(found.scores, stage / "scores.csv")
         (stage / "report.html").write_text(backtest_page(found), encoding="utf-8")
-    show_table("Scores in points; lower is better", HEADER, summary_rows(found), HEADER[2:])
-    for caution in cautions(found):
+    show_table(
+        "Scores in points; lower is better", SCORES_HEADER, summary_rows(found), SCORES_HEADER[2:]
+    )
+    for caution in score_cautions(found):
         say(caution)
     say(f"Wrote forecasts.parquet, scores.csv and report.html. Open {out / 'report.html'}")
     exit_if_failed(found.failures)

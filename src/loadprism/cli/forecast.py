@@ -60,7 +60,7 @@ def forecast(
     from loadprism.io.writers import table_stream
     from loadprism.pipeline.forecast import ForecastRun
     from loadprism.pipeline.resume import checkpoints
-    from loadprism.report.forecast_page import HEADER, Digest
+    from loadprism.report.forecast_page import FORECAST_HEADER, Digest
 
     out, digest, failures = wanted.out, Digest(), dict[str, str]()
     instants = parse_instant(origin, "--origin"), parse_instant(until, "--until")
@@ -85,7 +85,9 @@ def forecast(
         if page:
             page.write_text(digest.page(failures), encoding="utf-8")
     lines = digest.lines()
-    show_table(digest.title, HEADER, lines[:_MOST_SITES_PRINTED], right=HEADER[2:])
+    show_table(
+        digest.title, FORECAST_HEADER, lines[:_MOST_SITES_PRINTED], right=FORECAST_HEADER[2:]
+    )
     for warning, count in Counter(line.warning for line in lines if line.warning).items():
         complain(
             f"{warning}: {count:,} of {len(lines):,} sites. {digest.meaning(warning)}", "yellow"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from loadprism.network.arrays import Ints, Mask
-from loadprism.prepare.calendar import DAY_TYPES, YEAR_DAYS, Calendar
+from loadprism.network.grid import HOUR_S, YEAR_S, Grid
+from loadprism.prepare.calendar import DAY_TYPES, Calendar
 from loadprism.prepare.conditions import Conditions
-from loadprism.prepare.grid import DAY_S, HOUR_S, Grid
 
 SEASON_YEAR_HOURS = 500
 """A season-year with fewer hours of training rows (1,000 half-hours) shares a neighbour's PV."""
@@ -70,7 +70,7 @@ def layout_of(
         bands=bands or Bands(),
         start_s=int(seconds[0]),
         cut_s=int(seconds[-1]) + grid.step_s,
-        years=len(seconds) * grid.step_s / (YEAR_DAYS * DAY_S),
+        years=len(seconds) * grid.step_s / YEAR_S,
         season_years=tuple(long_enough.tolist()) or (int(periods.argmax()),),
         special_names=calendar.special_names,
         has_holidays=len(np.unique(calendar.minute[on_holiday])) >= grid.per_day,

@@ -10,7 +10,7 @@ from loadprism.convex.terms.seasons import Drift, Harmonics
 from loadprism.convex.terms.solar import Solar, single_plane
 from loadprism.convex.terms.temperature import Cooling, Heating
 from loadprism.convex.terms.variants import Pinned, Unbounded
-from loadprism.convex.terms.wind import Bluster, Wind
+from loadprism.convex.terms.wind import Wind, WindChill
 from loadprism.network.arrays import Floats, Mask
 from loadprism.prepare.conditions import Conditions
 from loadprism.prepare.readings import LEAST_DAYS
@@ -41,7 +41,7 @@ def terms_for(
     if kind == "wind" and _covers(conditions, rows, "hub_wind_m_s"):
         terms.append(Wind())
     if hidden_wind:
-        terms += [Wind(), Bluster()]
+        terms += [Wind(), WindChill()]
     return terms if options.bounds else [Unbounded(term) for term in terms]
 
 

@@ -5,8 +5,8 @@ import pandas as pd
 
 from loadprism.convex.layout import Layout
 from loadprism.network.arrays import Floats
+from loadprism.network.grid import epoch_seconds
 from loadprism.prepare.conditions import Conditions
-from loadprism.prepare.grid import epoch_seconds
 from loadprism.prepare.series import group_means
 
 

@@ -13,9 +13,9 @@ import numpy as np
 from loadprism.convex.spread import spread_by_sun
 from loadprism.convex.terms.fleet import typical_fleet
 from loadprism.network.arrays import Floats, Mask
+from loadprism.network.grid import DAY_S
 from loadprism.physics.wind import power_curve
 from loadprism.prepare.conditions import Conditions
-from loadprism.prepare.grid import DAY_S
 from loadprism.prepare.series import group_means
 
 _LEAST_CORRELATION = 0.3
@@ -99,10 +99,10 @@ def _likeliest_exports(active: Floats, fitted: Floats, conditions: Conditions) -
     )
     errors = errors.reshape(2, -1, grid.per_day).transpose(2, 0, 1)  # period, sign, day
     scale = np.sqrt(1 - _PERSISTENCE**2)
-    cost, came_from = np.nan_to_num(_surprise(errors[0])), []
+    cost, came_from = np.nan_to_num(_log_loss(errors[0])), []
     for previous, now in pairwise(errors):
-        moves = _surprise((now[:, None] - _PERSISTENCE * previous) / scale)
-        paths = cost + np.nan_to_num(np.where(np.isnan(moves), _surprise(now)[:, None], moves))
+        moves = _log_loss((now[:, None] - _PERSISTENCE * previous) / scale)
+        paths = cost + np.nan_to_num(np.where(np.isnan(moves), _log_loss(now)[:, None], moves))
         came_from.append(paths.argmin(axis=1))
         cost = paths.min(axis=1)
     path = [cost.argmin(axis=0)]
@@ -111,6 +111,6 @@ def _likeliest_exports(active: Floats, fitted: Floats, conditions: Conditions) -
     return np.asarray(np.array(path[::-1]).T.ravel()[lead : lead + grid.size] == 1)
 
 
-def _surprise(error: Floats) -> Floats:
+def _log_loss(error: Floats) -> Floats:
     """Minus the log density of Student's t on 4 degrees of freedom, with unit variance."""
     return 2.5 * np.log1p(error**2 / 2)

@@ -16,12 +16,11 @@ from loadprism.convex.terms.seasons import Steps
 from loadprism.convex.transfers import Transfer, find_transfers
 from loadprism.network.arrays import Floats, Mask
 from loadprism.network.errors import InputError
-from loadprism.prepare.calendar import YEAR_DAYS
+from loadprism.network.grid import YEAR_S
 from loadprism.prepare.conditions import Conditions
 from loadprism.prepare.flags import Flag, Flags
-from loadprism.prepare.grid import DAY_S
 from loadprism.prepare.history import History
-from loadprism.prepare.runs import within
+from loadprism.prepare.series import within
 
 LEAST_WIND_POINTS = 3.0
 """Less hidden wind than this is as likely to be a breeze's effect on demand."""
@@ -137,7 +136,7 @@ def split_history(
 def _with_rows_chosen(split: Split, options: ModelOptions) -> Split:
     conditions, grid = split.history.conditions, split.history.grid
     if options.window_years:
-        earliest_s = grid.end_s - options.window_years * YEAR_DAYS * DAY_S
+        earliest_s = grid.end_s - options.window_years * YEAR_S
         split = split.without(grid.seconds < earliest_s, Flag.EXCLUDED)
     split = split.without(np.isnan(split.metered_mw), Flag.GENERATOR_MISSING)
     terms = terms_for(conditions, split.rows, options)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from loadprism.forecasting.protocol import LEVELS, Forecast, Known
+from loadprism.forecasting.protocol import LEVELS, AsOfView, Forecast
 from loadprism.network.arrays import Floats, Ints
 
 _ANALOGUE_WEEKS = np.array([*range(1, 7), *range(49, 56)])
 _SEASON_DAYS = np.arange(-21, 22)
 
 
-def analogue(known: Known) -> Forecast:
+def analogue(known: AsOfView) -> Forecast:
     """Quantiles of the readings at the same time of week, 1-6 and 49-55 weeks back."""
     quantiles = _quantiles(_days_back(known, 7 * _ANALOGUE_WEEKS))
     if np.isnan(quantiles).any():
@@ -17,7 +17,7 @@ def analogue(known: Known) -> Forecast:
     return Forecast(quantiles)
 
 
-def climatology(known: Known) -> Forecast:
+def climatology(known: AsOfView) -> Forecast:
     """Quantiles of the readings at the same time of day within three weeks of the date, any year.
 
     Where there are none, any day will do; failing that, any time.
@@ -27,17 +27,17 @@ def climatology(known: Known) -> Forecast:
     quantiles = _quantiles(_days_back(known, days[days > 0]))
     if np.isnan(quantiles).any():
         any_day = _quantiles(_days_back(known, np.arange(1, grid.size // grid.per_day + 16)))
-        any_day = np.where(np.isnan(any_day), _quantiles(known.readings_mw[None]), any_day)
+        any_day = np.where(np.isnan(any_day), _quantiles(known.history.readings_mw[None]), any_day)
         quantiles = np.where(np.isnan(quantiles), any_day, quantiles)
     return Forecast(quantiles)
 
 
-def _days_back(known: Known, days: Ints) -> Floats:
+def _days_back(known: AsOfView, days: Ints) -> Floats:
     """For each period of the horizon, the readings these many days earlier."""
     grid = known.history.grid
     period = grid.size + np.arange(known.horizon.size)[:, None] - days * grid.per_day
     inside = (period >= 0) & (period < grid.size)
-    return np.where(inside, known.readings_mw[period.clip(0, grid.size - 1)], np.nan)
+    return np.where(inside, known.history.readings_mw[period.clip(0, grid.size - 1)], np.nan)
 
 
 def _quantiles(samples: Floats) -> Floats:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from loadprism.forecasting.protocol import HORIZON_DAYS
 from loadprism.network.errors import InputError
+from loadprism.network.grid import DAY_S, HOUR_S, epoch_seconds
 from loadprism.network.network import Network
-from loadprism.prepare.grid import DAY_S, HOUR_S, epoch_seconds
 
 _DAYS_APART = 8
 """So that origins take each day of the week in turn."""
@@ -67,6 +67,6 @@ def _spans_s(network: Network, until: pd.Timestamp | None) -> Iterator[tuple[str
 
 
 def _issues_s(network: Network) -> np.ndarray:
-    """When runs were issued, which is the same at every place."""
-    place = next(iter(network.weather_forecasts.values()), None)
-    return np.empty(0, np.int64) if place is None else epoch_seconds(place["issue_time"])
+    """When runs were issued, at any place."""
+    issues = [table["issue_time"].drop_duplicates() for table in network.weather_forecasts.values()]
+    return epoch_seconds(pd.concat(issues)) if issues else np.empty(0, np.int64)

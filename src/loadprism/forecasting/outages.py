@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from loadprism.forecasting.protocol import Known
-from loadprism.network.arrays import Floats, Mask
+from loadprism.forecasting.protocol import AsOfView
+from loadprism.network.grid import DAY_S, HOUR_S
 from loadprism.network.vocabulary import WEATHER, WIND_HEIGHTS_M
-from loadprism.prepare.grid import DAY_S, HOUR_S
+from loadprism.prepare.series import covers
 
 VOCABULARY_VERSION = 1
 """Raised whenever a name changes its meaning, so that stored scores stay comparable."""
 
-_ENOUGH_DAYS = 90
+TEACHING_DAYS = 90
+"""Of readings with past weather: a season, which shows the site's response to it."""
 WEATHER_LOST_S = 14 * DAY_S
 IRRADIANCE = frozenset({"ghi_w_m2", "dni_w_m2", "dhi_w_m2", "cloud_cover_pct"})
 TEMPERATURE = frozenset({"temperature_c", "dew_point_c", "specific_humidity_kg_kg"})
@@ -37,7 +38,7 @@ class Outage:
     """How long before the origin the other observed variables stop."""
 
 
-def _storm(fresh: Known) -> Outage:
+def _storm(fresh: AsOfView) -> Outage:
     """The meter is lost at the last week's most unusual temperature, wind or load."""
     history = fresh.history
     week, month = 7 * history.grid.per_day, 28 * history.grid.per_day
@@ -55,7 +56,7 @@ _POWER_STATES = {
     "power_stalled_3d": Outage(power_lost_s=3 * DAY_S),
     "power_absent": Outage(power_lost_s=28 * DAY_S),
 }
-SCENARIOS: Mapping[str, Outage | Callable[[Known], Outage]] = {
+SCENARIOS: Mapping[str, Outage | Callable[[AsOfView], Outage]] = {
     "fresh": Outage(),
     "weather_stale_1d": Outage(runs_missed_s=DAY_S),
     "weather_stale_2d": Outage(runs_missed_s=2 * DAY_S),
@@ -69,7 +70,7 @@ SCENARIOS: Mapping[str, Outage | Callable[[Known], Outage]] = {
 """Each is an outage, or chooses one from what would otherwise have been known."""
 
 
-def state_of(known: Known) -> str:
+def state_of(known: AsOfView) -> str:
     """The scenarios that a view is in, joined by semicolons; empty if it is fresh."""
     history = known.history
     silent_s = history.grid.step_s * int(history.usable[::-1].argmax())
@@ -80,19 +81,14 @@ def state_of(known: Known) -> str:
     return ";".join(power + weather)
 
 
-def teaches(values: Floats, rows: Mask, per_day: int) -> bool:
-    """Whether past weather accompanies enough readings to show the site's response to it."""
-    return bool((rows & ~np.isnan(values)).sum() >= min(rows.sum() / 2, _ENOUGH_DAYS * per_day))
-
-
-def _weather_state(known: Known) -> list[str]:
+def _weather_state(known: AsOfView) -> list[str]:
     history, size, per_day = known.history, known.horizon.size, known.horizon.per_day
     needs, past = _NEEDS[history.site.kind], history.conditions.weather
-    covered = {}
+    covered, enough = {}, TEACHING_DAYS * per_day
     for state, names in needs.items():
         members = np.vstack([known.runs.newest(name, history.grid.size, size) for name in names])
         periods = np.flatnonzero(~np.isnan(members).all(axis=0))
-        taught = any(teaches(past[name], history.usable, per_day) for name in names & past.keys())
+        taught = any(covers(past[k], history.usable, enough) for k in names & past.keys())
         if taught and len(periods) >= per_day:
             covered[state] = int(periods[-1]) + 1
     if not covered:

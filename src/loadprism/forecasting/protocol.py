@@ -6,10 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
-from loadprism.forecasting.runs import Runs
 from loadprism.network.arrays import Floats
+from loadprism.network.grid import Grid
+from loadprism.network.weather import Weather
 from loadprism.prepare.conditions import Conditions
-from loadprism.prepare.grid import Grid
 from loadprism.prepare.history import History
 
 PERCENTILES = (1, 2, 5, 10, 20, 35, 50, 65, 80, 90, 95, 98, 99)
@@ -19,7 +19,7 @@ HORIZON_DAYS = 14
 
 
 @dataclass(frozen=True)
-class Known:
+class AsOfView:
     """A site as it was known at an origin. Nothing here depends on anything later."""
 
     origin_s: int
@@ -27,23 +27,13 @@ class Known:
     """Readings and observed weather. Its grid ends where the horizon starts."""
     conditions: Conditions
     """The same grid continued through the horizon, where there is no weather."""
-    runs: Runs
+    runs: Weather
     """The weather forecasts issued so far."""
 
     @property
     def horizon(self) -> Grid:
         past = self.history.grid
         return Grid(past.end_s, past.step_s, HORIZON_DAYS * past.per_day)
-
-    @property
-    def meter_sign(self) -> int:
-        """Turns import-positive power into the meter's own convention, and back."""
-        return 1 if self.history.site.kind == "substation" else -1
-
-    @property
-    def readings_mw(self) -> Floats:
-        """Usable readings in the meter's own convention; NaN elsewhere."""
-        return self.meter_sign * self.history.usable_mw
 
 
 @dataclass(frozen=True)
@@ -59,4 +49,4 @@ class Forecast:
 class Forecaster(Protocol):
     """Forecasts one site. It may keep work between calls, but never so as to change a result."""
 
-    def __call__(self, known: Known, /) -> Forecast: ...
+    def __call__(self, known: AsOfView, /) -> Forecast: ...

@@ -11,21 +11,18 @@ from functools import lru_cache, partial
 import numpy as np
 
 from loadprism.forecasting.outages import SCENARIOS, WEATHER_LOST_S, Outage
-from loadprism.forecasting.protocol import HORIZON_DAYS, Known
-from loadprism.forecasting.runs import LONGEST_LEAD_DAYS, Runs, runs_at
-from loadprism.forecasting.spans import during, padded
+from loadprism.forecasting.protocol import HORIZON_DAYS, AsOfView
 from loadprism.network.arrays import Floats
 from loadprism.network.errors import InputError
-from loadprism.network.network import Cell, SiteData
+from loadprism.network.grid import DAY_S, Grid, epoch_seconds, instant_of
+from loadprism.network.network import Cell, SiteData, require_place
 from loadprism.network.vocabulary import WEATHER
-from loadprism.prepare.clock import check_clock
-from loadprism.prepare.conditions import Conditions, conditions_of
-from loadprism.prepare.flags import Flag
-from loadprism.prepare.grid import DAY_S, Grid, epoch_seconds, instant_of
-from loadprism.prepare.history import History
+from loadprism.network.weather import LONGEST_LEAD_DAYS, Weather
+from loadprism.prepare.conditions import Conditions, conditions_of, during
+from loadprism.prepare.history import history_on
 from loadprism.prepare.locale import localised
-from loadprism.prepare.readings import NoReadingsError, Readings, readings_of
-from loadprism.prepare.sign import check_sign
+from loadprism.prepare.readings import NoReadingsError, readings_of
+from loadprism.prepare.series import padded
 from loadprism.prepare.weather import known_by, weather_at
 
 _MEMORY_S = 3 * 365 * DAY_S
@@ -45,6 +42,7 @@ class Record:
     def __init__(
         self, data: SiteData, first_s: int, last_s: int, *, observed_stands_in: bool = False
     ) -> None:
+        require_place(data.site)
         site, _ = localised(data.site)
         self._data = replace(data, site=site)
         self._power_s = epoch_seconds(data.power["period_start"])
@@ -58,16 +56,16 @@ class Record:
         end_s = last_s + (LONGEST_LEAD_DAYS + 1) * DAY_S
         self._grid = Grid(start_s, step_s, (end_s - start_s) // step_s)
         self._whole = conditions_of(site, self._grid, ())
-        self._runs = runs_at(data.weather_forecasts, self._whole, last_s)
+        issued = known_by(data.weather_forecasts, instant_of(last_s))
+        self._runs = weather_at(issued, site, self._grid, self._whole.sun, data.weather)
         self.stands_in = observed_stands_in and not len(self._runs.issue_s)
         # Not bound methods, whose cycle with the record would keep every site in memory.
         prepared = partial(_prepared, self._whole, data.weather)
-        self._truth = (
-            weather_at(data.weather, site, self._grid, self._whole.sun) if self.stands_in else {}
-        )
+        standing = data.weather if self.stands_in else ()
+        self._truth = weather_at(standing, site, self._grid, self._whole.sun).series
         self._weather_until = lru_cache(4)(partial(_joined, self._grid, lru_cache(4)(prepared)))
 
-    def known_at(self, origin_s: int, outage: str | Outage = "fresh") -> Known:
+    def known_at(self, origin_s: int, outage: str | Outage = "fresh") -> AsOfView:
         """The site as known at the origin, after an outage or the scenario of that name.
 
         Raises `NoReadingsError` if no usable reading is left.
@@ -88,8 +86,13 @@ class Record:
             if name in (found := self._weather_until(start, origin_s - late_s)):
                 weather[name] = padded(found[name], size)
         conditions = replace(during(self._whole, start, start + size), weather=weather)
-        history = _history(during(conditions, 0, now - start), readings)
-        return Known(origin_s, history, conditions, self._runs_at(origin_s, lost, start))
+        history = history_on(during(conditions, 0, now - start), readings)
+        if not history.usable.any():
+            raise NoReadingsError(
+                f"Site {history.site.name!r} has no usable reading before the origin: each is "
+                "missing, stuck or excluded. 'loadprism check' shows why."
+            )
+        return AsOfView(origin_s, history, conditions, self._runs_at(origin_s, lost, start))
 
     def _oldest_s(self, until_s: int) -> int:
         """Where memory ends. It moves a season at a time, so that views can share their work."""
@@ -106,28 +109,16 @@ class Record:
         start_s = max(first_s // DAY_S * DAY_S, self._oldest_s(until_s))
         return start_s + self._metered.start_s % self._metered.step_s
 
-    def _runs_at(self, origin_s: int, lost: Outage, start: int) -> Runs:
+    def _runs_at(self, origin_s: int, lost: Outage, start: int) -> Weather:
         if self.stands_in:
             now = _period(self._grid, origin_s)
             reach = (HORIZON_DAYS * DAY_S - lost.runs_missed_s) // self._grid.step_s
-            size = LONGEST_LEAD_DAYS * self._grid.per_day
-            ahead = {
-                name: padded(values[now : now + reach], size)[None]
-                for name, values in self._truth.items()
-            }
-            runs = Runs(np.array([origin_s]), np.array([now]), ahead, is_observed=True)
+            ahead = {name: values[now : now + reach] for name, values in self._truth.items()}
+            runs = Weather.standing_in(ahead, origin_s, now, self._grid.per_day)
         else:
             runs = self._runs.issued(self._grid.seconds[start], origin_s - lost.runs_missed_s)
-        kept = {k: v for k, v in runs.weather.items() if k not in lost.variables_lost}
-        return replace(runs, first=runs.first - start, weather=kept)
-
-
-def check_known(known: Known) -> None:
-    """Refuse a site whose sign is reversed, or whose stamps are far off the sun."""
-    history = known.history
-    power_mw = known.meter_sign * history.observed_mw
-    check_sign(history.site, Readings(history.grid, power_mw, history.flags, history.unsigned))
-    check_clock(history.conditions, known.readings_mw)
+        kept = {k: v for k, v in runs.variables.items() if k not in lost.variables_lost}
+        return replace(runs, first=runs.first - start, variables=kept)
 
 
 def _period(grid: Grid, second: int) -> int:
@@ -156,18 +147,4 @@ def _prepared(
     if stop <= start:
         return {}
     span = during(whole, start, stop)
-    return weather_at(known_by(cells, instant_of(until_s)), span.site, span.grid, span.sun)
-
-
-def _history(past: Conditions, readings: Readings) -> History:
-    grid, site = past.grid, past.site
-    power_mw = grid.place(readings.grid.seconds, readings.power_mw)
-    placed = grid.place(readings.grid.seconds, readings.flags.astype(np.float64))
-    flags = np.nan_to_num(placed, nan=Flag.MISSING).astype(np.uint8)
-    if not (flags == Flag.OK).any():
-        raise NoReadingsError(
-            f"Site {site.name!r} has no usable reading before the origin: each is missing, stuck "
-            "or excluded. 'loadprism check' shows why."
-        )
-    observed_mw = power_mw if site.kind == "substation" else -power_mw
-    return History(past, observed_mw, flags, readings.unsigned)
+    return weather_at(known_by(cells, instant_of(until_s)), span.site, span.grid, span.sun).series

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from loadprism.forecasting.outages import state_of
-from loadprism.forecasting.protocol import QUANTILES, Forecast, Known
-from loadprism.prepare.grid import instant_of
+from loadprism.forecasting.protocol import QUANTILES, AsOfView, Forecast
+from loadprism.network.grid import instant_of
 
 
-def forecast_rows(known: Known, forecast: Forecast) -> pd.DataFrame:
+def forecast_rows(known: AsOfView, forecast: Forecast) -> pd.DataFrame:
     """`site`, `origin`, `period_start`, the quantiles and `warning`."""
     return pd.DataFrame(
         {

@@ -8,8 +8,8 @@ import pandas as pd
 from loadprism.convex.fit import effective_capacity_mw
 from loadprism.forecasting.protocol import HORIZON_DAYS, LEVELS, QUANTILES
 from loadprism.network.arrays import Floats, Ints
+from loadprism.network.grid import DAY_S, Grid, epoch_seconds
 from loadprism.network.network import SiteData
-from loadprism.prepare.grid import DAY_S, Grid, epoch_seconds
 
 ALL_SITES = "all sites"
 REFERENCE = ("analogue", "fresh")

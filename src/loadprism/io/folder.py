@@ -9,7 +9,7 @@ from loadprism.io.tables.open import contents, stem
 from loadprism.io.tables.table import error_in, listing, reading, words
 
 TABLES = ("sites", "power", "weather", "weather_forecasts", "exclusions", "register")
-FORMAT = 1
+FOLDER_FORMAT = 1
 FORMAT_FILE = "loadprism.toml"
 
 
@@ -29,7 +29,7 @@ def tables_in(folder: Path) -> dict[str, Source]:
     if (marker := folder / FORMAT_FILE).exists():
         with reading(marker):
             version = tomllib.loads(marker.read_text("utf-8-sig")).get("format")
-        if version != FORMAT:
+        if version != FOLDER_FORMAT:
             raise error_in(str(marker), f"format {version!r} needs a newer loadprism. Upgrade it.")
     tables = table_files(folder)
     if not tables:

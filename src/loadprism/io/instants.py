@@ -13,7 +13,7 @@ from loadprism.io.options import DateOrder, ReadOptions, Source
 from loadprism.io.tables.small import read_small_table, required
 from loadprism.io.tables.table import Batch, Table
 from loadprism.io.time.spelling import date_order, stamps
-from loadprism.io.time.zones import localised, utc_index
+from loadprism.io.time.zones import in_zone, utc_index
 from loadprism.network.arrays import Ints
 from loadprism.network.errors import InputError
 
@@ -48,9 +48,7 @@ def instants(
         text = batch.text(column)[at].as_py()
         raise table.error(f"{column!r} is {text!r}, not a date or time. {_EXAMPLE}", batch.rows[at])
     whole = seconds.astype(np.int64)
-    return (
-        whole if zone is None or utc.all() else np.where(utc, whole, localised(whole, zone, True))
-    )
+    return whole if zone is None or utc.all() else np.where(utc, whole, in_zone(whole, zone, True))
 
 
 def read_origins(source: Source, options: ReadOptions | None = None) -> pd.DataFrame:

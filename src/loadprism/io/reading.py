@@ -5,7 +5,7 @@ from datetime import tzinfo
 from typing import Literal
 
 from loadprism.io.options import ReadOptions
-from loadprism.io.tables.partition import Shelf
+from loadprism.io.tables.partition import SpillFile
 from loadprism.io.time.zones import zone_named
 from loadprism.network.errors import InputError
 
@@ -18,7 +18,7 @@ class Reading:
     in_folder: bool = False
     """A network folder's conventions apply: UTC, and stamps that open their period."""
     notes: list[str] = field(default_factory=list)
-    shelf: Shelf = field(default_factory=Shelf)
+    spill: SpillFile = field(default_factory=SpillFile)
 
     def zone(self, option: Literal["timezone", "weather_timezone"]) -> tzinfo | None:
         name = self.options.get(option)

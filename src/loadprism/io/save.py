@@ -8,9 +8,10 @@ from pathlib import Path
 import pandas as pd
 import pyarrow.parquet as pq
 
-from loadprism.io.folder import FORMAT, FORMAT_FILE
+from loadprism.io.folder import FOLDER_FORMAT, FORMAT_FILE
 from loadprism.io.writers import table_stream
-from loadprism.network.network import Network, Place
+from loadprism.network.nearest import Place
+from loadprism.network.network import Network
 from loadprism.network.site import Site
 from loadprism.network.vocabulary import WEATHER
 
@@ -44,7 +45,7 @@ def save_network(
         weather: Mapping[Place, pd.DataFrame] = getattr(network, name)
         places = [place for place in weather if not isinstance(place, str) or place in sites]
         save_weather(weather, places, folder / f"{name}.parquet", known_from, until)
-    (folder / FORMAT_FILE).write_text(f"format = {FORMAT}\n", encoding="utf-8")
+    (folder / FORMAT_FILE).write_text(f"format = {FOLDER_FORMAT}\n", encoding="utf-8")
 
 
 def _save_power(power: Iterable[tuple[str, pd.DataFrame]], folder: Path) -> list[str]:

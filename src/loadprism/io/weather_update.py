@@ -11,7 +11,7 @@ import pandas as pd
 from loadprism.io.atomic import atomic_folder
 from loadprism.io.folder import table_files
 from loadprism.io.save import save_weather
-from loadprism.network.network import Place
+from loadprism.network.nearest import Place
 
 ORIGINALS = "_originals"
 """A folder whose name starts with an underscore is not read as part of the network."""

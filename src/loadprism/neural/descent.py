@@ -14,7 +14,7 @@ from loadprism.neural.correction import Correction, pinball
 from loadprism.neural.examples import Examples
 from loadprism.neural.model import EncoderModel
 from loadprism.neural.places import UNSEEN
-from loadprism.neural.rows import Clock, Rows
+from loadprism.neural.rows import LocalTime, Rows
 from loadprism.neural.settings import Settings
 from loadprism.neural.tokens import PADDING
 
@@ -54,7 +54,7 @@ def descended(state: State, examples: Examples, rng: np.random.Generator) -> Sta
     for _ in range(_STEPS_PER_ROUND):
         rows, outcomes = examples.at(rng.integers(len(examples.rows.net), size=_BATCH))
         rows.identity[rng.random(_BATCH) < _ANONYMOUS_SHARE] = UNSEEN
-        Clock(*rows.clock.T).year_fraction[:] += rng.normal(0, _SEASON_BLUR, _BATCH)
+        LocalTime(*rows.clock.T).year_fraction[:] += rng.normal(0, _SEASON_BLUR, _BATCH)
         if state.model.settings.dropout == "random":
             for tokens in (rows.weather, rows.readings):
                 tokens[rng.random(tokens.shape[:2]) < _RANDOM_DROPOUT] = PADDING

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from loadprism.forecasting.outages import SCENARIOS, Outage
-from loadprism.forecasting.protocol import HORIZON_DAYS, Known
-from loadprism.forecasting.runs import LONGEST_LEAD_DAYS, Runs
-from loadprism.forecasting.spans import padded
+from loadprism.forecasting.protocol import HORIZON_DAYS, AsOfView
 from loadprism.network.arrays import Floats, Mask
+from loadprism.network.grid import HOUR_S
 from loadprism.network.vocabulary import WEATHER
+from loadprism.network.weather import Weather, correlated, run_skill
 from loadprism.prepare.flags import Flag
-from loadprism.prepare.grid import DAY_S, HOUR_S
+from loadprism.prepare.series import padded
 
 _FRESH_SHARE = 0.5
 _GAPS_SHARE = 0.15
@@ -21,7 +21,7 @@ _SKILL, _SKILL_DAYS = 0.93, 8.5
 """A run's correlation with the truth at first, and the lead by which it has fallen to 1/e."""
 
 
-def draw_outage(view: Callable[[Outage], Known], rng: np.random.Generator) -> Outage:
+def draw_outage(view: Callable[[Outage], AsOfView], rng: np.random.Generator) -> Outage:
     """No outage, or a scenario's. A fixed loss of readings is made up to twice as long or short."""
     if rng.random() < _FRESH_SHARE:
         return Outage()
@@ -32,7 +32,7 @@ def draw_outage(view: Callable[[Outage], Known], rng: np.random.Generator) -> Ou
     return replace(outage, power_lost_s=hours * HOUR_S)
 
 
-def draw_gaps(known: Known, rng: np.random.Generator) -> Known:
+def draw_gaps(known: AsOfView, rng: np.random.Generator) -> AsOfView:
     """Sometimes, a week in which the meter failed at the same hours, or at its highest readings."""
     if rng.random() > _GAPS_SHARE:
         return known
@@ -52,15 +52,15 @@ def draw_gaps(known: Known, rng: np.random.Generator) -> Known:
 
 
 def with_hindsight(
-    known: Known, later: Known, outage: Outage, rng: np.random.Generator | None
-) -> Known:
+    known: AsOfView, later: AsOfView, outage: Outage, rng: np.random.Generator | None
+) -> AsOfView:
     """The view with the weather that followed as its only run, less what the outage takes.
 
     `later` is the view from the horizon's end. With `rng`, the run errs as a real one would.
     """
     grid = known.horizon
     reach = grid.size - outage.runs_missed_s // grid.step_s
-    skill = _SKILL * np.exp(-((np.arange(grid.size) / grid.per_day / _SKILL_DAYS) ** 2))
+    skill = run_skill(np.arange(grid.size) / grid.per_day, _SKILL, _SKILL_DAYS)
     days_back = int(rng.integers(HORIZON_DAYS, 4 * HORIZON_DAYS)) if rng else 0
     weather = {}
     for name, values in later.history.conditions.weather.items():
@@ -70,9 +70,9 @@ def with_hindsight(
         if rng:
             other = padded(values, grid.size, len(values) - grid.size - days_back * grid.per_day)
             ahead = _mistaken(ahead, other, skill).clip(WEATHER[name].lowest, WEATHER[name].highest)
-        weather[name] = padded(ahead[:reach], LONGEST_LEAD_DAYS * DAY_S // grid.step_s)[None]
-    first = np.array([known.history.grid.size])
-    return replace(known, runs=Runs(np.array([known.origin_s]), first, weather, rng is None))
+        weather[name] = ahead[:reach]
+    run = Weather.standing_in(weather, known.origin_s, known.history.grid.size, grid.per_day)
+    return replace(known, runs=replace(run, is_observed=rng is None))
 
 
 def _mistaken(truth: Floats, other: Floats, skill: Floats) -> Floats:
@@ -80,4 +80,4 @@ def _mistaken(truth: Floats, other: Floats, skill: Floats) -> Floats:
     spells = np.array([truth, other]).reshape(2, HORIZON_DAYS, -1)
     count = np.maximum(np.count_nonzero(~np.isnan(spells), axis=(0, 1)), 1)
     usual = np.tile(np.nansum(spells, axis=(0, 1)) / count, HORIZON_DAYS)
-    return np.asarray(usual + skill * (truth - usual) + np.sqrt(1 - skill**2) * (other - usual))
+    return np.asarray(usual + correlated(truth - usual, other - usual, skill))

@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from loadprism.forecasting.outages import Outage
-from loadprism.forecasting.protocol import HORIZON_DAYS, Known
+from loadprism.forecasting.protocol import HORIZON_DAYS, AsOfView
 from loadprism.forecasting.record import Record
-from loadprism.forecasting.structural.forecaster import Structural, Workings
+from loadprism.forecasting.structural.forecaster import ForecastDetails, Structural
 from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.network.errors import InputError
+from loadprism.network.grid import DAY_S, HOUR_S, epoch_seconds
 from loadprism.network.network import SiteData
 from loadprism.neural.dropout import draw_gaps, draw_outage, with_hindsight
-from loadprism.neural.rows import MEDIAN, Rows, import_positive, joined, rows_of, unit_of
-from loadprism.prepare.grid import DAY_S, HOUR_S, epoch_seconds
+from loadprism.neural.rows import MEDIAN, Rows, import_positive, joined, rows_of, unit_mw_of
 from loadprism.prepare.readings import NoReadingsError
 
 SETTLED_S = (HORIZON_DAYS + 1) * DAY_S
@@ -31,7 +31,7 @@ _OBSERVED_SHARE = 0.25
 _STALE_RUN_S = 4 * DAY_S
 
 
-class Outcomes(NamedTuple):
+class Targets(NamedTuple):
     """What happened in each row, and what else training needs to know of it."""
 
     target: Floats
@@ -50,15 +50,15 @@ class Outcomes(NamedTuple):
 
 class Examples(NamedTuple):
     rows: Rows
-    outcomes: Outcomes
+    outcomes: Targets
 
     def at(self, index: Ints) -> "Examples":
-        return Examples(self.rows.at(index), Outcomes._make(f[index] for f in self.outcomes))
+        return Examples(self.rows.at(index), Targets._make(f[index] for f in self.outcomes))
 
 
 def gathered(parts: Sequence[Examples]) -> Examples:
     outcomes = map(np.concatenate, zip(*(part.outcomes for part in parts), strict=True))
-    return Examples(joined([part.rows for part in parts]), Outcomes(*outcomes))
+    return Examples(joined([part.rows for part in parts]), Targets(*outcomes))
 
 
 class Candidates(NamedTuple):
@@ -96,7 +96,7 @@ def chosen_origins(sites: Mapping[str, Candidates], until_s: int, most: int) -> 
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ExampleMaker:
     """How examples are made. Each depends on this, its site and its origin alone."""
 
     seed: int
@@ -113,11 +113,11 @@ class Recipe:
             with suppress(NoReadingsError):
                 later = record.known_at(origin_s + HORIZON_DAYS * DAY_S)
                 known = self._view(partial(record.known_at, origin_s), later, stands_in, rng)
-                workings, is_judged = (
-                    structural.workings(known),
+                details, is_judged = (
+                    structural.details(known),
                     stands_in == known.runs.is_observed,
                 )
-                if sample := _sample(known, workings, data, later, is_judged, rng):
+                if sample := _sample(known, details, data, later, is_judged, rng):
                     made.append(sample)
         if not made:
             raise InputError(
@@ -134,11 +134,11 @@ class Recipe:
 
     def _view(
         self,
-        view: Callable[[Outage], Known],
-        later: Known,
+        view: Callable[[Outage], AsOfView],
+        later: AsOfView,
         stands_in: bool,
         rng: np.random.Generator,
-    ) -> Known:
+    ) -> AsOfView:
         """What an example knows: after an outage, and with a real, invented or perfect run."""
         weather_rng, outage_rng = rng.spawn(2)
         outage = draw_outage(view, outage_rng) if self.outages else Outage()
@@ -152,16 +152,16 @@ class Recipe:
 
 
 def _sample(
-    known: Known,
-    workings: Workings,
+    known: AsOfView,
+    details: ForecastDetails,
     data: SiteData,
-    later: Known,
+    later: AsOfView,
     is_judged: bool,
     rng: np.random.Generator,
 ) -> Examples | None:
     """Some periods of one forecast, with the usable readings that `later` has for them."""
-    grid, unit_mw = known.horizon, unit_of(workings)
-    quantiles_mw = import_positive(known, workings.forecast.quantiles_mw)
+    grid, unit_mw = known.horizon, unit_mw_of(details)
+    quantiles_mw = import_positive(known, details.forecast.quantiles_mw)
     error_mw = later.history.usable_mw[-grid.size :] - quantiles_mw[:, MEDIAN]
     # Near leads have more independent errors to learn from; a solar farm's night has none.
     chance = (np.arange(grid.size) / grid.per_day + 1) ** -0.5
@@ -170,14 +170,14 @@ def _sample(
         return None
     count = max(round(_ROWS_PER_ORIGIN * np.mean(chance > 0)), 1)
     periods = rng.choice(grid.size, count, replace=False, p=chance / chance.sum())
-    rows = rows_of(known, workings, data, periods)
+    rows = rows_of(known, details, data, periods)
     return Examples(
         rows._replace(
             weather=rows.weather.astype(np.float16), readings=rows.readings.astype(np.float16)
         ),
-        Outcomes(
+        Targets(
             error_mw[periods] / unit_mw[periods],
-            unit_mw[periods] / workings.point_mw / chance[periods],
+            unit_mw[periods] / details.point_mw / chance[periods],
             np.full(count, known.origin_s),
             grid.seconds[periods],
             np.full(count, is_judged),

@@ -6,11 +6,11 @@ from functools import cache
 import jax
 import numpy as np
 
-from loadprism.forecasting.protocol import Forecast, Known
+from loadprism.forecasting.protocol import AsOfView, Forecast
 from loadprism.forecasting.structural.forecaster import Structural, median_parts, physical_bounds
 from loadprism.network.network import SiteData
 from loadprism.neural.descent import corrections
-from loadprism.neural.rows import DEVICE_SIGNS, MEDIAN, import_positive, rows_of, unit_of
+from loadprism.neural.rows import DEVICE_SIGNS, MEDIAN, import_positive, rows_of, unit_mw_of
 from loadprism.neural.trained import Trained
 
 _HEDGE = 0.5
@@ -29,13 +29,13 @@ class Encoder:
         self._structural = Structural()
         self._model = cache(lambda index: models[index][1].model())
 
-    def __call__(self, known: Known, /) -> Forecast:
-        workings, grid = self._structural.workings(known), known.horizon
+    def __call__(self, known: AsOfView, /) -> Forecast:
+        details, grid = self._structural.details(known), known.horizon
         index = sum(since_s <= known.origin_s for since_s, _ in self._models) - 1
         if index < 0:
-            return workings.forecast
+            return details.forecast
         description, periods = self._models[index][1].description, np.arange(grid.size)
-        rows = rows_of(known, workings, self._data, periods)
+        rows = rows_of(known, details, self._data, periods)
         rows = rows.located(self._data.site, description.places)
         # One forecast is too small for a GPU, whose memory the workers could not share.
         with jax.default_device(jax.devices("cpu")[0]):
@@ -43,11 +43,11 @@ class Encoder:
         correction = description.trust.applied(correction, rows, periods / grid.per_day)
         correction = correction.scaled(*np.full((2, grid.size), _HEDGE))
 
-        unit_mw = unit_of(workings)[:, None]
-        median_mw = import_positive(known, workings.forecast.quantiles_mw)[:, [MEDIAN]]
+        unit_mw = unit_mw_of(details)[:, None]
+        median_mw = import_positive(known, details.forecast.quantiles_mw)[:, [MEDIAN]]
         quantiles_mw = median_mw + unit_mw * correction.offsets(rows.offsets)
         lowest, highest = physical_bounds(known)
         quantiles_mw = import_positive(known, np.sort(quantiles_mw)).clip(lowest, highest[:, None])
-        parts_mw = workings.members_mw.mean(axis=0)
+        parts_mw = details.members_mw.mean(axis=0)
         parts_mw[1:] += (DEVICE_SIGNS * unit_mw * correction.devices).T
-        return Forecast(quantiles_mw, median_parts(known, workings.model, parts_mw, quantiles_mw))
+        return Forecast(quantiles_mw, median_parts(known, details.model, parts_mw, quantiles_mw))

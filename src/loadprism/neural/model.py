@@ -1,7 +1,7 @@
 """The encoder model, from one row to its correction.
 
     weather tokens -> WeatherEncoder -> effective weather -> physics nodes -+-> meter's balance
-    reading tokens -> their encoder -> head -> demand ----------------------+
+    meter_reading tokens -> their encoder -> head -> demand ----------------------+
                                             -> gaps between quantiles
 
 The time and space embeddings ask both encoders, and go to every decoder. The decoders' last layers
@@ -17,7 +17,7 @@ from jax import Array
 from loadprism.neural.attention import TokenEncoder
 from loadprism.neural.correction import Correction
 from loadprism.neural.dense import DenseEncoder
-from loadprism.neural.nodes import Air, Devices, reading, unit_power
+from loadprism.neural.nodes import Air, Devices, meter_reading, unit_power
 from loadprism.neural.reading_tokens import READING_SLOTS
 from loadprism.neural.rows import KINDS, MEDIAN, USUAL_SPREAD, Patterns, Rows, Situation
 from loadprism.neural.settings import Settings
@@ -74,8 +74,8 @@ class EncoderModel(eqx.Module):
         out = self.head(jnp.concatenate([query, readings, patterns[1:], weather])) / 4
         gains, gaps = jnp.split(out, [len(patterns)])
         demand = row.net + _bounded(gains @ patterns, _LARGEST_DEMAND)
-        before = reading(row.net, Devices(*jnp.zeros_like(devices)), row.reactive)
-        shift = reading(demand, Devices(*devices), row.reactive) - before
+        before = meter_reading(row.net, Devices(*jnp.zeros_like(devices)), row.reactive)
+        shift = meter_reading(demand, Devices(*devices), row.reactive) - before
         stretch = _bounded(gaps @ _GAP_SHAPES + widening, _LARGEST_STRETCH)
         return Correction(_bounded(shift, _LARGEST_SHIFT), stretch, devices)
 
@@ -86,10 +86,10 @@ def _through_physics(row: Rows, air: Array) -> tuple[Array, Array, Array]:
 
     `air` holds each driver's bias, the change in its anomaly, and the change in its spread.
     """
-    bias, belief, doubt = air.reshape(3, _DRIVERS)
+    bias, anomaly_gain, log_spread = air.reshape(3, _DRIVERS)
     spread = jnp.hypot(row.air_spread, _LOCAL_SPREAD)
-    centres = jnp.array([row.air, row.air + bias * _SPREAD + belief * row.air_anomaly])
-    spreads = jnp.array([spread, spread * jnp.exp(2 * doubt)])
+    centres = jnp.array([row.air, row.air + bias * _SPREAD + anomaly_gain * row.air_anomaly])
+    spreads = jnp.array([spread, spread * jnp.exp(2 * log_spread)])
     # (low, central or high; given or effective; driver)
     trials = centres + np.array([-1, 0, 1])[:, None, None] * spreads
     is_farm = row.kind == KINDS.index("solar")

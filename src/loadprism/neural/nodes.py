@@ -45,7 +45,7 @@ def unit_power(air: Air, sun: sky.Sun, latitude: Array, is_farm: Array) -> Devic
     )
 
 
-def reading(demand: Array, devices: Devices, reactive: Array) -> Array:
+def meter_reading(demand: Array, devices: Devices, reactive: Array) -> Array:
     """The meter's balance: a magnitude where `reactive` is positive, and otherwise signed."""
     net = meter.net(demand, *devices)
     xp = namespace(net)

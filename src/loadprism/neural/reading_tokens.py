@@ -1,16 +1,16 @@
-"""Recent readings as tokens: mostly surprises against the structural model, which has no lags."""
+"""Recent readings as tokens: mostly residuals against the structural model, which has no lags."""
 
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from loadprism.forecasting.protocol import Known
-from loadprism.forecasting.spans import padded
-from loadprism.forecasting.structural.forecaster import Workings
+from loadprism.forecasting.protocol import AsOfView
+from loadprism.forecasting.structural.forecaster import ForecastDetails
 from loadprism.network.arrays import Floats, Ints
-from loadprism.neural.tokens import Slot, Vocabulary, tokens_of, window_means
+from loadprism.neural.tokens import Slot, Vocabulary, tokens_of
 from loadprism.physics.array import Array
+from loadprism.prepare.series import padded, window_means
 
 _DAY_H, _WEEK_H = 24, 168
 
@@ -26,9 +26,9 @@ class _Summary(NamedTuple):
 
 # Stored weights are tied to this table, so a change to it is a new model format.
 _SUMMARIES = {
-    "level": _Summary("surprise", 0, (672, 168, 72, 24, 6, 1, 0)),
-    "time of day": _Summary("surprise", _DAY_H, (1344, 336, 168, 48, 24, 0)),
-    "time of week": _Summary("surprise", _WEEK_H, (672, 168, 0)),
+    "level": _Summary("residual", 0, (672, 168, 72, 24, 6, 1, 0)),
+    "time of day": _Summary("residual", _DAY_H, (1344, 336, 168, 48, 24, 0)),
+    "time of week": _Summary("residual", _WEEK_H, (672, 168, 0)),
     "unrest": _Summary("size", 0, (672, 168, 24, 0)),
     "unrest at time of day": _Summary("size", _DAY_H, (672, 168, 48, 0)),
     "reading at time of day": _Summary("reading", _DAY_H, (336, 72, 0)),
@@ -45,15 +45,15 @@ READING_SLOTS = Vocabulary(
 
 
 def reading_tokens(
-    known: Known, workings: Workings, periods: Ints, median_mw: Floats, unit_mw: Floats
+    known: AsOfView, details: ForecastDetails, periods: Ints, median_mw: Floats, unit_mw: Floats
 ) -> Array:
     """Tokens for these periods, whose structural median and unit are given."""
     grid, history = known.horizon, known.history
-    wait = round(workings.wait_days * grid.per_day)
-    surprise_mw = np.asarray(workings.surprises_mw, np.float64).ravel()
+    wait = round(details.wait_days * grid.per_day)
+    residual_mw = np.asarray(details.residuals_mw, np.float64).ravel()
     series = {
-        "surprise": surprise_mw,
-        "size": np.abs(surprise_mw),
+        "residual": residual_mw,
+        "size": np.abs(residual_mw),
         "reading": history.usable_mw[: history.grid.size - wait],
     }
     columns = []

@@ -11,9 +11,8 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from loadprism.forecasting.baselines import analogue
-from loadprism.forecasting.protocol import HORIZON_DAYS, PERCENTILES, Known
-from loadprism.forecasting.spans import during
-from loadprism.forecasting.structural.forecaster import Workings
+from loadprism.forecasting.protocol import HORIZON_DAYS, PERCENTILES, AsOfView
+from loadprism.forecasting.structural.forecaster import ForecastDetails
 from loadprism.network.arrays import Floats, Ints
 from loadprism.network.network import SiteData
 from loadprism.network.site import Site
@@ -24,7 +23,7 @@ from loadprism.neural.tokens import padded_to
 from loadprism.neural.weather_tokens import weather_tokens
 from loadprism.physics.array import Array
 from loadprism.prepare.calendar import DAY_TYPES
-from loadprism.prepare.conditions import Conditions
+from loadprism.prepare.conditions import Conditions, during
 
 MEDIAN = PERCENTILES.index(50)
 KINDS = ("substation", "solar", "wind")
@@ -37,7 +36,7 @@ _REACTIVE_POINTS = 2.0
 _SIZE_RIDGE = 0.02
 
 
-class Clock(NamedTuple):
+class LocalTime(NamedTuple):
     """The local time and calendar."""
 
     day_fraction: Array
@@ -121,25 +120,25 @@ def joined(parts: Sequence[Rows]) -> Rows:
     return Rows(*map(join, zip(*parts, strict=True)))
 
 
-def import_positive(known: Known, quantiles_mw: Floats) -> Floats:
+def import_positive(known: AsOfView, quantiles_mw: Floats) -> Floats:
     """Ordered quantiles from the meter's convention, or back to it."""
-    return known.meter_sign * quantiles_mw[:, :: known.meter_sign]
+    return known.history.meter_sign * quantiles_mw[:, :: known.history.meter_sign]
 
 
-def unit_of(workings: Workings) -> Floats:
+def unit_mw_of(details: ForecastDetails) -> Floats:
     """Each period's unit of power, in MW."""
-    return _half_width(workings.forecast.quantiles_mw) + _LEAST_UNIT_POINTS * workings.point_mw
+    return _half_width(details.forecast.quantiles_mw) + _LEAST_UNIT_POINTS * details.point_mw
 
 
-def rows_of(known: Known, workings: Workings, data: SiteData, periods: Ints) -> Rows:
+def rows_of(known: AsOfView, details: ForecastDetails, data: SiteData, periods: Ints) -> Rows:
     """The rows of these periods of the horizon, for a site that is yet to be `located`."""
     site, now, size = known.history.site, known.history.grid.size, known.horizon.size
     ahead = during(known.conditions, now, now + size)
-    quantiles_mw = import_positive(known, workings.forecast.quantiles_mw)
-    median_mw, unit_mw = quantiles_mw[:, MEDIAN], unit_of(workings)
-    parts_mw = workings.members_mw.mean(axis=0)
+    quantiles_mw = import_positive(known, details.forecast.quantiles_mw)
+    median_mw, unit_mw = quantiles_mw[:, MEDIAN], unit_mw_of(details)
+    parts_mw = details.members_mw.mean(axis=0)
     analogue_mw = import_positive(known, analogue(known).quantiles_mw)
-    air, anomaly, spread = _outlook(workings, now, size)
+    air, anomaly, spread = _outlook(details, now, size)
     unsigned = known.history.unsigned
 
     def table(columns: Sequence[Array], unit: Array = 1.0) -> Array:
@@ -150,7 +149,7 @@ def rows_of(known: Known, workings: Workings, data: SiteData, periods: Ints) -> 
 
     rows = Rows(
         weather=weather_tokens(known, data, periods),
-        readings=reading_tokens(known, workings, periods, median_mw[periods], unit_mw[periods]),
+        readings=reading_tokens(known, details, periods, median_mw[periods], unit_mw[periods]),
         clock=table(_clock(ahead)),
         identity=everywhere(UNSEEN),
         kind=everywhere(KINDS.index(site.kind)),
@@ -162,9 +161,9 @@ def rows_of(known: Known, workings: Workings, data: SiteData, periods: Ints) -> 
         latitude=everywhere(site.latitude),
         sizes=table(list(_sizes_mw(ahead, air, parts_mw)), unit_mw),
         net=(np.copysign(median_mw, parts_mw.sum(axis=0)) / unit_mw)[periods],
-        reactive=(unsigned * _REACTIVE_POINTS * workings.point_mw / unit_mw)[periods],
+        reactive=(unsigned * _REACTIVE_POINTS * details.point_mw / unit_mw)[periods],
         patterns=table(_patterns(median_mw, parts_mw, analogue_mw[:, MEDIAN]), unit_mw),
-        situation=table(_situation(known, workings, quantiles_mw, analogue_mw)),
+        situation=table(_situation(known, details, quantiles_mw, analogue_mw)),
         offsets=table(list(quantiles_mw.T - median_mw), unit_mw),
     )
     return Rows(*(field.astype(np.float32) for field in rows))
@@ -174,9 +173,9 @@ def _half_width(quantiles: Floats) -> Floats:
     return (quantiles[:, PERCENTILES.index(90)] - quantiles[:, PERCENTILES.index(10)]) / 2
 
 
-def _clock(ahead: Conditions) -> Clock:
+def _clock(ahead: Conditions) -> LocalTime:
     calendar = ahead.calendar
-    return Clock(
+    return LocalTime(
         calendar.minute / (24 * 60),
         calendar.weekday,
         calendar.year_fraction + (ahead.site.latitude < 0) / 2,
@@ -187,9 +186,9 @@ def _clock(ahead: Conditions) -> Clock:
     )
 
 
-def _outlook(workings: Workings, now: int, size: int) -> tuple[Air, Air, Air]:
+def _outlook(details: ForecastDetails, now: int, size: int) -> tuple[Air, Air, Air]:
     """The members' mean, its departure from normal, and their spread."""
-    weather, columns = workings.weather, []
+    weather, columns = details.weather, []
     for name, usual, usual_spread in zip(Air._fields, _USUAL_AIR, USUAL_SPREAD, strict=True):
         if name in weather.members:
             mean, spread = weather.members[name].mean(axis=0), weather.members[name].std(axis=0)
@@ -231,15 +230,15 @@ def _patterns(median_mw: Floats, parts_mw: Floats, analogue_mw: Floats) -> Patte
 
 
 def _situation(
-    known: Known, workings: Workings, quantiles_mw: Floats, analogue_mw: Floats
+    known: AsOfView, details: ForecastDetails, quantiles_mw: Floats, analogue_mw: Floats
 ) -> Situation:
-    grid, unit_mw = known.horizon, unit_of(workings)
+    grid, unit_mw = known.horizon, unit_mw_of(details)
     lead_days = (np.arange(grid.size) + 1) / grid.per_day
     low, median, high = (quantiles_mw[:, PERCENTILES.index(p)] for p in (10, 50, 90))
     return Situation(
         lead=np.log1p(lead_days) - 1.5,
-        first_hours=2 * np.exp(-4 * (lead_days + workings.wait_days)),
-        wait=min(np.log1p(workings.wait_days), 4.0) / 2,
+        first_hours=2 * np.exp(-4 * (lead_days + details.wait_days)),
+        wait=min(np.log1p(details.wait_days), 4.0) / 2,
         is_observed=float(known.runs.is_observed),
         relative_width=2 * np.log(unit_mw / unit_mw.mean()).clip(-2, 2),
         skew=2 * (low + high - 2 * median) / unit_mw,

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from loadprism.neural.places import MOST_FACTS, MOST_NAMES
-from loadprism.neural.rows import KINDS, Clock
+from loadprism.neural.rows import KINDS, LocalTime
 
 _DAILY_WAVES = 4
 
@@ -17,7 +17,7 @@ class TimeEncoder(eqx.Module):
     layer: eqx.nn.Linear
 
     def __init__(self, width: int, key: Array) -> None:
-        size = len(jax.eval_shape(_calendar, jnp.zeros(len(Clock._fields))))
+        size = len(jax.eval_shape(_calendar, jnp.zeros(len(LocalTime._fields))))
         self.layer = eqx.nn.Linear(size, width, key=key)
 
     def __call__(self, clock: Array) -> Array:
@@ -25,7 +25,7 @@ class TimeEncoder(eqx.Module):
 
 
 def _calendar(values: Array) -> Array:
-    clock = Clock(*values)
+    clock = LocalTime(*values)
     turns = jnp.append(clock.day_fraction * jnp.arange(1, _DAILY_WAVES + 1), clock.year_fraction)
     feasts = jnp.array([(clock.days_from_christmas - 3) / 7, clock.days_from_easter / 5])
     return jnp.concatenate(

@@ -73,16 +73,3 @@ def padded_to(tokens: Array, size: int) -> Array:
     """The same sets, with room for at least `size` tokens."""
     room = max(size - tokens.shape[1], 0)
     return np.pad(tokens, ((0, 0), (0, room), (0, 0)), constant_values=PADDING)
-
-
-def window_means(series: Floats, starts: Ints, stops: Ints) -> Floats:
-    """Means along the last axis between these positions; NaN unless a third of them is known."""
-    known = ~np.isnan(series)
-    total, count = (
-        np.cumulative_sum(a, axis=-1, include_initial=True)
-        for a in (np.where(known, series, 0.0), known)
-    )
-    first, last = starts.clip(0, series.shape[-1]), stops.clip(0, series.shape[-1])
-    found = count[..., last] - count[..., first]
-    enough = 3 * found >= stops - starts
-    return np.asarray((total[..., last] - total[..., first]) / np.where(enough, found, np.nan))

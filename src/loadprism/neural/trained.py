@@ -21,9 +21,9 @@ from loadprism.network.errors import InputError
 from loadprism.neural.model import EncoderModel
 from loadprism.neural.places import Places
 from loadprism.neural.settings import Settings
-from loadprism.neural.trust import Trust
+from loadprism.neural.shrinkage import Shrinkage
 
-FORMAT = 1
+MODEL_FORMAT = 1
 """Raised when weights change their shapes or meaning. Every earlier format must still open."""
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
 Tree = TypeVar("Tree")
@@ -36,7 +36,7 @@ class Description(BaseModel):
 
     settings: Settings
     places: Places
-    trust: Trust
+    trust: Shrinkage
     trained_until: AwareDatetime
     """Training saw nothing later."""
 
@@ -57,7 +57,7 @@ class Trained:
         """Write the folder that `forecast` takes as its `model`."""
         weights = safetensors.numpy.save(dict(self.weights))
         header = {
-            "format": FORMAT,
+            "format": MODEL_FORMAT,
             "loadprism": version("loadprism"),
             "weights_sha256": _digest(weights),
         }
@@ -71,7 +71,7 @@ def read_model(folder: Path) -> Trained:
     """Read a model's folder, and refuse one that is damaged or from a later release."""
     try:
         stored = json.loads((folder / DESCRIPTION).read_bytes())
-        is_newer = stored["format"] > FORMAT
+        is_newer = stored["format"] > MODEL_FORMAT
         if not is_newer:
             return _checked(stored, (folder / WEIGHTS).read_bytes())
     except OSError as error:
@@ -86,7 +86,7 @@ def read_model(folder: Path) -> Trained:
         ) from error
     raise InputError(
         f"{folder / DESCRIPTION} has format version {stored['format']}, which is newer than this "
-        f"release reads ({FORMAT}). Upgrade loadprism, or train the model again."
+        f"release reads ({MODEL_FORMAT}). Upgrade loadprism, or train the model again."
     )
 
 

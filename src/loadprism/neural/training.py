@@ -18,8 +18,8 @@ from loadprism.neural.examples import Examples
 from loadprism.neural.model import EncoderModel
 from loadprism.neural.places import Places
 from loadprism.neural.settings import Settings
+from loadprism.neural.shrinkage import validated_shrinkage
 from loadprism.neural.trained import Description, Trained, arrays_of, filled
-from loadprism.neural.trust import earned_trust
 
 _VALIDATION_SHARE = 0.25
 _VALIDATION_ROWS = 24 * 672
@@ -28,14 +28,14 @@ _CATCH_UP_SHARE = 0.4
 """Of the rounds to the best one, that are then spent on all the examples."""
 
 
-class Split(NamedTuple):
+class _Holdout(NamedTuple):
     """No reading is a target on both sides."""
 
     earlier: Examples
     later: Examples
 
 
-def _split(examples: Examples, seed: int) -> Split | None:
+def _split(examples: Examples, seed: int) -> _Holdout | None:
     """The examples before and after a date, or None if they span too little time to have both."""
     outcomes = examples.outcomes
     split_s = np.quantile(outcomes.origin_s, 1 - _VALIDATION_SHARE)
@@ -44,7 +44,7 @@ def _split(examples: Examples, seed: int) -> Split | None:
     if len(earlier) < len(outcomes.target) / 2 or not len(later):
         return None
     later = np.random.default_rng(seed).permutation(later)[:_VALIDATION_ROWS]
-    return Split(examples.at(earlier), examples.at(later))
+    return _Holdout(examples.at(earlier), examples.at(later))
 
 
 class Search(NamedTuple):
@@ -80,7 +80,7 @@ class Trainer:
         model = earlier.model() if earlier else untrained(self.settings, self.seed)
         search = self._search(model, parts)
         state, best_round = search.best, int(search.scores.argmin())
-        trust = earned_trust(
+        trust = validated_shrinkage(
             corrections(state.average, parts.later.rows), parts.later, examples.rows
         )
         if earlier and _has_seen(earlier.description, parts.later):
@@ -93,7 +93,7 @@ class Trainer:
         )
         return Fitted(Trained(described, arrays_of(state.average)), search.scores.tolist())
 
-    def _search(self, model: EncoderModel, parts: Split) -> Search:
+    def _search(self, model: EncoderModel, parts: _Holdout) -> Search:
         state = started(model)
         search = Search(state, state, np.array([_score(model, parts.later)]))
         file = self.checkpoints and self.checkpoints / self._name(model, parts)
@@ -116,7 +116,7 @@ class Trainer:
                 self.on_round(number, score)
         return search
 
-    def _name(self, model: EncoderModel, parts: Split) -> str:
+    def _name(self, model: EncoderModel, parts: _Holdout) -> str:
         """A digest of everything that the search depends on."""
         digest = hashlib.sha256(f"{self.seed} {model.settings}".encode())
         for array in arrays_of((model, parts)).values():
@@ -126,7 +126,7 @@ class Trainer:
 
 def _score(model: EncoderModel, later: Examples) -> float:
     correction = corrections(model, later.rows)
-    trust = earned_trust(correction, later, later.rows)
+    trust = validated_shrinkage(correction, later, later.rows)
     return relative_score(trust.applied(correction, later.rows, later.outcomes.lead_days), later)
 
 

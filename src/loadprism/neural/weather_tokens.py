@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
-from loadprism.forecasting.protocol import Known
-from loadprism.forecasting.spans import padded
+from loadprism.forecasting.protocol import AsOfView
 from loadprism.network.arrays import Floats, Ints
+from loadprism.network.grid import DAY_S, instant_of
 from loadprism.network.network import Cell, SiteData
 from loadprism.network.vocabulary import WEATHER
-from loadprism.neural.tokens import Slot, Vocabulary, tokens_of, window_means
+from loadprism.neural.tokens import Slot, Vocabulary, tokens_of
 from loadprism.physics.array import Array
 from loadprism.physics.sky import clear_sky_ghi
-from loadprism.prepare.grid import DAY_S, epoch_seconds
+from loadprism.prepare.conditions import during
+from loadprism.prepare.series import mean_of_known, padded, window_means
+from loadprism.prepare.weather import weather_at
 
 # Stored weights are tied to these lists, so a change to them is a new model format.
 _VARIABLES = (
@@ -47,7 +48,7 @@ _CONTRAST = 3.0
 """Neighbouring cells differ about a third as much as one day does from another."""
 
 
-def weather_tokens(known: Known, data: SiteData, periods: Ints) -> Array:
+def weather_tokens(known: AsOfView, data: SiteData, periods: Ints) -> Array:
     """The site's weather over several windows, and how the cells around it differ.
 
     Values are in standard deviations of the last four weeks and the horizon, so that one encoder
@@ -70,14 +71,15 @@ def weather_tokens(known: Known, data: SiteData, periods: Ints) -> Array:
         centre, spread = np.nanmean(series / unit), np.nanstd(series / unit) + 1e-9
         means = window_means(series, starts, stops) / window_means(unit, starts, stops)
         values[:, _slots(name)] = (means - centre) / spread
-        around = [cell for cell in cells if name in _NEARBY and name in cell.table][:_CELLS]
+        around = [(km, ahead[name][periods]) for km, ahead in cells if name in ahead][:_CELLS]
         if len(around) > 1:
             slots = _slots(f"nearby {name}")[: len(around)]
-            contrasts = _contrasts(around, name, grid.seconds[periods]) / unit[back + periods, None]
+            each = np.array([ahead for _, ahead in around])
+            contrasts = (each - mean_of_known(each)) / unit[back + periods]
             # A cell's table says nothing that the site's own weather has lost.
-            lost = np.isnan(series[back + periods, None])
-            values[:, slots] = np.where(lost, np.nan, _CONTRAST * contrasts / spread)
-            distance_km[slots] = [cell.distance_km for cell in around]
+            lost = np.isnan(series[back + periods]) | ((~np.isnan(each)).sum(axis=0) < 2)
+            values[:, slots] = np.where(lost, np.nan, _CONTRAST * contrasts / spread).T
+            distance_km[slots] = [km for km, _ in around]
     lead_days = np.zeros(len(periods))
     if len(runs.issue_s) and not runs.is_observed:
         lead_days = (grid.seconds[periods] - runs.issue_s[-1]) / DAY_S
@@ -92,7 +94,7 @@ def _is_light(name: str) -> bool:
     return name in WEATHER and WEATHER[name].is_period_mean
 
 
-def _series(known: Known, back: int) -> Iterator[tuple[str, Floats]]:
+def _series(known: AsOfView, back: int) -> Iterator[tuple[str, Floats]]:
     """Each variable as observed for `back` periods, and then as the newest run's members' mean."""
     now, size = known.history.grid.size, known.horizon.size
     for name in WEATHER:
@@ -107,36 +109,24 @@ def _series(known: Known, back: int) -> Iterator[tuple[str, Floats]]:
             yield name, series
 
 
-def _nearby_cells(known: Known, data: SiteData) -> list[Cell]:
-    """The cells' rows for the horizon, from the same source as the site's newest run."""
+def _nearby_cells(known: AsOfView, data: SiteData) -> list[tuple[float, dict[str, Floats]]]:
+    """Each cell's distance and its own weather ahead, from the source of the site's newest run."""
     runs, grid = known.runs, known.horizon
-    if runs.is_observed:
-        cells, column, span_s = data.weather, "period_start", (grid.start_s, grid.end_s)
-    elif len(runs.issue_s):
-        cells, column, span_s = data.weather_forecasts, "issue_time", runs.issue_s[-1] + [0, 1]
-    else:
+    cells = data.weather if runs.is_observed else data.weather_forecasts
+    if len(cells) < 2 or not len(runs.issue_s):
         return []
-    span = pd.to_datetime(list(span_s), unit="s", utc=True)
-    return [
-        Cell(cell.distance_km, cell.table.iloc[slice(*cell.table[column].searchsorted(span))])
-        for cell in cells
-        if len(cells) > 1
-    ]
-
-
-def _contrasts(cells: list[Cell], name: str, seconds: Ints) -> Floats:
-    """(periods, cells): each cell's departure from their mean."""
-    values = np.full((len(seconds), len(cells)), np.nan)
-    variable = WEATHER[name]
-    for column, cell in zip(values.T, cells, strict=True):
-        given = cell.table[name].to_numpy(np.float64)
-        possible = (given >= variable.lowest) & (given <= variable.highest)
-        stamps_s, stamp = np.unique(
-            epoch_seconds(cell.table["period_start"])[possible], return_inverse=True
-        )
-        if len(stamps_s):
-            members_mean = np.bincount(stamp, given[possible]) / np.bincount(stamp)
-            column[:] = np.interp(seconds, stamps_s, members_mean, np.nan, np.nan)
-    count = np.count_nonzero(~np.isnan(values), axis=1, keepdims=True)
-    mean = np.nansum(values, axis=1, keepdims=True) / np.where(count > 1, count, np.nan)
-    return np.asarray(values - mean)
+    column = "period_start" if runs.is_observed else "issue_time"
+    span = (
+        instant_of(runs.issue_s[-1]),
+        instant_of(grid.end_s if runs.is_observed else runs.issue_s[-1] + 1),
+    )
+    since = during(known.conditions, int(runs.first[-1]), known.conditions.grid.size)
+    found = []
+    for cell in cells:
+        table = cell.table.iloc[slice(*cell.table[column].searchsorted(span))]
+        table = table.filter(["issue_time", "member", "period_start", *_NEARBY])
+        alone = weather_at([Cell(0.0, table)], since.site, since.grid, since.sun, data.weather)
+        start = since.grid.size - grid.size
+        ahead = {k: mean_of_known(alone.newest(k, start, grid.size)) for k in alone.variables}
+        found.append((cell.distance_km, ahead))
+    return found

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from loadprism.forecasting.origins import rolling_origins
 from loadprism.forecasting.outages import SCENARIOS
-from loadprism.forecasting.record import Record, check_known
+from loadprism.forecasting.record import Record
 from loadprism.forecasting.rows import forecast_rows
 from loadprism.forecasting.scores import (
     ALL_SITES,
@@ -26,11 +26,12 @@ from loadprism.io.instants import parse_instant, read_origins
 from loadprism.io.open import open_network
 from loadprism.io.options import ReadOptions, Source
 from loadprism.network.errors import InputError
+from loadprism.network.grid import epoch_seconds
 from loadprism.network.network import Network, SiteData
 from loadprism.pipeline.executor import Progress, map_sites, open_executor, successes
 from loadprism.pipeline.methods import METHODS, UNTRAINED, Method, chosen, retrained_encoder
 from loadprism.pipeline.resume import Checkpoints, Tables
-from loadprism.prepare.grid import epoch_seconds
+from loadprism.prepare.history import check_history
 from loadprism.prepare.readings import NoReadingsError
 
 _FORECAST_S = 0.07
@@ -176,7 +177,7 @@ def _backtest_site(
 ) -> Tables:
     data, origins_s = task
     record = Record(data, origins_s[0], origins_s[-1], observed_stands_in=True)
-    check_known(record.known_at(origins_s[-1]))
+    check_history(record.known_at(origins_s[-1]).history)
     outcomes = outcomes_of(data, until)
     forecasters = {name: method(data) for name, method in {**UNTRAINED, **methods}.items()}
     asked = [(method, scenario) for scenario in scenarios for method in methods]

@@ -12,13 +12,13 @@ from pandas.api.types import union_categoricals
 from loadprism.io.instants import parse_instant
 from loadprism.io.open import open_network
 from loadprism.io.options import ReadOptions, Source
+from loadprism.network.grid import epoch_seconds, instant_of
 from loadprism.network.network import Network, SiteData
 from loadprism.pipeline.executor import Progress, map_sites, open_executor, successes
 from loadprism.pipeline.review import review_of
 from loadprism.prepare.flags import Flag, flag_names
-from loadprism.prepare.grid import epoch_seconds, instant_of
 from loadprism.prepare.readings import Readings, readings_of
-from loadprism.prepare.runs import runs_of
+from loadprism.prepare.series import spans_of
 
 _SITE_S = 0.04
 
@@ -121,7 +121,7 @@ def check_site(data: SiteData, until: pd.Timestamp | None, told: Collection[str]
 
 def _summary(data: SiteData, readings: Readings) -> dict[str, Any]:
     grid, usable_mw = readings.grid, readings.power_mw[readings.flags == Flag.OK]
-    gap_starts, gap_stops = runs_of(np.isnan(readings.power_mw))
+    gap_starts, gap_stops = spans_of(np.isnan(readings.power_mw))
     return {
         "kind": data.site.kind,
         "unit": "MVA" if readings.unsigned else "MW",

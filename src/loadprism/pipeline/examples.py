@@ -14,23 +14,23 @@ from loadprism.network.network import Network, SiteData
 from loadprism.network.site import Site
 from loadprism.neural.examples import (
     Candidates,
+    ExampleMaker,
     Examples,
-    Outcomes,
-    Recipe,
+    Targets,
     candidates_of,
     chosen_origins,
     gathered,
 )
 from loadprism.neural.places import Places
 from loadprism.neural.rows import Rows
-from loadprism.pipeline.executor import Failure, Pool, Progress, map_sites
+from loadprism.pipeline.executor import Failure, Progress, Workers, map_sites
 from loadprism.pipeline.resume import Tables
 
 MOST_SITES = 48
 
 
 @dataclass(frozen=True)
-class Syllabus:
+class TrainingSet:
     """Which origins of which sites are learned from, by each of the times at which to train."""
 
     sites: Mapping[str, Site]
@@ -38,7 +38,7 @@ class Syllabus:
     failures: dict[str, str]
 
     def examples(
-        self, network: Network, recipe: Recipe, executor: Executor, progress: Progress | None
+        self, network: Network, maker: ExampleMaker, executor: Executor, progress: Progress | None
     ) -> dict[str, Examples]:
         """Each site's examples, made once however many trainings share them."""
         wanted = {
@@ -49,7 +49,7 @@ class Syllabus:
         names = sorted((n for n in wanted if len(wanted[n])), key=lambda n: -len(wanted[n]))
         outcomes = map_sites(
             executor,
-            partial(_site_examples, recipe=recipe),
+            partial(_site_examples, maker=maker),
             lambda name: (network.site_data(name), wanted[name]),
             names,
             progress,
@@ -59,7 +59,7 @@ class Syllabus:
             if isinstance(outcome, Failure):
                 self.failures[name] = outcome.reason
             else:
-                made[name] = Examples(Rows(*_arrays(outcome[0])), Outcomes(*_arrays(outcome[1])))
+                made[name] = Examples(Rows(*_arrays(outcome[0])), Targets(*_arrays(outcome[1])))
         return dict(sorted(made.items()))
 
     def known_by(
@@ -80,28 +80,30 @@ class Syllabus:
         return gathered(located), places
 
 
-def syllabus_of(network: Network, times_s: Sequence[int], origins: int, seed: int) -> Syllabus:
+def training_set_of(
+    network: Network, times_s: Sequence[int], origins: int, seed: int
+) -> TrainingSet:
     """A seeded sample of the sites, whatever their order, and at most `origins` for each time."""
     names = sorted(network.sites, key=lambda n: hashlib.sha256(f"{seed} {n}".encode()).digest())
     candidates: dict[str, Candidates] = {}
     failures = {}
     work = partial(candidates_of, seed=seed)
-    for name, outcome in map_sites(Pool(), work, network.site_data, names[:MOST_SITES]):
+    for name, outcome in map_sites(Workers(), work, network.site_data, names[:MOST_SITES]):
         if isinstance(outcome, Failure):
             failures[name] = outcome.reason
         else:
             candidates[name] = outcome
-    return Syllabus(
+    return TrainingSet(
         {name: network.sites[name] for name in candidates},
         {until_s: chosen_origins(candidates, until_s, origins) for until_s in times_s},
         failures,
     )
 
 
-def _site_examples(task: tuple[SiteData, Ints], recipe: Recipe) -> Tables:
+def _site_examples(task: tuple[SiteData, Ints], maker: ExampleMaker) -> Tables:
     return tuple(
         pa.table({name: _column(values) for name, values in fields._asdict().items()})
-        for fields in recipe.examples(*task)
+        for fields in maker.examples(*task)
     )
 
 

@@ -44,7 +44,7 @@ class Failure:
     reason: str
 
 
-class Pool(Executor):
+class Workers(Executor):
     """An executor that knows how many tasks it can run at once. This one runs them in place."""
 
     @property
@@ -60,7 +60,7 @@ class Pool(Executor):
         return future
 
 
-class _LocalPool(Pool):
+class _LocalWorkers(Workers):
     """Fresh interpreters, which need no `__main__` guard and are replaced if one is killed."""
 
     def __init__(self, workers: int) -> None:
@@ -98,7 +98,7 @@ def _exit_with(parent_id: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-class _DaskPool(Pool):
+class _DaskWorkers(Workers):
     """A cluster, whose scheduler reruns the tasks of a worker that it loses."""
 
     def __init__(self, address: str) -> None:
@@ -146,7 +146,7 @@ class _Call:
 @contextmanager
 def open_executor(
     workers: int | None = None, scheduler: str | None = None, *, work_s: float = math.inf
-) -> Iterator[Pool]:
+) -> Iterator[Workers]:
     """The executor for a job of about `work_s` CPU-seconds.
 
     Unless `workers` is given, only as many processes start as the job repays: none if it is small.
@@ -155,7 +155,13 @@ def open_executor(
         workers = max(int(min(loky.cpu_count(), work_s / _WORKER_START_S / 1.5)), 1)
     if workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}.")
-    pool = _DaskPool(scheduler) if scheduler else _LocalPool(workers) if workers > 1 else Pool()
+    pool = (
+        _DaskWorkers(scheduler)
+        if scheduler
+        else _LocalWorkers(workers)
+        if workers > 1
+        else Workers()
+    )
     with threadpool_limits(1), pool:
         yield pool
 
@@ -173,14 +179,14 @@ def map_sites(
     """
 
     def start(name: str) -> tuple[str, Future[Result]]:
-        loaded = Pool().submit(load, name)
+        loaded = Workers().submit(load, name)
         failed: Future[Any] = loaded
         return name, failed if loaded.exception() else executor.submit(work, loaded.result())
 
     waiting = iter(names)
     flying: deque[tuple[str, Future[Result]]] = deque()
     for done in range(1, len(names) + 1):
-        width = executor.width if isinstance(executor, Pool) else 1
+        width = executor.width if isinstance(executor, Workers) else 1
         flying.extend(map(start, islice(waiting, max(3 * width - 2 - len(flying), 0))))
         name, future = flying.popleft()
         if isinstance(_error_of(future), BrokenExecutor):

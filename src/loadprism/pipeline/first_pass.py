@@ -10,21 +10,20 @@ import pandas as pd
 
 from loadprism.calibration.gate import LENGTHS, Gate, Length, Verdict, length_of
 from loadprism.calibration.noise import Donor
-from loadprism.calibration.trial import GATE_TRUTHS, Trial, trial_of, verdict_of
+from loadprism.calibration.trial import GATE_TRUTHS, Trial, pooled_verdict, trial_of
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.pooling import Pool
+from loadprism.network.grid import YEAR_S, instant_of
 from loadprism.network.network import Network
 from loadprism.pipeline.executor import map_sites
-from loadprism.pipeline.sample import HostData, Sample, host_data, sample_of
-from loadprism.prepare.calendar import YEAR_DAYS
-from loadprism.prepare.grid import DAY_S, instant_of
+from loadprism.pipeline.sample import Sample, TemplateData, sample_of, template_data
 
 SAMPLE_SITES = 8
 GATE_DRAWS = 400
 """In a round: a true 80% then has a standard error of 2 points, a fifth of its margin."""
 MOST_ROUNDS = 3
 
-_LEAST_HOSTS = 4
+_LEAST_TEMPLATES = 4
 _PINNED = Verdict("untested", "The capacity was given, not estimated.")
 
 
@@ -47,7 +46,7 @@ def first_pass(
 ) -> FirstPass:
     """Test the card interval, and fill the pool. A site that fails here only leaves the sample."""
     sample = sample_of(network, executor, SAMPLE_SITES, until=until, options=options, seed=seed)
-    load = partial(host_data, network, sample)
+    load = partial(template_data, network, sample)
     verdicts = {}
     for length in LENGTHS:
         test = _Test(_cuts(sample, length, until), sample.donors, options, seed, GATE_DRAWS)
@@ -69,14 +68,14 @@ class _Test:
     families: tuple[str, ...] = (*GATE_TRUTHS,)
     repeat: int = 0
 
-    def __call__(self, data: HostData) -> Trial:
-        host = data.host(self.cuts[data.site.site.name], self.options)
+    def __call__(self, data: TemplateData) -> Trial:
+        template = data.template(self.cuts[data.site.site.name], self.options)
         draws = math.ceil(self.draws / len(self.cuts))
-        return trial_of(host, self.donors, draws, self.seed, self.families, self.repeat)
+        return trial_of(template, self.donors, draws, self.seed, self.families, self.repeat)
 
 
 def _verdicts(
-    test: _Test, executor: Executor, load: Callable[[str], HostData]
+    test: _Test, executor: Executor, load: Callable[[str], TemplateData]
 ) -> dict[str, Verdict]:
     """A family that ends a round close to losing its interval is drawn again."""
     trials: list[Trial] = []
@@ -86,7 +85,7 @@ def _verdicts(
         trials += [outcome for _, outcome in outcomes if isinstance(outcome, Trial)]
         for family in test.families:
             if tested := [trial for trial in trials if family in trial.coverage]:
-                verdicts[family] = verdict_of(family, tested)
+                verdicts[family] = pooled_verdict(family, tested)
         close = tuple(family for family, verdict in verdicts.items() if verdict.is_close)
         test = replace(test, families=close, repeat=test.repeat + 1)
     return verdicts
@@ -101,9 +100,9 @@ def _cuts(
     """
     cuts = {name: until for name, m in sample.members.items() if length_of(m.years) == length}
     for name, member in sample.members.items():
-        if sample.is_whole or len(cuts) >= _LEAST_HOSTS:
+        if sample.is_whole or len(cuts) >= _LEAST_TEMPLATES:
             break
         if name not in cuts and member.years > length.typical_years:
-            end_s = member.start_s + length.typical_years * YEAR_DAYS * DAY_S
+            end_s = member.start_s + length.typical_years * YEAR_S
             cuts[name] = instant_of(end_s)
     return cuts

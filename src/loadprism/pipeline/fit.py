@@ -17,7 +17,7 @@ from loadprism.pipeline.first_pass import first_pass
 from loadprism.pipeline.resume import Checkpoints
 from loadprism.pipeline.site_fit import SiteFit, fit_site
 
-Result = TypeVar("Result")
+_Result = TypeVar("_Result")
 _SITE_S = 1.5  # with its share of the first pass, in the few-site networks where this matters
 
 
@@ -63,10 +63,10 @@ class FitRun:
     def stream(
         self,
         network: Network,
-        finish: Callable[[SiteFit], Result],
+        finish: Callable[[SiteFit], _Result],
         failures: dict[str, str],
         saved: Checkpoints | None = None,
-    ) -> Iterator[Result]:
+    ) -> Iterator[_Result]:
         """`finish` of each site's fit, in order; it runs on the worker, beside the fit."""
         until, options = self.until, self.options
         network = replace(network, weather_forecasts={})  # not worth sending to the workers
@@ -111,8 +111,8 @@ def fit(
 
 
 def _fit_and_finish(
-    fit_one: Callable[[SiteData], SiteFit], finish: Callable[[SiteFit], Result], data: SiteData
-) -> Result:
+    fit_one: Callable[[SiteData], SiteFit], finish: Callable[[SiteFit], _Result], data: SiteData
+) -> _Result:
     return finish(fit_one(data))
 
 

@@ -14,8 +14,8 @@ import pyarrow as pa
 from loadprism.forecasting.limits import chance_of_passing
 from loadprism.forecasting.origins import latest_origin_s
 from loadprism.forecasting.outages import Outage
-from loadprism.forecasting.protocol import Known
-from loadprism.forecasting.record import Record, check_known
+from loadprism.forecasting.protocol import AsOfView
+from loadprism.forecasting.record import Record
 from loadprism.forecasting.rows import forecast_rows
 from loadprism.io.instants import parse_instant
 from loadprism.io.open import open_network
@@ -25,6 +25,7 @@ from loadprism.network.network import Network, SiteData
 from loadprism.pipeline.executor import Progress, map_sites, open_executor, successes
 from loadprism.pipeline.methods import UNTRAINED, Method, saved_encoder
 from loadprism.pipeline.resume import Checkpoints, Tables
+from loadprism.prepare.history import check_history
 
 SITE_S = 0.3
 _RECENT_DAYS = 7
@@ -140,7 +141,7 @@ def _forecast_site(
 ) -> Tables:
     """`limit_mw` is NaN where each site has its own limit or none, and None if no site has one."""
     known = Record(data, origin_s - outage.power_lost_s, origin_s).known_at(origin_s, outage)
-    check_known(known)
+    check_history(known.history)
     result = method(data)(known)
     rows = forecast_rows(known, result)
     if limit_mw is not None:
@@ -157,7 +158,7 @@ def _forecast_site(
     return tuple(pa.Table.from_pandas(t, preserve_index=False) for t in (rows, _recent(known)))
 
 
-def _recent(known: Known) -> pd.DataFrame:
+def _recent(known: AsOfView) -> pd.DataFrame:
     week = slice(-_RECENT_DAYS * known.horizon.per_day, None)
     starts = pd.to_datetime(known.history.grid.seconds[week], unit="s", utc=True)
-    return pd.DataFrame({"period_start": starts, "power_mw": known.readings_mw[week]})
+    return pd.DataFrame({"period_start": starts, "power_mw": known.history.readings_mw[week]})

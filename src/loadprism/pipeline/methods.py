@@ -12,7 +12,7 @@ from loadprism.forecasting.protocol import Forecaster
 from loadprism.forecasting.structural.forecaster import Structural
 from loadprism.network.errors import InputError
 from loadprism.network.network import Network, SiteData
-from loadprism.pipeline.executor import Pool, Progress
+from loadprism.pipeline.executor import Progress, Workers
 
 Method: TypeAlias = Callable[[SiteData], Forecaster]
 """Makes one site's forecaster, on the worker. It must pickle."""
@@ -42,7 +42,7 @@ def saved_encoder(model: str | Path) -> Method:
 
 
 def retrained_encoder(
-    network: Network, origins: pd.DataFrame, executor: Pool, seed: int, progress: Progress | None
+    network: Network, origins: pd.DataFrame, executor: Workers, seed: int, progress: Progress | None
 ) -> Method:
     """The encoder model, trained across the network on what was known before the origins."""
     from loadprism.pipeline.train import backtest_method

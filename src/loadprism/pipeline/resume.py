@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from loadprism.pipeline.executor import Pool
+from loadprism.pipeline.executor import Workers
 
 Tables: TypeAlias = tuple[pa.Table, ...]
 """What resumable work returns. Unlike a pickle, reading it back can run no code."""
@@ -26,7 +26,7 @@ class Checkpoints:
         self.folder = folder
         self.reused = 0
 
-    def over(self, executor: Pool) -> Pool:
+    def over(self, executor: Workers) -> Workers:
         """An executor for work that returns `Tables`, which skips the tasks already done."""
         return _Resuming(executor, self)
 
@@ -58,8 +58,8 @@ def checkpoints(folder: Path) -> Iterator[Checkpoints]:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-class _Resuming(Pool):
-    def __init__(self, executor: Pool, saved: Checkpoints) -> None:
+class _Resuming(Workers):
+    def __init__(self, executor: Workers, saved: Checkpoints) -> None:
         self._executor, self._saved = executor, saved
 
     @property

@@ -13,14 +13,14 @@ import pandas as pd
 
 from loadprism.io.time.zones import shown
 from loadprism.network.errors import InputError
+from loadprism.network.grid import DAY_S, epoch_seconds
 from loadprism.network.network import Cell, SiteData
 from loadprism.network.vocabulary import WEATHER
 from loadprism.prepare.daylight import Daylight
 from loadprism.prepare.flags import Flag
-from loadprism.prepare.grid import DAY_S, epoch_seconds
 from loadprism.prepare.readings import LEAST_DAYS, Readings
 from loadprism.prepare.sign import check_sign
-from loadprism.prepare.weather_faults import believable
+from loadprism.prepare.weather import believed_in
 
 if TYPE_CHECKING:
     from loadprism.prepare.history import History
@@ -87,13 +87,12 @@ def _with_weather(history: "History", cells: Sequence[Cell]) -> Review:
 def _weather_faults(history: "History", cells: Sequence[Cell]) -> Iterator[str]:
     """What is left out of each variable's nearest source, during the readings."""
     grid = history.grid
-    daylight = Daylight(grid, history.conditions.sun, history.site.latitude, DAY_S)
+    daylight = Daylight.around(grid, history.conditions.sun, history.site.latitude, DAY_S)
     for name in WEATHER:
-        for table in [cell.table for cell in cells if name in cell.table][:1]:
-            seconds, values = epoch_seconds(table["period_start"]), table[name].to_numpy(np.float64)
-            given = (seconds >= grid.start_s) & (seconds < grid.end_s) & ~np.isnan(values)
-            kept, _ = believable(name, seconds[given].astype(np.float64), values[given], daylight)
-            if len(faults := np.setdiff1d(seconds[given], kept, assume_unique=True)):
+        for cell in [cell for cell in cells if name in cell.table][:1]:
+            given = epoch_seconds(cell.table["period_start"])[cell.table[name].notna()]
+            given = given[(given >= grid.start_s) & (given < grid.end_s)]
+            if len(faults := np.setdiff1d(given, believed_in(cell, name, daylight)[0], True)):
                 yield (
                     f"{len(faults):,} values of {name} are stuck or impossible, and count as "
                     f"missing; the first is at {shown(faults[0])} UTC."

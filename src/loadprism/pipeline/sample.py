@@ -1,4 +1,4 @@
-"""A seeded sample of a network's substations, ready to host synthetic ones."""
+"""A seeded sample of a network's substations, as templates for synthetic ones."""
 
 import hashlib
 from collections.abc import Mapping
@@ -9,8 +9,8 @@ from functools import partial
 
 import pandas as pd
 
-from loadprism.calibration.host import Host, host_of
 from loadprism.calibration.noise import Donor, donor_of
+from loadprism.calibration.template import TemplateSite, template_of
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.pooling import Contribution, Pool, contribution_of, pool_of
 from loadprism.network.errors import InputError
@@ -24,15 +24,15 @@ _SAME_SKY_KM = 25.0
 
 
 @dataclass(frozen=True)
-class HostData:
-    """What a worker needs to rebuild a host."""
+class TemplateData:
+    """What a worker needs to rebuild a template."""
 
     site: SiteData
     farms: tuple[SiteData, ...]
     pool: Pool | None
 
-    def host(self, until: pd.Timestamp | None, options: ModelOptions) -> Host:
-        return host_of(self.site, until, options, self.farms, self.pool)
+    def template(self, until: pd.Timestamp | None, options: ModelOptions) -> TemplateSite:
+        return template_of(self.site, until, options, self.farms, self.pool)
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def sample_of(
     return Sample(dict(sorted(members.items())), failures, is_whole)
 
 
-def host_data(network: Network, sample: Sample, name: str) -> HostData:
+def template_data(network: Network, sample: Sample, name: str) -> TemplateData:
     """A site, with the nearest metered solar farm that shares its sky."""
     site, data, pool = network.sites[name], network.site_data(name), sample.pool(without=name)
     farms = [other for other in network.sites.values() if other.kind == "solar"]
@@ -99,11 +99,13 @@ def host_data(network: Network, sample: Sample, name: str) -> HostData:
     )
     for _, farm in near:
         with suppress(InputError):
-            return HostData(data, (network.site_data(farm),), pool)
-    return HostData(data, (), pool)
+            return TemplateData(data, (network.site_data(farm),), pool)
+    return TemplateData(data, (), pool)
 
 
 def _member(data: SiteData, until: pd.Timestamp | None, options: ModelOptions) -> Member:
-    host = host_of(data, until, options)
-    layout = host.fit.layout
-    return Member(donor_of(host.reference), contribution_of(host.fit), layout.years, layout.start_s)
+    template = template_of(data, until, options)
+    layout = template.fit.layout
+    return Member(
+        donor_of(template.reference), contribution_of(template.fit), layout.years, layout.start_s
+    )

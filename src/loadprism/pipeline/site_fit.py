@@ -52,7 +52,7 @@ def fit_site(
 ) -> SiteFit:
     """Fit one site. Too little data gives a withheld card; next to none is an error."""
     history = history_of(data, until)
-    cells = data.weather if until is None else known_by(data.weather, until)
+    cells = known_by(data.weather, until)
     _require_data(history, data.weather)
     split = split_history(history, options, shared.pool, data.register)
     components = components_of(split)

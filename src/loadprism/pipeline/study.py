@@ -13,17 +13,17 @@ from loadprism.calibration.arms import ARMS
 from loadprism.calibration.draws import Draws, batch_sizes
 from loadprism.calibration.noise import Donor, lenders
 from loadprism.calibration.plan import read_plan
-from loadprism.calibration.scores import scores_of
+from loadprism.calibration.scores import draw_scores
 from loadprism.calibration.study import Evidence, Setting, Study, conclude, evidence_of
 from loadprism.convex.options import ModelOptions
 from loadprism.io.instants import parse_instant
 from loadprism.io.open import open_network
 from loadprism.io.options import ReadOptions, Source
 from loadprism.network.errors import InputError
+from loadprism.network.grid import instant_of
 from loadprism.network.network import Network
 from loadprism.pipeline.executor import Failure, Progress, map_sites, open_executor, successes
-from loadprism.pipeline.sample import HostData, Sample, host_data, sample_of
-from loadprism.prepare.grid import instant_of
+from loadprism.pipeline.sample import Sample, TemplateData, sample_of, template_data
 
 MOST_DRAWS = 5000
 """Over all sites. Each leaves about a thousand scores in memory."""
@@ -43,18 +43,18 @@ class _Run:
     options: ModelOptions
     seed: int
 
-    def __call__(self, task: tuple[HostData, int]) -> _Batch:
+    def __call__(self, task: tuple[TemplateData, int]) -> _Batch:
         """One batch's scores; the first batch also gathers the site's other evidence."""
         data, batch = task
-        host = data.host(self.until, self.options)
-        draws = Draws(host, self.donors, self.batches[batch], self.seed, batch)
-        scores = scores_of(draws, {name: ARMS[name] for name in self.arms})
+        template = data.template(self.until, self.options)
+        draws = Draws(template, self.donors, self.batches[batch], self.seed, batch)
+        scores = draw_scores(draws, {name: ARMS[name] for name in self.arms})
         if batch:
             return scores, None
-        end = instant_of(host.fit.layout.cut_s)
-        cuts, replicate = [(self.until or end, host)], end - pd.DateOffset(years=1)
+        end = instant_of(template.fit.layout.cut_s)
+        cuts, replicate = [(self.until or end, template)], end - pd.DateOffset(years=1)
         with suppress(InputError):  # a year earlier, the history may be too short
-            cuts.append((replicate, data.host(replicate, self.options)))
+            cuts.append((replicate, data.template(replicate, self.options)))
         return scores, evidence_of(draws, cuts, data.site.register)
 
 
@@ -80,14 +80,14 @@ def study(
     substations = sum(site.kind == "substation" for site in network.sites.values())
     if not substations:
         raise InputError("The study needs a substation, and the input has only metered generators.")
-    hosts = min(substations, registered.sites)
-    if not 1 <= draws * hosts <= MOST_DRAWS:
+    templates = min(substations, registered.sites)
+    if not 1 <= draws * templates <= MOST_DRAWS:
         raise InputError(
-            f"draws should be from 1 to {MOST_DRAWS // hosts:,} for each of {hosts} site(s), "
-            f"not {draws:,}."
+            f"draws should be from 1 to {MOST_DRAWS // templates:,} for each of {templates} "
+            f"site(s), not {draws:,}."
         )
     options, batches = (options or ModelOptions()), batch_sizes(draws, _BATCH)
-    work_s = _DRAW_S * (draws + 20) * hosts
+    work_s = _DRAW_S * (draws + 20) * templates
     with open_executor(workers, scheduler, work_s=work_s) as executor:
         sample = sample_of(
             network, executor, registered.sites, until=cut, options=options, seed=seed
@@ -111,9 +111,9 @@ def _outcomes(
     """Each batch under its site's name. A site that fails in one batch is left out of all."""
     tasks = {f"{i} {name}": (name, i) for name in sample.members for i in range(len(run.batches))}
 
-    def load(key: str) -> tuple[HostData, int]:
+    def load(key: str) -> tuple[TemplateData, int]:
         name, batch = tasks[key]
-        return host_data(network, sample, name), batch
+        return template_data(network, sample, name), batch
 
     done = [(tasks[key][0], o) for key, o in map_sites(executor, run, load, tasks, progress)]
     failed = sample.failures | {name: o for name, o in done if isinstance(o, Failure)}

@@ -14,15 +14,15 @@ from loadprism.io.instants import parse_instant
 from loadprism.io.open import open_network
 from loadprism.io.options import ReadOptions, Source
 from loadprism.network.errors import InputError, import_extra
+from loadprism.network.grid import DAY_S, epoch_seconds
 from loadprism.network.network import Network
-from loadprism.neural.examples import Recipe
+from loadprism.neural.examples import ExampleMaker
 from loadprism.neural.places import Places
 from loadprism.neural.settings import Settings
-from loadprism.pipeline.examples import syllabus_of
-from loadprism.pipeline.executor import Pool, Progress, open_executor
+from loadprism.pipeline.examples import training_set_of
+from loadprism.pipeline.executor import Progress, Workers, open_executor
 from loadprism.pipeline.methods import Method
 from loadprism.pipeline.resume import Checkpoints
-from loadprism.prepare.grid import DAY_S, epoch_seconds
 
 if TYPE_CHECKING:
     from loadprism.neural.trained import Trained
@@ -74,22 +74,22 @@ class TrainRun:
         from loadprism.neural.training import Trainer
 
         until_s = latest_origin_s(network, self.until)
-        syllabus = syllabus_of(network, [until_s], self.settings.origins, self.seed)
-        by_site = [len(origins) for origins in syllabus.origins_s[until_s].values()]
+        training_set = training_set_of(network, [until_s], self.settings.origins, self.seed)
+        by_site = [len(origins) for origins in training_set.origins_s[until_s].values()]
         work_s = _EXAMPLE_S * sum(by_site) * (len(by_site) > 1)
-        recipe = Recipe(self.seed, self.settings.dropout == "outages")
+        maker = ExampleMaker(self.seed, self.settings.dropout == "outages")
         with open_executor(self.workers, self.scheduler, work_s=work_s) as pool:
             executor = saved.over(pool) if saved else pool
-            made = syllabus.examples(network, recipe, executor, self.progress)
-        lesson = syllabus.known_by(
+            made = training_set.examples(network, maker, executor, self.progress)
+        examples = training_set.known_by(
             until_s, made, earlier.description.places if earlier else Places()
         )
         trainer = Trainer(self.settings, self.seed, self.on_round, saved.folder if saved else None)
-        fitted = lesson and trainer.fit(*lesson, until_s, earlier)
+        fitted = examples and trainer.fit(*examples, until_s, earlier)
         if not fitted:
-            raise InputError(_why_not(syllabus.failures))
+            raise InputError(_why_not(training_set.failures))
         validation = pd.Series(fitted.scores, name="relative_score").rename_axis("round")
-        return TrainResult(fitted.model, validation.reset_index(), syllabus.failures)
+        return TrainResult(fitted.model, validation.reset_index(), training_set.failures)
 
 
 def train(
@@ -129,7 +129,7 @@ def load_method(folder: Path) -> Method:
 
 
 def backtest_method(
-    network: Network, origins: pd.DataFrame, executor: Pool, seed: int, progress: Progress | None
+    network: Network, origins: pd.DataFrame, executor: Workers, seed: int, progress: Progress | None
 ) -> Method:
     """Forecasts with models trained at the first origin and then quarterly, on what was known."""
     _require_extra()
@@ -142,12 +142,12 @@ def backtest_method(
         if origin_s >= times_s[-1] + _RETRAINING_DAYS * DAY_S:
             times_s.append(origin_s)
     settings = Settings()
-    syllabus = syllabus_of(network, times_s, settings.origins, seed)
-    recipe = Recipe(seed, settings.dropout == "outages", backtest_until_s=origins_s[-1])
-    made, models = syllabus.examples(network, recipe, executor, progress), []
+    training_set = training_set_of(network, times_s, settings.origins, seed)
+    maker = ExampleMaker(seed, settings.dropout == "outages", backtest_until_s=origins_s[-1])
+    made, models = training_set.examples(network, maker, executor, progress), []
     for done, until_s in enumerate(times_s, 1):
-        lesson = syllabus.known_by(until_s, made, Places())
-        if fitted := lesson and Trainer(settings, seed).fit(*lesson, until_s):
+        examples = training_set.known_by(until_s, made, Places())
+        if fitted := examples and Trainer(settings, seed).fit(*examples, until_s):
             models.append((until_s, fitted.model))
         if progress:
             progress(done, len(times_s))

@@ -28,7 +28,8 @@ from loadprism.io.options import ReadOptions, Source
 from loadprism.io.save import place_columns
 from loadprism.io.weather.frames import merged
 from loadprism.network.errors import InputError
-from loadprism.network.network import Network, Place, require_place
+from loadprism.network.nearest import Place
+from loadprism.network.network import Network, require_place
 from loadprism.pipeline.executor import Progress
 
 _Position: TypeAlias = tuple[float, float]

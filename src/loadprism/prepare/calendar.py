@@ -12,11 +12,10 @@ import pandas as pd
 from dateutil.easter import easter
 
 from loadprism.network.arrays import Floats, Ints, Mask
+from loadprism.network.grid import DAY_S, YEAR_DAYS, Grid, epoch_seconds
 from loadprism.network.site import Site
-from loadprism.prepare.grid import DAY_S, Grid, epoch_seconds
 
 DAY_TYPES = ("weekday", "saturday", "sunday", "holiday")
-YEAR_DAYS = 365.25
 _ONE_DAY = dt.timedelta(days=1)
 _EPOCH = dt.date(1970, 1, 1)
 

@@ -1,18 +1,19 @@
 """Everything that drives a site's power: calendar, sun and weather, past or forecast."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from loadprism.network.arrays import Floats
+from loadprism.network.grid import Grid
 from loadprism.network.network import Cell
 from loadprism.network.site import Site
 from loadprism.network.vocabulary import WIND_HEIGHTS_M
 from loadprism.physics import sky, wind
+from loadprism.physics.sky import Sun
 from loadprism.prepare.calendar import Calendar, calendar_of
-from loadprism.prepare.grid import Grid
 from loadprism.prepare.sun import sun_over
 from loadprism.prepare.weather import weather_at
 
@@ -71,4 +72,23 @@ class Conditions:
 def conditions_of(site: Site, grid: Grid, cells: Sequence[Cell]) -> Conditions:
     """The conditions at a site whose zone and holidays are known."""
     sun = sun_over(grid, site.latitude, site.longitude)
-    return Conditions(site, grid, calendar_of(grid, site), sun, weather_at(cells, site, grid, sun))
+    return Conditions(
+        site, grid, calendar_of(grid, site), sun, weather_at(cells, site, grid, sun).series
+    )
+
+
+def during(conditions: Conditions, start: int, stop: int) -> Conditions:
+    """The conditions of the periods from `start` up to `stop`."""
+    grid, calendar = conditions.grid, conditions.calendar
+    days = {
+        name: values[start:stop]
+        for name in calendar.__dataclass_fields__
+        if isinstance(values := getattr(calendar, name), np.ndarray)
+    }
+    return Conditions(
+        conditions.site,
+        Grid(grid.start_s + start * grid.step_s, grid.step_s, stop - start),
+        replace(calendar, **days),  # type: ignore[arg-type]
+        Sun(*(values[start:stop] for values in conditions.sun)),
+        {name: values[start:stop] for name, values in conditions.weather.items()},
+    )

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from loadprism.network.arrays import Floats, Ints
+from loadprism.network.grid import DAY_S, Grid
 from loadprism.physics.sky import Sun
-from loadprism.prepare.grid import DAY_S, Grid
 
 HIGH_SUN = 0.1
 """The cosine of the zenith angle (6° up) above which the darkest sky still gives some light."""
@@ -15,7 +15,7 @@ HIGH_SUN = 0.1
 _NIGHT_SHARE = 1e-6
 
 
-def height_after(sun: Sun, latitude: float, seconds: Floats | Ints | float) -> Floats:
+def _height_after(sun: Sun, latitude: float, seconds: Floats | Ints | float) -> Floats:
     """The cosine of the zenith angle some hours later, by turning the sky about the pole."""
     sine, cosine = np.sin(np.radians(latitude)), np.cos(np.radians(latitude))
     along_axis = sun.north * cosine + sun.up * sine
@@ -30,18 +30,17 @@ class Daylight:
     """The sun's height over a grid and a margin on either side, where weather rows may reach."""
 
     grid: Grid
-    sun: Sun
-    latitude: float
-    margin_s: int
+    height: Floats
+    """The cosine of the zenith angle in each period, margins included; zero at night."""
+    margin_s: int = 0
 
-    @cached_property
-    def height(self) -> Floats:
-        """The cosine of the zenith angle in each period, margins included; zero at night."""
-        away_s = np.arange(self.grid.step_s, self.margin_s + 1, self.grid.step_s)
-        first, last = (Sun(*(part[i] for part in self.sun)) for i in (0, -1))
-        before = height_after(first, self.latitude, -away_s[::-1])
-        after = height_after(last, self.latitude, away_s)
-        return np.concatenate([before, self.sun.up, after]).clip(0)
+    @classmethod
+    def around(cls, grid: Grid, sun: Sun, latitude: float, margin_s: int) -> "Daylight":
+        away_s = np.arange(grid.step_s, margin_s + 1, grid.step_s)
+        first, last = (Sun(*(part[i] for part in sun)) for i in (0, -1))
+        before = _height_after(first, latitude, -away_s[::-1])
+        after = _height_after(last, latitude, away_s)
+        return cls(grid, np.concatenate([before, sun.up, after]).clip(0), margin_s)
 
     @cached_property
     def edges_s(self) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from loadprism.network.arrays import Floats, Ints, Mask
-from loadprism.prepare.runs import count_in, repeats_of, runs_of, within
+from loadprism.prepare.series import count_in, spans_of, within
 from loadprism.prepare.trace import Trace, by_day
 
 _NEAR_ZERO = 0.0201
@@ -21,7 +21,7 @@ _LONGEST_REPEAT_H = 36
 def false_zeros(trace: Trace) -> Mask:
     """Zeros that the flow did not come down to, or that last longer than a night or a calm."""
     values = trace.values
-    starts, stops = runs_of(values == 0)
+    starts, stops = spans_of(values == 0)
     false = stops - starts > trace.periods(_LONGEST_IDLE_H[trace.kind])
     if trace.kind == "substation" and len(starts):
         before, after = trace.at(starts - 1), trace.at(stops)
@@ -38,7 +38,8 @@ def false_zeros(trace: Trace) -> Mask:
 def stuck(trace: Trace) -> Mask:
     """A value repeated more often than this meter repeats by chance, or than a plateau lasts."""
     values = trace.values
-    starts, stops = repeats_of(np.where(values == 0, np.nan, values))
+    starts, lasts = spans_of((values[1:] == values[:-1]) & (values[1:] != 0))
+    stops = lasts + 1
     hours = (stops - starts) / trace.periods(1)
     idle, at_limit = _resting(trace)
     frozen = hours > _LONGEST_REPEAT_H
@@ -60,7 +61,7 @@ def straight_lines(trace: Trace) -> Mask:
         return np.zeros(len(values), bool)
     bend = np.abs(np.diff(trace.steps, append=np.nan))
     straight = bend <= trace.resolution
-    starts, stops = runs_of(straight)
+    starts, stops = spans_of(straight)
     idle, at_limit = _resting(trace)
     free = ~(idle | at_limit | np.isnan(bend))
     long = stops - starts > trace.per_day

@@ -1,21 +1,21 @@
 """A site's past, ready for a model: readings and conditions on one grid."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from loadprism.network.arrays import Floats, Mask
+from loadprism.network.grid import Grid
 from loadprism.network.network import SiteData, require_place
 from loadprism.network.site import Kind, Site
 from loadprism.prepare.clock import check_clock
 from loadprism.prepare.conditions import Conditions, conditions_of
 from loadprism.prepare.flags import Flag, Flags
-from loadprism.prepare.grid import Grid
 from loadprism.prepare.locale import localised
-from loadprism.prepare.readings import NoReadingsError, readings_of
+from loadprism.prepare.readings import NoReadingsError, Readings, readings_of
 from loadprism.prepare.sign import check_sign
 from loadprism.prepare.weather import known_by
 
@@ -41,6 +41,16 @@ class History:
     def grid(self) -> Grid:
         return self.conditions.grid
 
+    @property
+    def meter_sign(self) -> int:
+        """Turns import-positive power into the meter's own convention, and back."""
+        return 1 if self.site.kind == "substation" else -1
+
+    @property
+    def readings_mw(self) -> Floats:
+        """Usable readings in the meter's own convention; NaN elsewhere."""
+        return self.meter_sign * self.usable_mw
+
     @cached_property
     def usable(self) -> Mask:
         return np.asarray(self.flags == Flag.OK)
@@ -56,18 +66,26 @@ def history_of(data: SiteData, until: pd.Timestamp | None = None) -> History:
     require_place(data.site)
     site, notes = localised(data.site)
     readings = readings_of(data, until)
-    notes += check_sign(site, readings)
-    weather = data.weather if until is None else known_by(data.weather, until)
-    conditions = conditions_of(site, readings.grid, weather)
-    notes += check_clock(conditions, readings.usable_mw)
-    return History(
-        conditions,
-        readings.power_mw if site.kind == "substation" else -readings.power_mw,
-        readings.flags,
-        readings.unsigned,
-        notes,
-        output_behind(data, readings.grid, until),
+    history = history_on(
+        conditions_of(site, readings.grid, known_by(data.weather, until)), readings
     )
+    notes += check_history(history)
+    return replace(history, notes=notes, behind_mw=output_behind(data, readings.grid, until))
+
+
+def history_on(conditions: Conditions, readings: Readings) -> History:
+    """Readings on the grid of some conditions, which may start or end elsewhere."""
+    grid, seconds = conditions.grid, readings.grid.seconds
+    flags = np.nan_to_num(grid.place(seconds, readings.flags.astype(float)), nan=Flag.MISSING)
+    power_mw = grid.place(seconds, readings.power_mw)
+    history = History(conditions, power_mw, flags.astype(np.uint8), readings.unsigned)
+    return replace(history, observed_mw=history.meter_sign * power_mw)
+
+
+def check_history(history: History) -> tuple[str, ...]:
+    """Refuse a reversed sign or stamps that are far off the sun, and note doubtful ones."""
+    readings = Readings(history.grid, history.readings_mw, history.flags, history.unsigned)
+    return check_sign(history.site, readings) + check_clock(history.conditions, readings.power_mw)
 
 
 def output_behind(

@@ -7,15 +7,14 @@ import pandas as pd
 
 from loadprism.network.arrays import Floats, Ints
 from loadprism.network.errors import InputError
+from loadprism.network.grid import HOUR_S, YEAR_S, Grid, epoch_seconds
 from loadprism.network.network import SiteData
 from loadprism.prepare.flags import Flag, Flags, flags_named
-from loadprism.prepare.grid import DAY_S, HOUR_S, Grid, epoch_seconds
 from loadprism.prepare.power_faults import flags_of
-from loadprism.prepare.runs import within
+from loadprism.prepare.series import within
 
 LEAST_DAYS = 180
 """Usable days that a card needs. Fits on fewer are wild."""
-_YEAR_S = 365.25 * DAY_S
 _LONGEST_RECORD_YEARS = 60
 _LONGEST_GAP_YEARS = 10
 
@@ -94,15 +93,15 @@ def _why_none(data: SiteData, until: pd.Timestamp | None) -> str:
 def _refuse_stray_stamps(name: str, seconds: Ints) -> None:
     gaps_s = np.diff(seconds, prepend=seconds[0])
     widest = int(gaps_s.argmax())
-    if gaps_s[widest] > _LONGEST_GAP_YEARS * _YEAR_S:
+    if gaps_s[widest] > _LONGEST_GAP_YEARS * YEAR_S:
         stray = seconds[widest if 2 * widest >= len(seconds) else widest - 1]
         raise InputError(
             f"Site {name!r} has a reading at {np.datetime64(int(stray), 's')} UTC, "
-            f"{gaps_s[widest] / _YEAR_S:,.0f} years from the rest; the limit is "
+            f"{gaps_s[widest] / YEAR_S:,.0f} years from the rest; the limit is "
             f"{_LONGEST_GAP_YEARS}. Correct or remove that row."
         )
-    if seconds[-1] - seconds[0] > _LONGEST_RECORD_YEARS * _YEAR_S:
+    if seconds[-1] - seconds[0] > _LONGEST_RECORD_YEARS * YEAR_S:
         raise InputError(
-            f"Site {name!r} has readings over {(seconds[-1] - seconds[0]) / _YEAR_S:,.0f} years; "
+            f"Site {name!r} has readings over {(seconds[-1] - seconds[0]) / YEAR_S:,.0f} years; "
             f"the limit is {_LONGEST_RECORD_YEARS}. Check its dates, or leave out the oldest."
         )

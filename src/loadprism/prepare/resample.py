@@ -3,8 +3,8 @@
 import numpy as np
 
 from loadprism.network.arrays import Floats
+from loadprism.network.grid import HOUR_S, Grid
 from loadprism.prepare.daylight import Daylight
-from loadprism.prepare.grid import HOUR_S, Grid
 
 LONGEST_STEP_S = 6 * HOUR_S
 """The coarsest step of weather forecasts. Anything longer is a gap."""
@@ -25,7 +25,9 @@ def periods_s(seconds: Floats) -> Floats:
     before, own, after = padded[:-2], padded[1:-1], padded[2:]
     lengths = np.where(own == after, own, np.minimum(np.minimum(before, own), after))
     lengths = np.where(own == before, own, lengths)
-    lengths[-1] = lengths[-2]
+    # What follows a gap may be another run, whose step says nothing of this one's last row.
+    closing = np.flatnonzero((own > LONGEST_STEP_S) & (before <= LONGEST_STEP_S))
+    lengths[closing] = lengths[closing - 1]
     return np.where(lengths <= LONGEST_STEP_S, lengths, 0.0)
 
 

@@ -1,8 +1,8 @@
-"""Windows over regular series in which NaN means unknown."""
+"""Windows and spans of regular series, in which NaN means unknown."""
 
 import numpy as np
 
-from loadprism.network.arrays import Floats, Ints
+from loadprism.network.arrays import Floats, Ints, Mask
 
 
 def trailing_mean(values: Floats, periods: int) -> Floats:
@@ -16,12 +16,7 @@ def trailing_mean(values: Floats, periods: int) -> Floats:
 
 def shifted(values: Floats, periods: int) -> Floats:
     """The value `periods` earlier (later, if negative)."""
-    moved = np.full_like(values, np.nan)
-    if 0 < periods < len(values):
-        moved[periods:] = values[:-periods]
-    elif -len(values) < periods <= 0:
-        moved[: len(values) + periods] = values[-periods:]
-    return moved
+    return padded(values, len(values), -periods)
 
 
 def group_means(values: Floats, groups: Ints, at_least: int = 1) -> Floats:
@@ -30,3 +25,57 @@ def group_means(values: Floats, groups: Ints, at_least: int = 1) -> Floats:
     count = np.bincount(groups, known)
     total = np.bincount(groups, np.where(known, values, 0.0))
     return np.where(count >= at_least, total / np.maximum(count, 1), np.nan)
+
+
+def padded(values: Floats | None, size: int, start: int = 0) -> Floats:
+    """`size` values from `start` on, with NaN for any beyond either end."""
+    window = np.full(size, np.nan)
+    if values is not None:
+        inside = values[max(start, 0) : max(start + size, 0)]
+        window[max(-start, 0) :][: len(inside)] = inside
+    return window
+
+
+def spans_of(mask: Mask) -> tuple[Ints, Ints]:
+    """The first row of each span in which `mask` holds, and the row after its last."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return edges[::2], edges[1::2]
+
+
+def within(starts: Ints, stops: Ints, size: int) -> Mask:
+    """Which of `size` rows lie in some span. Spans may overlap, or reach past either end."""
+    if not len(starts):
+        return np.zeros(size, bool)
+    opened, closed = (np.bincount(e.clip(0, size), minlength=size + 1) for e in (starts, stops))
+    return np.cumsum(opened - closed)[:size] > 0
+
+
+def count_in(mask: Mask, starts: Ints, stops: Ints) -> Ints:
+    """The number of rows of each span at which `mask` holds."""
+    rows = np.flatnonzero(mask)
+    return np.searchsorted(rows, stops) - np.searchsorted(rows, starts)
+
+
+def window_means(series: Floats, starts: Ints, stops: Ints) -> Floats:
+    """Means along the last axis between these positions; NaN unless a third of them is known."""
+    known = ~np.isnan(series)
+    total, count = (
+        np.cumulative_sum(a, axis=-1, include_initial=True)
+        for a in (np.where(known, series, 0.0), known)
+    )
+    first, last = starts.clip(0, series.shape[-1]), stops.clip(0, series.shape[-1])
+    found = count[..., last] - count[..., first]
+    enough = 3 * found >= np.maximum(stops - starts, 1)
+    return np.asarray((total[..., last] - total[..., first]) / np.where(enough, found, np.nan))
+
+
+def mean_of_known(values: Floats) -> Floats:
+    """Over the first axis; NaN where none is known."""
+    count = (~np.isnan(values)).sum(axis=0)
+    return np.asarray(np.nansum(values, axis=0) / np.where(count, count, np.nan))
+
+
+def covers(values: Floats, rows: Mask, enough: int) -> bool:
+    """Whether a variable is worth the rows that it lacks: it leaves `enough` of them, or half."""
+    known = int((rows & ~np.isnan(values)).sum())
+    return known > 0 and known >= min(enough, rows.sum() / 2)

@@ -4,8 +4,8 @@ import numpy as np
 
 from loadprism.network.arrays import Floats
 from loadprism.network.errors import InputError
+from loadprism.network.grid import DAY_S
 from loadprism.network.site import Site
-from loadprism.prepare.grid import DAY_S
 from loadprism.prepare.readings import Readings
 from loadprism.prepare.series import group_means
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from loadprism.network.arrays import Floats, Mask
-from loadprism.prepare.runs import count_in, runs_of, within
+from loadprism.prepare.series import count_in, spans_of, within
 from loadprism.prepare.trace import Trace
 
 _LEAP_STEPS = 2.501
@@ -18,8 +18,8 @@ _DAYS_COMPARED = range(2, 9)
 def spikes(trace: Trace) -> Mask:
     """Readings that leap away from the series and come back within two days."""
     # A short record has not yet shown how far the series can move.
-    doubt = 1 + 7 * trace.per_day / len(trace.values)
-    leap = doubt * np.maximum(_LEAP_STEPS * trace.large_step, _SMALLEST_LEAP)
+    allowance = 1 + 7 * trace.per_day / len(trace.values)
+    leap = allowance * np.maximum(_LEAP_STEPS * trace.large_step, _SMALLEST_LEAP)
     rises, falls = trace.steps > leap, trace.steps < -leap
     found = np.zeros(len(leap), bool)
     if not (rises.any() or falls.any()):
@@ -52,9 +52,9 @@ def _returning(lone: Mask, back: Mask) -> Mask:
 
 
 def _excursions(trace: Trace, beyond: Floats, away: Mask, back: Mask) -> Mask:
-    """Runs beyond all that nearby days reach at that time, begun or ended by a leap."""
+    """Weather beyond all that nearby days reach at that time, begun or ended by a leap."""
     size = len(beyond)
-    starts, stops = runs_of(beyond > _MARGIN)
+    starts, stops = spans_of(beyond > _MARGIN)
     # A switch within a period spreads its leap over two readings.
     sudden = (count_in(away, starts, np.minimum(starts + 4, stops)) > 0) | (
         count_in(back, np.maximum(stops - 2, starts + 1), stops + 1) > 0

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from pvlib import irradiance, solarposition
 
+from loadprism.network.grid import DAY_S, Grid
 from loadprism.physics.sky import Sun
-from loadprism.prepare.grid import DAY_S, Grid
 
 
 def sun_over(grid: Grid, latitude: float, longitude: float) -> Sun:

@@ -1,55 +1,89 @@
-"""Weather at a site, on its grid, from the nearest cells that have each variable at each time."""
+"""Weather at a site, on its grid, from the nearest cells that have each variable at each time.
+
+Observations and runs take one path: clean each cell's rows, resample them, and blend the cells.
+Runs are first laid end to end on one axis, too far apart to be interpolated, so that thousands cost
+one pass and each depends on itself alone.
+"""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from loadprism.network.arrays import Floats
+from loadprism.network.arrays import Floats, Ints
 from loadprism.network.errors import InputError
+from loadprism.network.grid import DAY_S, Grid, epoch_seconds
 from loadprism.network.nearest import CELLS_BLENDED, FARTHEST_KM
 from loadprism.network.network import Cell
 from loadprism.network.site import Site
 from loadprism.network.vocabulary import WEATHER
+from loadprism.network.weather import LONGEST_LEAD_DAYS, Weather
 from loadprism.physics.sky import Sun
 from loadprism.prepare.daylight import Daylight
-from loadprism.prepare.grid import DAY_S, Grid, epoch_seconds
-from loadprism.prepare.resample import means_on, periods_s, states_on
-from loadprism.prepare.weather_faults import believable
+from loadprism.prepare.resample import LONGEST_STEP_S, means_on, periods_s, states_on
+from loadprism.prepare.weather_faults import believable, in_fahrenheit
 
 _MARGIN_S = 3 * DAY_S
 """Enough of a table beyond the grid to see that a value at the grid's edge is stuck."""
-
+_RUN_MARGIN_S = 2 * LONGEST_STEP_S
+_RUN_S = LONGEST_LEAD_DAYS * DAY_S + 2 * _RUN_MARGIN_S
+_MEMBER_BITS = 16
 _LEAST_OVERLAP_DAYS = 30
 _DIRECTION = "wind_direction_deg"
 
 _Series = tuple[float, np.ndarray]
-"""A cell's distance in km, and one of its variables on the grid. A direction is complex."""
+"""A cell's distance in km, and one of its variables as rows by periods. A direction is complex."""
 
 
-def weather_at(cells: Sequence[Cell], site: Site, grid: Grid, sun: Sun) -> dict[str, Floats]:
-    """Each variable that some cell has during the grid; NaN in the periods where none has it.
+class _Axis(NamedTuple):
+    """The line of time on which all the rows of a `Weather` are prepared."""
 
-    Each cell's table is sorted by time, and holds observations or one member of one run.
+    shell: Weather
+    """The rows, as yet without variables."""
+    daylight: Daylight
+    stamps: list[tuple[Cell, slice | Ints, Floats]]
+    """Each cell, with the rows of its table that are wanted and their places on the axis."""
+
+
+def weather_at(
+    cells: Sequence[Cell], site: Site, grid: Grid, sun: Sun, observed: Sequence[Cell] = ()
+) -> Weather:
+    """The observations during the grid, or the runs issued during it; NaN where no cell has any.
+
+    Runs are checked against the `observed` weather that preceded them.
     """
-    daylight = Daylight(grid, sun, site.latitude, _MARGIN_S)
-    sources = [_around(grid, cell) for cell in _within_reach(cells, site)]
-    weather = {}
+    are_runs = any("issue_time" in cell.table for cell in cells)
+    if are_runs:
+        axis = _end_to_end([cell for cell in cells if cell.distance_km <= FARTHEST_KM], grid, sun)
+    else:
+        axis = _along(_within_reach(cells, site), grid, sun, site.latitude)
+    variables = {}
     for name, variable in WEATHER.items():
-        values = _blend(name, _on_grid(name, sources, daylight), grid)
-        if values is None:
-            continue
-        if name == _DIRECTION:
-            values = np.angle(-values, deg=True) + 180
-        weather[name] = values.clip(variable.lowest, variable.highest)
-    return weather
+        values = _blend(name, _resampled(name, axis, observed), axis.shell.issue_s, grid)
+        if values is not None:
+            values = np.angle(-values, deg=True) + 180 if name == _DIRECTION else values
+            variables[name] = values.clip(variable.lowest, variable.highest)
+    return replace(axis.shell, variables=variables)
 
 
-def known_by(cells: Sequence[Cell], until: pd.Timestamp) -> tuple[Cell, ...]:
-    """Observed weather, cut to the periods that had ended by `until`."""
+def believed_in(cell: Cell, name: str, daylight: Daylight | None = None) -> tuple[Floats, Floats]:
+    """The stamps and values that are left of one cell's observations once they are cleaned."""
+    seconds = epoch_seconds(cell.table["period_start"]).astype(np.float64)
+    return believable(name, seconds, cell.table[name].to_numpy(np.float64), daylight)
+
+
+def known_by(cells: Sequence[Cell], until: pd.Timestamp | None) -> tuple[Cell, ...]:
+    """The runs that had been issued by `until`, or the observed periods that had ended."""
+    if until is None:
+        return tuple(cells)
     known = []
     for cell in cells:
+        if "issue_time" in cell.table:
+            known.append(replace(cell, table=cell.table[cell.table["issue_time"] <= until]))
+            continue
         seconds = epoch_seconds(cell.table["period_start"]).astype(np.float64)
         begun = seconds[: np.searchsorted(seconds, until.timestamp())]
         table = cell.table.iloc[: len(begun)]
@@ -79,60 +113,107 @@ def _within_reach(cells: Sequence[Cell], site: Site) -> list[Cell]:
     return near
 
 
-def _around(grid: Grid, cell: Cell) -> tuple[Cell, slice, Floats]:
-    """The cell, with the rows near the grid and their stamps."""
-    seconds = epoch_seconds(cell.table["period_start"])
-    rows = slice(*np.searchsorted(seconds, [grid.start_s - _MARGIN_S, grid.end_s + _MARGIN_S]))
-    return cell, rows, seconds[rows].astype(np.float64)
+def _along(cells: Sequence[Cell], grid: Grid, sun: Sun, latitude: float) -> _Axis:
+    """Observations lie on the grid itself."""
+    stamps: list[tuple[Cell, slice | Ints, Floats]] = []
+    for cell in cells:
+        seconds = epoch_seconds(cell.table["period_start"])
+        rows = slice(*np.searchsorted(seconds, [grid.start_s - _MARGIN_S, grid.end_s + _MARGIN_S]))
+        stamps.append((cell, rows, seconds[rows].astype(np.float64)))
+    count = min(len(cells), 1)
+    shell = Weather(np.full(count, grid.start_s), np.zeros(count, np.int64), {}, bool(cells))
+    return _Axis(shell, Daylight.around(grid, sun, latitude, _MARGIN_S), stamps)
 
 
-def _on_grid(
-    name: str, sources: Sequence[tuple[Cell, slice, Floats]], daylight: Daylight
-) -> Iterator[_Series]:
-    """The variable from each cell that has it, resampled only if the blend asks for it."""
-    for cell, rows, stamps_s in sources:
+def _end_to_end(cells: Sequence[Cell], grid: Grid, sun: Sun) -> _Axis:
+    """Each member of each run gets `_RUN_S` of the axis, in the order of issue."""
+    keyed = [
+        (epoch_seconds(table["issue_time"]) << _MEMBER_BITS)
+        + (pd.factorize(table["member"], sort=True)[0] + 1 if "member" in table else 0)
+        for table in (cell.table for cell in cells)
+    ]
+    keys = np.unique(np.concatenate([np.empty(0, np.int64), *map(pd.unique, keyed)]))
+    keys = keys[slice(*np.searchsorted(keys >> _MEMBER_BITS, [grid.start_s, grid.end_s]))]
+    first = ((keys >> _MEMBER_BITS) - grid.start_s) // grid.step_s
+    opening = first - _RUN_MARGIN_S // grid.step_s
+    stamps: list[tuple[Cell, slice | Ints, Floats]] = []
+    for cell, key in zip(cells, keyed, strict=True) if len(keys) else ():
+        run = np.searchsorted(keys, key).clip(max=len(keys) - 1)
+        at_s = epoch_seconds(cell.table["period_start"]) - grid.start_s - opening[run] * grid.step_s
+        inside = (keys[run] == key) & (at_s >= LONGEST_STEP_S) & (at_s <= _RUN_S - LONGEST_STEP_S)
+        at_s += run * _RUN_S
+        rows = np.flatnonzero(inside)[np.argsort(at_s[inside], kind="stable")]
+        stamps.append((cell, rows, at_s[rows].astype(np.float64)))
+    periods = (opening[:, None] + np.arange(_RUN_S // grid.step_s)).ravel()
+    daylight = Daylight(
+        Grid(0, grid.step_s, len(periods)), sun.up.take(periods, mode="clip").clip(0)
+    )
+    return _Axis(Weather(keys >> _MEMBER_BITS, first), daylight, stamps)
+
+
+def _resampled(name: str, axis: _Axis, observed: Sequence[Cell]) -> Iterator[_Series]:
+    """The variable from each cell that has it, prepared only if the blend asks for it."""
+    shell, grid = axis.shell, axis.daylight.grid
+    run_s = 0 if shell.is_observed else _RUN_S
+    for cell, rows, stamps_s in axis.stamps:
         if name not in cell.table:
             continue
         given = cell.table[name].to_numpy(np.float64)[rows]
-        seconds, values = believable(name, stamps_s, given, daylight)
+        seconds, values = believable(name, stamps_s, given, axis.daylight, run_s)
         if not len(seconds):
             continue
         if WEATHER[name].is_period_mean:
-            series = means_on(daylight, seconds, values, beam=name == "dni_w_m2")
+            series = means_on(axis.daylight, seconds, values, beam=name == "dni_w_m2")
         elif name == _DIRECTION:
             angle = np.radians(values).astype(np.float32)
-            series = states_on(daylight.grid, seconds, np.cos(angle) + 1j * np.sin(angle))
+            series = states_on(grid, seconds, np.cos(angle) + 1j * np.sin(angle))
         else:
-            series = states_on(daylight.grid, seconds, values)
-        if not np.isnan(series).all():
-            yield cell.distance_km, series
+            series = states_on(grid, seconds, values)
+        series = series.reshape(len(shell.first), -1)
+        if run_s:
+            series = series[:, _RUN_MARGIN_S // grid.step_s : -_RUN_MARGIN_S // grid.step_s]
+        for past in [c for c in observed if WEATHER[name].is_celsius and name in c.table][:1]:
+            wrong = in_fahrenheit(series, shell.issue_s, grid.per_day, *believed_in(past, name))
+            series[wrong] = np.nan
+        yield cell.distance_km, series
 
 
-def _blend(name: str, cells: Iterator[_Series], grid: Grid) -> np.ndarray | None:
+def _blend(name: str, cells: Iterator[_Series], issue_s: Ints, grid: Grid) -> np.ndarray | None:
     """The site's own series, or else the nearest cells' mean, weighted by inverse distance squared.
 
-    Where one of those cells is missing, the others stand in, and after them any further cell. Each
-    is first matched to the full blend, so that losing a cell over the sea is no change of climate.
+    Each run chooses among the cells that have it. Where one of those is missing, the others stand
+    in, and after them any further cell. Each is first matched to the full blend, so that losing a
+    cell over the sea is no change of climate.
     """
-    nearest = list(islice(cells, 1))
+    run = np.unique(issue_s, return_inverse=True)[1]
+    chosen, seen = np.zeros(len(run)), []
+    for km, series in cells:
+        has = ~np.isnan(series).all(axis=1)
+        serves = np.bincount(run, has)[run] > 0
+        serves &= (chosen < CELLS_BLENDED) & ((km > 0) | (chosen == 0))
+        chosen += serves * (1 if km else CELLS_BLENDED)
+        seen.append(((serves & has)[:, None] * max(km, 1.0) ** -2, series))
+        if (chosen >= CELLS_BLENDED).all():
+            break
+    nearest = [(weight, series) for weight, series in seen if weight.any()]
     if not nearest:
         return None
-    if nearest[0][0] > 0:
-        following = list(islice(cells, CELLS_BLENDED - 1))
-        nearest += [cell for cell in following if cell[0] > 0]
-        cells = chain([cell for cell in following if cell[0] == 0], cells)
-    weights = np.array([max(km, 1.0) ** -2 for km, _ in nearest])
-    weights /= weights.sum()
-    full = np.asarray(sum(w * series for w, (_, series) in zip(weights, nearest, strict=True)))
-    blend, holes = full.copy(), np.flatnonzero(np.isnan(full))
+    total = sum(weight for weight, _ in nearest) + np.zeros((len(run), 1))
+    shares = np.array([weight for weight, _ in nearest]) / np.where(total, total, np.nan)
+    parts = (series if w.all() else np.where(w, series, 0) for w, series in nearest)
+    full = np.asarray(sum(share * part for share, part in zip(shares, parts, strict=True)))
+    blend, holes = full.copy(), np.flatnonzero(np.isnan(full) & (total > 0))
     if len(holes) and len(nearest) > 1:
         stand_ins = np.array([_matched(name, series, full, holes, grid) for _, series in nearest])
-        present = weights @ ~np.isnan(stand_ins)
-        blend[holes] = weights @ np.nan_to_num(stand_ins) * (1 / np.where(present, present, np.nan))
+        weights = shares[:, holes // full.shape[1], 0] * ~np.isnan(stand_ins)
+        present = weights.sum(axis=0)
+        filled = (weights * np.nan_to_num(stand_ins)).sum(axis=0)
+        blend.flat[holes] = filled * (1 / np.where(present, present, np.nan))
         holes = holes[present == 0]
-    while len(holes) and (further := next(cells, None)):
-        blend[holes] = _matched(name, further[1], full, holes, grid)
-        holes = holes[np.isnan(blend[holes])]
+    further = (series for _, series in chain((each for each in seen if not each[0].all()), cells))
+    while len(holes) and (other := next(further, None)) is not None:
+        blend.flat[holes] = _matched(name, other, full, holes, grid)
+        holes = holes[np.isnan(blend.take(holes))]
     return blend
 
 
@@ -144,7 +225,7 @@ def _matched(
     if name == _DIRECTION or np.isnan(values).all():
         return values
     both = ~np.isnan(series + target)
-    if both.sum() < _LEAST_OVERLAP_DAYS * grid.per_day:
+    if both.sum(axis=1).max() < _LEAST_OVERLAP_DAYS * grid.per_day:
         return values
     own, wanted = series[both], target[both]
     if WEATHER[name].highest == 100:

@@ -12,7 +12,7 @@ from loadprism.pipeline.backtest import Scores
 from loadprism.report.page import render
 
 _MEASURES = ("Day 1", "Days 2-7", "Days 8-14", "All", "MAE", "Bias", "p5-p95 covers")
-HEADER = ("Method", "Scenario", *_MEASURES, "Under p1", "Over p99", "Skill (90% range)")
+SCORES_HEADER = ("Method", "Scenario", *_MEASURES, "Under p1", "Over p99", "Skill (90% range)")
 _MOST_SITE_ROWS = 600
 _WEATHER = {
     "forecast": "Weather was forecast: each origin had only the runs issued before it.",
@@ -23,11 +23,11 @@ _WEATHER = {
 
 
 def summary_rows(found: Scores) -> list[list[str]]:
-    """Each method and scenario over all sites, under `HEADER`."""
+    """Each method and scenario over all sites, under `SCORES_HEADER`."""
     return [row[1:] for row in _rows(found.scores[found.scores["site"] == ALL_SITES])]
 
 
-def cautions(found: Scores) -> list[str]:
+def score_cautions(found: Scores) -> list[str]:
     """What a reader must know to judge the scores."""
     notes = [_WEATHER[kind] for kind in found.origins["weather"].unique()]
     if skipped := int((found.origins["skipped"] != "").sum()):
@@ -44,8 +44,8 @@ def backtest_page(found: Scores) -> str:
     return render(
         "backtest.html",
         found=found,
-        cautions=cautions(found),
-        header=HEADER,
+        cautions=score_cautions(found),
+        header=SCORES_HEADER,
         summary=summary_rows(found),
         sites=site_rows,
         all_sites_shown=len(sites) <= _MOST_SITE_ROWS * len(LEAD_BANDS),

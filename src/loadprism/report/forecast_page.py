@@ -7,11 +7,18 @@ from typing import Any, NamedTuple
 import altair as alt
 import pandas as pd
 
+from loadprism.network.grid import epoch_seconds
 from loadprism.pipeline.forecast import SiteForecast
-from loadprism.prepare.grid import epoch_seconds
 from loadprism.report.page import COLOURS, render
 
-HEADER = ("Site", "Warning", "Peak of median, MW", "Peak of p95, MW", "Limit, MW", "Highest chance")
+FORECAST_HEADER = (
+    "Site",
+    "Warning",
+    "Peak of median, MW",
+    "Peak of p95, MW",
+    "Limit, MW",
+    "Highest chance",
+)
 _MOST_CHARTS = 20
 _NEAR_LIMIT = 0.7
 _BANDS = (("p1", "p99", 0.1), ("p5", "p95", 0.16), ("p20", "p80", 0.25))
@@ -28,8 +35,8 @@ _MEANINGS = {
 }
 
 
-class Line(NamedTuple):
-    """A site's forecast in brief, as text under `HEADER`."""
+class _Brief(NamedTuple):
+    """A site's forecast in brief, as text under `FORECAST_HEADER`."""
 
     site: str
     warning: str
@@ -44,7 +51,7 @@ class Digest:
 
     def __init__(self) -> None:
         self.title = ""
-        self._lines: list[tuple[float, Line]] = []
+        self._lines: list[tuple[float, _Brief]] = []
         self._drawn: list[tuple[float, int, SiteForecast]] = []
 
     def add(self, site: SiteForecast) -> None:
@@ -55,12 +62,14 @@ class Digest:
         limit = (f"{first['limit_mw']:g}", f"{chance:.0%}") if has_limit else ("", "")
         peak, high_peak = (f"{rows[name].max():,.3f}" for name in ("p50", "p95"))
         self.title = f"14 days from {first['origin']:%Y-%m-%d %H:%M} UTC"
-        self._lines.append((chance, Line(first["site"], first["warning"], peak, high_peak, *limit)))
+        self._lines.append(
+            (chance, _Brief(first["site"], first["warning"], peak, high_peak, *limit))
+        )
         heapq.heappush(self._drawn, (chance, -len(self._lines), site))
         if len(self._drawn) > _MOST_CHARTS:
             heapq.heappop(self._drawn)
 
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[_Brief]:
         """Every site, the likeliest to pass its limit first."""
         return [line for _, line in sorted(self._lines, key=lambda pair: -pair[0])]
 
@@ -72,7 +81,12 @@ class Digest:
         drawn = [site for *_, site in sorted(self._drawn, reverse=True)]
         lines = zip(self.lines(), drawn, strict=False)
         fans = [(line, self.meaning(line.warning), _fan(site)) for line, site in lines]
-        context = {"title": self.title, "header": HEADER, "lines": self.lines(), "fans": fans}
+        context = {
+            "title": self.title,
+            "header": FORECAST_HEADER,
+            "lines": self.lines(),
+            "fans": fans,
+        }
         return render("forecast.html", **context, failures=failures)
 
 

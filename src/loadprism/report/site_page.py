@@ -68,7 +68,7 @@ def site_article(fit: SiteFit, most_points: int) -> str:
     return render(
         "site.html",
         site=fit.site,
-        kind=wording.KINDS[fit.site.kind],
+        kind=wording.KIND_LABELS[fit.site.kind],
         period=fit.components["period_start"]
         .iloc[[0, -1]]
         .dt.tz_convert(fit.site.timezone)
@@ -82,7 +82,11 @@ def site_article(fit: SiteFit, most_points: int) -> str:
         typical_miss=wording.number(_typical_miss_mw(fit)),
         transfers=_transfer_rows(fit),
         flags=[
-            (wording.FLAGS.get(flag, flag), f"{count:,}", f"{count / len(fit.components):.1%}")
+            (
+                wording.FLAG_LABELS.get(flag, flag),
+                f"{count:,}",
+                f"{count / len(fit.components):.1%}",
+            )
             for flag, count in sorted(fit.flag_counts.items(), key=lambda item: -item[1])
         ],
         notes=fit.notes,

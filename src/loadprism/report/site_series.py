@@ -9,14 +9,13 @@ import numpy as np
 import pandas as pd
 
 from loadprism.network.arrays import Floats, Ints
+from loadprism.network.grid import DAY_S, HOUR_S, WEEK_S, epoch_seconds
 from loadprism.pipeline.site_fit import SiteFit
-from loadprism.prepare.grid import DAY_S, HOUR_S, epoch_seconds
 from loadprism.prepare.series import group_means
 
 PARTS = ("base", "heating", "cooling", "pv", "wind")
 _LEVELS = 400  # of the packed series, over a chart's height
 _UNKNOWN = -32768
-_WEEK_S = 7 * DAY_S
 _MONDAY_S = 4 * DAY_S  # the first of 1970
 _LEAST_DAYS_SCATTERED, _MOST_DAYS_SCATTERED = 14, 730
 
@@ -59,9 +58,9 @@ class SiteSeries:
 
     def weeks(self) -> dict[str, pd.Timestamp]:
         """The Mondays of the coldest winter week and the sunniest summer week with good data."""
-        weeks, start_s = self._bins(_WEEK_S, _MONDAY_S)
-        share = np.bincount(weeks, self._used) * self._step_s / _WEEK_S
-        mondays = pd.to_datetime(start_s + _WEEK_S * np.arange(len(share)), unit="s")
+        weeks, start_s = self._bins(WEEK_S, _MONDAY_S)
+        share = np.bincount(weeks, self._used) * self._step_s / WEEK_S
+        mondays = pd.to_datetime(start_s + WEEK_S * np.arange(len(share)), unit="s")
         month = (mondays.month.to_numpy() + (6 if self._fit.site.latitude < 0 else 0)) % 12
         air_c = self._fit.temperature_c
         seasons = {
@@ -103,10 +102,10 @@ class SiteSeries:
         """The residual's mean and spread, week by week and by hour of the day."""
         if np.isnan(self._residual).all():
             return {}
-        weeks, start_s = self._bins(_WEEK_S, _MONDAY_S)
+        weeks, start_s = self._bins(WEEK_S, _MONDAY_S)
         tables = {}
         for name, groups, first, step in (
-            ("weekly", weeks, 1000 * start_s, 1000 * _WEEK_S),
+            ("weekly", weeks, 1000 * start_s, 1000 * WEEK_S),
             ("hourly", self._local_s % DAY_S // HOUR_S, 0, 1),
         ):
             mean = group_means(self._residual, groups)

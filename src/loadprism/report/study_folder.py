@@ -8,7 +8,7 @@ from loadprism.io.writers import write_csv
 from loadprism.report import study_tables, study_words
 from loadprism.report.page import render
 from loadprism.report.study_charts import figures
-from loadprism.report.study_tables import Table
+from loadprism.report.study_tables import TextTable
 
 _WIDTH = 100
 
@@ -30,7 +30,7 @@ def write_study(study: Study, folder: Path) -> None:
     (folder / "report.html").write_text(page, encoding="utf-8")
 
 
-def _text(study: Study, tables: list[Table]) -> str:
+def _text(study: Study, tables: list[TextTable]) -> str:
     paragraphs = [
         study_words.question(study),
         *(f"{a.family}: {a.short}. {a.sentence}" for a in study_words.answers(study)),
@@ -44,7 +44,7 @@ def _text(study: Study, tables: list[Table]) -> str:
     return "\n\n".join([*wrapped, *map(_plain, tables)]) + "\n"
 
 
-def _plain(table: Table) -> str:
+def _plain(table: TextTable) -> str:
     rows = [table.header, *table.rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     styles = [f"{'<' if i < table.labels else '>'}{width}" for i, width in enumerate(widths)]

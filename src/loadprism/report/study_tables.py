@@ -14,7 +14,7 @@ from loadprism.report.wording import number
 _Cell = Callable[[Any], str]
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     """The first `labels` columns are words, and the rest numbers."""
 
     title: str
@@ -24,21 +24,21 @@ class Table(NamedTuple):
     note: str = ""
 
 
-def findings(study: Study) -> Iterator[Table]:
+def findings(study: Study) -> Iterator[TextTable]:
     """The labels, and how far they can be trusted."""
     labels = pd.concat([study.labels, study.cards])
     yield _table("Labels", _marked(labels), ["arm", "truth", "interval"], _LABELLED, _CLUSTERED)
     controls = [[c.name, "passed" if c.passed else "failed", c.finding] for c in study.controls]
-    yield Table("Controls", ["control", "result", "finding"], controls, 3)
+    yield TextTable("Controls", ["control", "result", "finding"], controls, 3)
     results = {True: "fired", False: "did not fire", None: "cannot be checked"}
     triggers = [[t.name, results[t.fired], t.evidence] for t in study.triggers]
-    yield Table("Audit triggers", ["trigger", "result", "evidence"], triggers, 3)
+    yield TextTable("Audit triggers", ["trigger", "result", "evidence"], triggers, 3)
     if study.predictions:
         rows = [[p.claim, p.result, _span(p.values)] for p in study.predictions]
-        yield Table("Predictions", ["prediction", "result", "found"], rows, 2)
+        yield TextTable("Predictions", ["prediction", "result", "found"], rows, 2)
 
 
-def details(study: Study) -> Iterator[Table]:
+def details(study: Study) -> Iterator[TextTable]:
     """All the other numbers."""
     coverage = _marked(study.coverage)
     for target, words in (("truth", "the truth"), ("noise_free", "the noise-free fit")):
@@ -54,11 +54,11 @@ def details(study: Study) -> Iterator[Table]:
             yield _figure(f"{name}: {meaning}", rows)
 
 
-def glossary() -> Table:
+def glossary() -> TextTable:
     arms = {name: arm.description for name, arm in ARMS.items()}
     points = {"point": "1% of a site's effective capacity; slopes are in points per 10 °C of cold"}
     rows = [list(pair) for pair in (points | arms | TRUTHS | INTERVALS).items()]
-    return Table("Terms", ["term", "meaning"], rows, 2)
+    return TextTable("Terms", ["term", "meaning"], rows, 2)
 
 
 def _share(name: str, style: str = ".1%") -> _Cell:
@@ -118,16 +118,16 @@ def _marked(table: pd.DataFrame) -> pd.DataFrame:
 
 def _table(
     title: str, frame: pd.DataFrame, words: list[str], cells: Mapping[str, _Cell], note: str = ""
-) -> Table:
+) -> TextTable:
     rows = [
         [*(row[word] for word in words), *(cell(row) for cell in cells.values())]
         for row in frame.to_dict("records")
     ]
     labels = len(words) + len(cells.keys() & {"family", "label", "precision"})
-    return Table(title, [*words, *cells], rows, labels, note)
+    return TextTable(title, [*words, *cells], rows, labels, note)
 
 
-def _figure(title: str, rows: pd.DataFrame) -> Table:
+def _figure(title: str, rows: pd.DataFrame) -> TextTable:
     """Quantities, or else families, run across the page."""
     used = [label for label in LABELS if (rows[label] != "").any()]
     across = next((label for label in ("quantity", "family") if label in used), "figure")

@@ -28,7 +28,7 @@ QUANTITIES = {
     "headroom_cold": ("Headroom in severe cold", "The site's limit, less its peak in severe cold."),
 }
 
-FLAGS = {
+FLAG_LABELS = {
     "ok": "Used",
     "missing": "No reading",
     "false_zero": "Zero, as when a meter drops out",
@@ -44,7 +44,11 @@ FLAGS = {
     "generator_missing": "No reading from a generator behind it",
 }
 
-KINDS = {"substation": "Substation", "solar": "Metered solar farm", "wind": "Metered wind farm"}
+KIND_LABELS = {
+    "substation": "Substation",
+    "solar": "Metered solar farm",
+    "wind": "Metered wind farm",
+}
 
 
 class CardLine(NamedTuple):

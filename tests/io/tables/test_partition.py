@@ -18,13 +18,13 @@ ORDERS = {
 
 @pytest.fixture
 def shelved(monkeypatch):
-    """The sizes of whatever is put on a shelf."""
+    """The sizes of whatever is put on a spill."""
     monkeypatch.setattr(partition, "_LARGE_ROWS", 6000)
     monkeypatch.setattr(partition, "_SHELF_MEMORY_BYTES", 1000)
     monkeypatch.setattr("loadprism.io.tables.delimited._BLOCK_BYTES", 50_000)
     monkeypatch.setattr("loadprism.io.tables.columnar._BATCH_CELLS", 5000)
-    sizes, put = [], partition.Shelf.put
-    monkeypatch.setattr(partition.Shelf, "put", lambda s, r: sizes.append(len(r)) or put(s, r))
+    sizes, put = [], partition.SpillFile.put
+    monkeypatch.setattr(partition.SpillFile, "put", lambda s, r: sizes.append(len(r)) or put(s, r))
     return sizes
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from loadprism.convex.columns import Columns
 from loadprism.convex.layout import Layout
 from loadprism.network.arrays import Ints
+from loadprism.network.grid import DAY_S, HOUR_S
 from loadprism.prepare.calendar import DAY_TYPES
 from loadprism.prepare.conditions import Conditions
-from loadprism.prepare.grid import DAY_S, HOUR_S
 
 _LIGHTING_KNOTS_DEG = np.array([-6.0, 0.0, 6.0, 12.0])
 

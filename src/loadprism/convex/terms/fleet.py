@@ -11,8 +11,8 @@ from loadprism.convex.layout import Layout
 from loadprism.convex.terms.capacity import at_best
 from loadprism.convex.terms.solar import air_c, shape_error
 from loadprism.network.arrays import Floats
+from loadprism.network.grid import YEAR_DAYS
 from loadprism.physics import pv, sky
-from loadprism.prepare.calendar import YEAR_DAYS
 from loadprism.prepare.conditions import Conditions
 from loadprism.prepare.series import group_means, shifted, trailing_mean
 

@@ -7,9 +7,8 @@ import numpy as np
 
 from loadprism.convex.columns import Columns
 from loadprism.convex.layout import Layout
-from loadprism.prepare.calendar import YEAR_DAYS
+from loadprism.network.grid import DAY_S, YEAR_DAYS
 from loadprism.prepare.conditions import Conditions
-from loadprism.prepare.grid import DAY_S
 
 KNOT_SPACING_S = YEAR_DAYS / 12 * DAY_S
 

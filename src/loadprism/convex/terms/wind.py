@@ -28,7 +28,7 @@ class Wind:
 
 
 @dataclass(frozen=True)
-class Bluster:
+class WindChill:
     """Demand on a windier day than usual: people stay in, and draughts take more heating."""
 
     needs: ClassVar[tuple[str, ...]] = ("hub_wind_m_s",)
@@ -38,4 +38,4 @@ class Bluster:
         windiness -= np.nanmean(windiness)
         chill = np.nan_to_num(cold(conditions.temperature_c))
         values = windiness[:, None] * np.column_stack([conditions.calendar.awake, chill])
-        return Columns("bluster", "base", 2, values, cone=np.eye(2))
+        return Columns("wind_chill", "base", 2, values, cone=np.eye(2))

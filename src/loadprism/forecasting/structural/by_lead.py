@@ -16,13 +16,13 @@ def regress_by_lead(
     weights: np.ndarray,
     lead_days: Floats,
     prior: Floats,
-    doubt: float,
+    prior_weight: float,
     *,
     non_negative: bool,
 ) -> Floats:
     """Coefficients (leads, features), from features (leads, features, cases) without NaN.
 
-    `doubt` is the weight of the prior (leads, features) against that of all the cases.
+    `prior_weight` is the weight of the prior (leads, features) against that of all the cases.
     """
     weighted = features * weights[:, None]
     nearness = np.exp(-0.5 * (np.subtract.outer(*[np.log(lead_days)] * 2) / _LEAD_WIDTH) ** 2)
@@ -31,7 +31,7 @@ def regress_by_lead(
     size = np.sqrt(grams.diagonal(axis1=1, axis2=2))
     # A feature that has faded must not be revived by a huge coefficient.
     size = np.maximum(size, size.max(axis=0) / 3).clip(_NEGLIGIBLE * size.max() or 1.0)
-    matrix = grams / size[:, :, None] / size[:, None, :] + doubt * np.eye(prior.shape[1])
-    right = (moments / size + doubt * prior * size)[..., None]
+    matrix = grams / size[:, :, None] / size[:, None, :] + prior_weight * np.eye(prior.shape[1])
+    right = (moments / size + prior_weight * prior * size)[..., None]
     solve = nonnegative if non_negative else np.linalg.solve
     return np.asarray(solve(matrix, right)[..., 0] / size)

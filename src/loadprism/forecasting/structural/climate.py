@@ -3,11 +3,10 @@
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from loadprism.forecasting.spans import padded
 from loadprism.forecasting.structural.drivers import Driver
 from loadprism.network.arrays import Floats, Ints, Mask
-from loadprism.prepare.calendar import YEAR_DAYS
-from loadprism.prepare.grid import DAY_S, Grid
+from loadprism.network.grid import DAY_S, YEAR_DAYS, Grid
+from loadprism.prepare.series import padded
 
 _RIDGE_DAYS = np.diag([1e-6, 2.0, 2.0, 100.0, 100.0])
 """On the mean, the yearly wave and the half-yearly one, which a single odd month could fake."""
@@ -32,12 +31,6 @@ def normal(values: Floats, grid: Grid) -> tuple[Floats, float]:
     return mean + (waves @ coefficients.T).ravel()[: grid.size], float(leverage)
 
 
-def mean_of_known(values: Floats) -> Floats:
-    """Over the first axis; NaN where none is known."""
-    count = (~np.isnan(values)).sum(axis=0)
-    return np.asarray(np.nansum(values, axis=0) / np.where(count, count, np.nan))
-
-
 def running_mean(values: Floats, periods: int) -> Floats:
     """The centred mean of the known values on the last axis; NaN where the value is."""
     known = ~np.isnan(values)
@@ -46,7 +39,7 @@ def running_mean(values: Floats, periods: int) -> Floats:
     return np.where(known, total / np.maximum(count, 1e-9), np.nan)
 
 
-def coasted(anomaly: Floats, driver: Driver, per_day: int) -> tuple[Floats, Floats]:
+def damped_persistence(anomaly: Floats, driver: Driver, per_day: int) -> tuple[Floats, Floats]:
     """An anomaly whose gaps decay from the last half day's mean towards normal, and the share of
     that mean which is left in each period."""
     known = ~np.isnan(anomaly)

@@ -11,7 +11,7 @@ from loadprism.network.arrays import Floats
 from loadprism.physics.sky import clear_sky_ghi
 from loadprism.prepare.conditions import Conditions
 
-Weather: TypeAlias = Mapping[str, Floats]
+Series: TypeAlias = Mapping[str, Floats]
 """Series by name, with periods on the last axis."""
 
 
@@ -81,7 +81,7 @@ def _clearness(conditions: Conditions) -> Floats:
 
 
 def lagged(
-    drivers: Weather, conditions: Conditions, before: Weather | None = None
+    drivers: Series, conditions: Conditions, before: Series | None = None
 ) -> dict[str, Floats]:
     """The drivers, which must have no gaps, and their decaying means, named as `wind_m_s/6h`.
 

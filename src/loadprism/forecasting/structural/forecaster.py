@@ -5,18 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from loadprism.convex.fit import effective_capacity_mw
-from loadprism.forecasting.outages import teaches
-from loadprism.forecasting.protocol import LEVELS, Forecast, Known
-from loadprism.forecasting.spans import during
+from loadprism.forecasting.outages import TEACHING_DAYS
+from loadprism.forecasting.protocol import LEVELS, AsOfView, Forecast
 from loadprism.forecasting.structural.drivers import drivers_of, lagged
+from loadprism.forecasting.structural.hindcast import Present, hindcast_of
 from loadprism.forecasting.structural.model import COMPONENTS, Model
 from loadprism.forecasting.structural.outlook import WeatherOutlook, weather_outlook
 from loadprism.forecasting.structural.refits import REACH_DAYS, Refits
-from loadprism.forecasting.structural.rehearsal import Present, rehearse
 from loadprism.forecasting.structural.spread import DRAWS, Errors, errors_of
 from loadprism.forecasting.structural.terms import Inputs, terms_for
 from loadprism.network.arrays import Floats, Mask
+from loadprism.prepare.conditions import during
 from loadprism.prepare.history import History
+from loadprism.prepare.series import covers
 
 _ESSENTIAL = {
     "substation": ("temperature_c", "clearness"),
@@ -27,7 +28,7 @@ _NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
-class Workings:
+class ForecastDetails:
     """A structural forecast and all that it was made from. Power is import positive."""
 
     forecast: Forecast
@@ -37,7 +38,7 @@ class Workings:
     weather: WeatherOutlook
     members_mw: Floats
     """(members, components, periods): the model under each member of the weather."""
-    surprises_mw: Floats
+    residuals_mw: Floats
     """(days, periods of a day): readings less model, up to the last reading; NaN where none."""
     wait_days: float
     """From the last reading to the horizon."""
@@ -49,10 +50,10 @@ class Structural:
     def __init__(self) -> None:
         self._refits = Refits()
 
-    def __call__(self, known: Known, /) -> Forecast:
-        return self.workings(known).forecast
+    def __call__(self, known: AsOfView, /) -> Forecast:
+        return self.details(known).forecast
 
-    def workings(self, known: Known) -> Workings:
+    def details(self, known: AsOfView) -> ForecastDetails:
         history, past = known.history, known.history.conditions
         now, per_day = history.grid.size, history.grid.per_day
         observed, rows = _chosen_drivers(history)
@@ -70,26 +71,26 @@ class Structural:
         stop = now - int(history.usable[::-1].argmax())
         recent = model.parts(filled.during(max(stop - REACH_DAYS * per_day, 0), stop))
         present = Present(stop, np.array(recent), members_mw.mean(axis=0))
-        rehearsal = rehearse(known, present, past_fits, fitted_mw)
+        hindcast = hindcast_of(known, present, past_fits, fitted_mw)
         point_mw = effective_capacity_mw(history.usable_mw) / 100
-        errors = errors_of(rehearsal, point_mw, rows.sum() / per_day)
+        errors = errors_of(hindcast, point_mw, rows.sum() / per_day)
 
         quantiles_mw = _quantiles(known, members_mw.sum(axis=1), errors)
         parts_mw = median_parts(known, model, present.ahead_parts_mw, quantiles_mw)
-        return Workings(
+        return ForecastDetails(
             forecast=Forecast(quantiles_mw, parts_mw),
             model=model,
             point_mw=point_mw,
             weather=weather,
             members_mw=members_mw,
-            surprises_mw=rehearsal.recent.surprise_mw[-1],
-            wait_days=rehearsal.wait_days,
+            residuals_mw=hindcast.recent.residual_mw[-1],
+            wait_days=hindcast.wait_days,
         )
 
 
-def physical_bounds(known: Known) -> tuple[float, Floats]:
+def physical_bounds(known: AsOfView) -> tuple[float, Floats]:
     """What the meter could read in each period. A short record has seen less of its range."""
-    history, readings = known.history, known.readings_mw[known.history.usable]
+    history, readings = known.history, known.history.readings_mw[known.history.usable]
     kind, peak = history.site.kind, np.abs(readings).max()
     unseen = peak * np.exp(-len(readings) / history.grid.per_day / 120)
     margin = unseen + peak * (0.5 if kind == "substation" else 0.02)
@@ -101,7 +102,7 @@ def physical_bounds(known: Known) -> tuple[float, Floats]:
 
 
 def median_parts(
-    known: Known, model: Model, parts_mw: Floats, quantiles_mw: Floats
+    known: AsOfView, model: Model, parts_mw: Floats, quantiles_mw: Floats
 ) -> dict[str, Floats]:
     """Components such that base + heating + cooling - pv - wind is the median's import.
 
@@ -121,12 +122,12 @@ def median_parts(
     return {name: mw if name in modelled else mw * np.nan for name, mw in parts.items()}
 
 
-def _quantiles(known: Known, members_mw: Floats, errors: Errors) -> Floats:
+def _quantiles(known: AsOfView, members_mw: Floats, errors: Errors) -> Floats:
     """Of the mixture of members. They take the ordered draws in turn, so each gets their range."""
     centres = (members_mw + errors.centre_mw).T.astype(np.float32)
     draws = errors.size_mw[:, None].astype(np.float32) * errors.draws
     draws.reshape(len(draws), -1, centres.shape[1])[:] += centres[:, None]
-    draws *= known.meter_sign
+    draws *= known.history.meter_sign
     draws.sort(axis=1)
     lowest, highest = physical_bounds(known)
     return np.clip(draws[:, (LEVELS * DRAWS).astype(np.int64)], lowest, highest[:, None])
@@ -139,7 +140,9 @@ def _chosen_drivers(history: History) -> tuple[dict[str, Floats], Mask]:
     chosen, rows = {}, history.usable
     for name in sorted(drivers.keys() & useful, key=lambda n: (n not in _ESSENTIAL[kind], n)):
         left = rows & ~np.isnan(drivers[name])
-        essential = name in _ESSENTIAL[kind] and teaches(drivers[name], rows, history.grid.per_day)
+        essential = name in _ESSENTIAL[kind] and covers(
+            drivers[name], rows, TEACHING_DAYS * history.grid.per_day
+        )
         if essential or left.sum() >= _NEARLY_ALL * rows.sum():
             chosen[name], rows = drivers[name], left
     return chosen, rows

@@ -4,10 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from loadprism.forecasting.protocol import Known
-from loadprism.forecasting.structural.beliefs import Belief, beliefs
-from loadprism.forecasting.structural.climate import coasted, normal, running_mean, spells
-from loadprism.forecasting.structural.drivers import DRIVERS, Driver, Weather
+from loadprism.forecasting.protocol import AsOfView
+from loadprism.forecasting.structural.calibration import CalibratedWeather, calibrated_weather
+from loadprism.forecasting.structural.climate import (
+    damped_persistence,
+    normal,
+    running_mean,
+    spells,
+)
+from loadprism.forecasting.structural.drivers import DRIVERS, Driver, Series
 from loadprism.network.arrays import Floats
 
 MEMBERS = 32
@@ -18,15 +23,15 @@ _LEAST_TOP_UP = 0.5
 
 @dataclass(frozen=True)
 class WeatherOutlook:
-    normals: Weather
+    normals: Series
     """Over the past and the horizon."""
-    past: Weather
+    past: Series
     """As observed, coasting to normal through gaps."""
-    members: Weather
+    members: Series
     """(members, horizon); a single member where observed weather stands in for all of it."""
 
 
-def weather_outlook(known: Known, observed: Weather) -> WeatherOutlook:
+def weather_outlook(known: AsOfView, observed: Series) -> WeatherOutlook:
     """The outlook for the drivers in `observed`.
 
     A member is the expected weather plus a past spell of the same season, scaled down to the
@@ -36,30 +41,30 @@ def weather_outlook(known: Known, observed: Weather) -> WeatherOutlook:
     climates = {name: normal(values, grid) for name, values in observed.items()}
     normals = {name: values for name, (values, _) in climates.items()}
     anomalies = {name: values - normals[name][:now] for name, values in observed.items()}
-    believed = beliefs(known, normals, anomalies)
+    runs = calibrated_weather(known, normals, anomalies)
     complete = ~np.isnan(sum(anomalies.values(), np.zeros(now)))
     periods = spells(complete, size, grid.per_day, MEMBERS)
-    none = Belief(np.full(size, np.nan), np.ones((2, size)), np.zeros((1, size)))
+    none = CalibratedWeather(np.full(size, np.nan), np.ones((2, size)), np.zeros((1, size)))
     past, members = {}, {}
     for name, anomaly in anomalies.items():
-        driver, belief = DRIVERS[name], believed.get(name, none)
-        mean, memory = coasted(np.append(anomaly, belief.mean), driver, grid.per_day)
+        driver, run = DRIVERS[name], runs.get(name, none)
+        mean, memory = damped_persistence(np.append(anomaly, run.mean), driver, grid.per_day)
         expected = (normals[name] + mean).clip(driver.lowest, driver.highest)
         past[name], members[name] = expected[:now], expected[None, now:]
-        if (doubt := _doubt(belief, memory[now:])).any():
+        if (error_sd := _error_sd(run, memory[now:])).any():
             days, leverage = complete.sum() / grid.per_day, climates[name][1]
             lived = _rescaled(np.nan_to_num(anomaly[periods]), driver, days, leverage)
-            errors = _errors(lived, doubt, belief.scatter, grid.per_day)
+            errors = _errors(lived, error_sd, run.scatter, grid.per_day)
             members[name] = (members[name] + errors).clip(driver.lowest, driver.highest)
     return WeatherOutlook(normals, past, members)
 
 
-def _doubt(belief: Belief, memory: Floats) -> Floats:
-    """The belief's doubt, rising to the climate's own where no run reaches."""
-    covered = ~np.isnan(belief.mean)
-    so_far = np.maximum.accumulate(np.where(covered, belief.doubt[0], 0))
+def _error_sd(run: CalibratedWeather, memory: Floats) -> Floats:
+    """The run's error, rising to the climate's own where no run reaches."""
+    covered = ~np.isnan(run.mean)
+    so_far = np.maximum.accumulate(np.where(covered, run.error_sd[0], 0))
     fading = np.sqrt(1 - memory**2 * (1 - so_far**2))
-    return np.where(covered, belief.doubt, [fading, np.ones(len(memory))])
+    return np.where(covered, run.error_sd, [fading, np.ones(len(memory))])
 
 
 def _rescaled(lived: Floats, driver: Driver, days: float, leverage: float) -> Floats:
@@ -72,10 +77,10 @@ def _rescaled(lived: Floats, driver: Driver, days: float, leverage: float) -> Fl
     return np.asarray(lived * min(np.sqrt(variance), 3.0))
 
 
-def _errors(lived: Floats, doubt: Floats, scatter: Floats, per_day: int) -> Floats:
+def _errors(lived: Floats, error_sd: Floats, scatter: Floats, per_day: int) -> Floats:
     """Each member's departure from the expected weather. An ensemble's own scatter comes first."""
     slow = running_mean(lived, per_day)
-    errors = doubt[0] * slow + doubt[1] * (lived - slow)
+    errors = error_sd[0] * slow + error_sd[1] * (lived - slow)
     if len(scatter) == 1:
         return np.asarray(errors)
     given, wanted = (running_mean(rows.var(axis=0), per_day) for rows in (scatter, errors))

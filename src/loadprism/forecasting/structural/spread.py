@@ -1,12 +1,12 @@
-"""How large the tracked model's errors are, and their shape, from the rehearsal's own errors."""
+"""How large the tracked model's errors are, and their shape, from the hindcast's own errors."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtrit
 
-from loadprism.forecasting.structural.rehearsal import LONGEST_WAIT_DAYS, Clue, Rehearsal
-from loadprism.forecasting.structural.tracker import Surprises, fading_mean, tracked_mw
+from loadprism.forecasting.structural.hindcast import LONGEST_WAIT_DAYS, Hindcast, Regressor
+from loadprism.forecasting.structural.tracker import Residuals, fading_mean, tracked_mw
 from loadprism.network.arrays import Floats, Ints
 
 DRAWS = 1024
@@ -15,8 +15,8 @@ _USUAL_SHAPE = stdtrit(4, _DRAW_LEVELS)  # Student's t on 4 degrees, whose mean 
 _SIZE_PRIOR_DAYS = 15
 _SHAPE_PRIOR_DAYS = 40
 _WIDENING_BY_WAIT_DAYS = {0: 1.04, 3: 1.07, LONGEST_WAIT_DAYS: 1.14, 365: 2.0}
-"""The rehearsal chose the tracker's weights, so its errors are too small; the more so after a
-long wait, when its cases overlap. Past the longest rehearsed wait, the level wanders on."""
+"""The hindcast chose the tracker's weights, so its errors are too small; the more so after a
+long wait, when its cases overlap. Past the longest hindcast wait, the level wanders on."""
 _SKIES = (0.35, 0.6, 0.85)
 """Shares of the best recent output, between which errors lean differently."""
 
@@ -31,56 +31,59 @@ class Errors:
     """(periods, `DRAWS`), equally likely."""
 
 
-def errors_of(rehearsal: Rehearsal, point_mw: float, history_days: float) -> Errors:
-    """Learn from the rehearsal's cases, and apply that to the present."""
-    surprises = Surprises(rehearsal, point_mw)
-    centre_mw = tracked_mw(surprises)
-    error_mw = rehearsal.ahead.surprise_mw - centre_mw
-    noise_mw = rehearsal.carried(surprises.noise_mw)
+def errors_of(hindcast: Hindcast, point_mw: float, history_days: float) -> Errors:
+    """Learn from the hindcast's cases, and apply that to the present."""
+    residuals = Residuals(hindcast, point_mw)
+    centre_mw = tracked_mw(residuals)
+    error_mw = hindcast.ahead.residual_mw - centre_mw
+    noise_mw = hindcast.carried(residuals.noise_mw)
     miss_mw = np.minimum(np.abs(error_mw), 5 * noise_mw)
-    best_mw = rehearsal.carried(rehearsal.recent.generation_mw[:, -28:].max(axis=1))
-    sky = np.minimum(rehearsal.ahead.generation_mw / (best_mw + point_mw / 10), 1)
-    clues = _clues(surprises, miss_mw, sky, history_days)
+    best_mw = hindcast.carried(hindcast.recent.generation_mw[:, -28:].max(axis=1))
+    sky = np.minimum(hindcast.ahead.generation_mw / (best_mw + point_mw / 10), 1)
+    regressors = _regressors(residuals, miss_mw, sky, history_days)
     precision = (point_mw / noise_mw) ** 1.5
-    size_mw = rehearsal.learned(clues, miss_mw, precision, _SIZE_PRIOR_DAYS) + point_mw / 100
+    size_mw = hindcast.learned(regressors, miss_mw, precision, _SIZE_PRIOR_DAYS) + point_mw / 100
     kinds = np.where(best_mw > 3 * noise_mw, 1 + np.digitize(sky, _SKIES), 0)
     waits, factors = np.array(list(_WIDENING_BY_WAIT_DAYS.items())).T
     return Errors(
-        centre_mw[-1].ravel() / np.sqrt(max(rehearsal.wait_days / LONGEST_WAIT_DAYS, 1.0)),
-        size_mw[-1].ravel() * np.interp(rehearsal.wait_days, waits, factors),
-        _draws(error_mw / size_mw, kinds, rehearsal.evidence_days),
+        centre_mw[-1].ravel() / np.sqrt(max(hindcast.wait_days / LONGEST_WAIT_DAYS, 1.0)),
+        size_mw[-1].ravel() * np.interp(hindcast.wait_days, waits, factors),
+        _draws(error_mw / size_mw, kinds, hindcast.evidence_days),
     )
 
 
-def _clues(s: Surprises, miss_mw: Floats, sky: Floats, history_days: float) -> list[Clue]:
+def _regressors(s: Residuals, miss_mw: Floats, sky: Floats, history_days: float) -> list[Regressor]:
     """What makes errors large: a short history, noisy or unsettled recent days, broken cloud,
     much heating or generation, and holidays."""
-    rehearsal, ahead, carried = s.rehearsal, s.rehearsal.ahead, s.rehearsal.carried
+    hindcast, ahead, carried = s.hindcast, s.hindcast.ahead, s.hindcast.carried
     usual_mw = carried(s.usual_mw)
-    all_year_mw = fading_mean(miss_mw.reshape(1, -1, rehearsal.per_day), np.inf)
-    age_days = np.maximum(history_days - rehearsal.days_ago, 0.5)[:, None, None]
-    # Until the rehearsal says otherwise, a longer wait is taken to add a quarter by four weeks.
-    waited = 1 + 0.25 * np.sqrt(min(rehearsal.wait_days / LONGEST_WAIT_DAYS, 1))
-    clues = [
-        Clue(np.full(1, s.point_mw), 0.1 * waited),
-        Clue(s.point_mw / np.sqrt(age_days), 10 * waited),
-        Clue(all_year_mw, 0.1),
-        Clue(usual_mw, 0.15 * waited),
-        Clue(carried(s.size_of(s.calm_mw - s.week_mw[:, None], 7)), 0.5),
-        Clue(carried(s.smooth(np.abs(s.day_mw - s.month_mw))), 0.08),
-        Clue(usual_mw * np.sqrt(sky), 0.1),
-        Clue(usual_mw * 4 * sky * (1 - sky), 0.1),
-        Clue(ahead.thermal_mw, 0.02),
-        Clue(ahead.generation_mw, 0.04),
-        Clue(usual_mw * ahead.special, 0.5),
+    all_year_mw = fading_mean(miss_mw.reshape(1, -1, hindcast.per_day), np.inf)
+    age_days = np.maximum(history_days - hindcast.days_ago, 0.5)[:, None, None]
+    # Until the hindcast says otherwise, a longer wait is taken to add a quarter by four weeks.
+    waited = 1 + 0.25 * np.sqrt(min(hindcast.wait_days / LONGEST_WAIT_DAYS, 1))
+    regressors = [
+        Regressor(np.full(1, s.point_mw), 0.1 * waited),
+        Regressor(s.point_mw / np.sqrt(age_days), 10 * waited),
+        Regressor(all_year_mw, 0.1),
+        Regressor(usual_mw, 0.15 * waited),
+        Regressor(carried(s.size_of(s.calm_mw - s.week_mw[:, None], 7)), 0.5),
+        Regressor(carried(s.smooth(np.abs(s.day_mw - s.month_mw))), 0.08),
+        Regressor(usual_mw * np.sqrt(sky), 0.1),
+        Regressor(usual_mw * 4 * sky * (1 - sky), 0.1),
+        Regressor(ahead.thermal_mw, 0.02),
+        Regressor(ahead.generation_mw, 0.04),
+        Regressor(usual_mw * ahead.special, 0.5),
     ]
     # The last reading pins the first hours.
-    settled = 1 - 0.75 * np.exp(-rehearsal.lead_hours / 3)
-    return [clue._replace(values=clue.values.astype(np.float32) * settled) for clue in clues]
+    settled = 1 - 0.75 * np.exp(-hindcast.lead_hours / 3)
+    return [
+        regressor._replace(values=regressor.values.astype(np.float32) * settled)
+        for regressor in regressors
+    ]
 
 
 def _draws(standardised: Floats, kinds: Ints, evidence_days: float) -> Floats:
-    """For each period ahead, the quantiles of the rehearsed errors of its kind.
+    """For each period ahead, the quantiles of the hindcast errors of its kind.
 
     A bright forecast can only be too bright, and a dull one too dull. Kinds with few errors lean
     on Student's t.

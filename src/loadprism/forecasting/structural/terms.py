@@ -7,16 +7,15 @@ from functools import cached_property, partial
 import numpy as np
 
 from loadprism.convex.columns import Component
-from loadprism.forecasting.spans import during
 from loadprism.network.arrays import Floats, Ints
+from loadprism.network.grid import DAY_S, HOUR_S, YEAR_DAYS
 from loadprism.network.site import Kind
 from loadprism.physics import pv, sky
 from loadprism.physics.array import Array, namespace, softplus
 from loadprism.physics.heating import cold, warmth
 from loadprism.physics.wind import power_curve
-from loadprism.prepare.calendar import DAY_TYPES, YEAR_DAYS
-from loadprism.prepare.conditions import Conditions
-from loadprism.prepare.grid import DAY_S, HOUR_S
+from loadprism.prepare.calendar import DAY_TYPES
+from loadprism.prepare.conditions import Conditions, during
 
 _CORNER_C = 1.5
 _USUAL_AIR_C = 12.0
@@ -140,7 +139,7 @@ def _christmas(x: Inputs) -> Floats:
     return np.maximum(1 - np.abs(x.conditions.calendar.days_from_christmas - 3) / 10, 0)
 
 
-def _gloom(x: Inputs) -> Array:
+def _low_light(x: Inputs) -> Array:
     return namespace(x.weather["ghi_w_m2"]).exp(-x.weather["ghi_w_m2"] / 100)
 
 
@@ -208,7 +207,7 @@ _AIR = (
     Term(
         "draught", "heating", lambda x: x.weather["wind_m_s/6h"] / 10 * x.chill, 2, 30, _T + _GUST
     ),
-    Term("gloom", "base", _gloom, 1.5, 30, _SUN),
+    Term("low_light", "base", _low_light, 1.5, 30, _SUN),
 )
 _SOLAR = (
     Term("pv/point", "pv", lambda x: -x.panels, 0.3, 10, _SUN, True),

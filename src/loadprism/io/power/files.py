@@ -9,8 +9,8 @@ from loadprism.io.names import Names
 from loadprism.io.power.table import PowerFile
 from loadprism.io.tables.table import listing
 from loadprism.io.time.periods import NO_PERIOD
+from loadprism.network.grid import WEEK_S
 
-_WEEK_S = 7 * 86_400
 _DATE_IN_NAME = re.compile(
     r"(?i)[-_ .]*((?<!\d)(19|20)\d\d([-_.]?[01]\d)?([-_.]?[0-3]\d)?(?!\d)"
     r"|(?<![a-z])(q[1-4]|part[-_ ]?\d+|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?"
@@ -27,7 +27,7 @@ def joined_in_time(files: Sequence[PowerFile], listed: Names, notes: list[str]) 
     families: dict[str, list[PowerFile]] = {}
     for file in unnamed:
         families.setdefault(_DATE_IN_NAME.sub("", file.stem).strip("-_ ."), []).append(file)
-    if len(families) > 1 and _continue(list(spans.values()), _WEEK_S):
+    if len(families) > 1 and _continue(list(spans.values()), WEEK_S):
         families = {"": unnamed}
     stems: dict[PowerFile, str] = {}
     for name, family in families.items():

@@ -14,16 +14,15 @@ from loadprism.io.tables.table import error_in
 from loadprism.io.time import steps
 from loadprism.io.time.periods import NO_PERIOD
 from loadprism.io.time.series import leave_wall_clock, refuse_strays
-from loadprism.io.time.steps import HALF_HOUR_S, HOUR_S
 from loadprism.io.time.zones import shown, utc_index
 from loadprism.io.units import Unit
 from loadprism.network.arrays import Floats, Ints
 from loadprism.network.errors import InputError
+from loadprism.network.grid import HALF_HOUR_S, HOUR_S, WEEK_S
 
 RECORD = np.dtype([("seconds", "i8"), ("value", "f8"), ("row", "u4"), ("flag", "u4")])
-FLAGS = ("ok", "conflict")
-_CONFLICT = FLAGS.index("conflict")
-_WEEK_S = 7 * 86_400
+_FLAGS = ("ok", "conflict")
+_CONFLICT = _FLAGS.index("conflict")
 _LEAST_COVER = 0.5
 _MOST_CONFLICTS = 0.5
 _LEAST_HOURLY_SHARE = 0.1
@@ -39,11 +38,11 @@ class Channel:
     unit: Unit
     stamp: Stamp
     wall_clock: tzinfo | None
-    flag_names: Sequence[str] = FLAGS
+    flag_names: Sequence[str] = _FLAGS
 
 
 @dataclass(frozen=True)
-class Readings:
+class PowerSeries:
     """Sorted periods that do not repeat, in MW or MVA."""
 
     starts: Ints
@@ -55,7 +54,7 @@ class Readings:
     signed: bool
 
 
-def read_channels(channels: Sequence[Channel], notes: list[str]) -> Readings:
+def read_channels(channels: Sequence[Channel], notes: list[str]) -> PowerSeries:
     """Active power if there is any, else apparent power; the files of one meter are joined."""
     for quantity in ("active", "apparent"):
         loaded = [(c, c.records()) for c in channels if c.unit.quantity == quantity]
@@ -72,7 +71,7 @@ def _has_values(records: Records) -> bool:
     return not np.isnan(records["value"]).all()
 
 
-def _read(channel: Channel, records: Records, notes: list[str]) -> Readings:
+def _read(channel: Channel, records: Records, notes: list[str]) -> PowerSeries:
     if (absent := records["seconds"] == NO_PERIOD).any():
         records = records[~absent]
     seconds, values, flags = records["seconds"], records["value"], records["flag"]
@@ -103,7 +102,7 @@ def _read(channel: Channel, records: Records, notes: list[str]) -> Readings:
     signed = channel.unit.quantity == "active" or bool(np.mean(values < 0) > 0.01)
     if signed and channel.unit.quantity != "active":
         notes.append(f"{channel.column!r} goes negative, so its MVA were taken as signed MW.")
-    return Readings(starts, lengths, values, flags, channel.flag_names, signed)
+    return PowerSeries(starts, lengths, values, flags, channel.flag_names, signed)
 
 
 def _refuse_other_series(channel: Channel, lengths: Ints, values: Floats) -> None:
@@ -113,7 +112,7 @@ def _refuse_other_series(channel: Channel, lengths: Ints, values: Floats) -> Non
             f"readings are {steps.describe(np.median(lengths))} apart, which is too coarse. "
             "Export them hourly or finer.",
         )
-    if channel.unit.per_period and lengths.sum() > _WEEK_S:
+    if channel.unit.per_period and lengths.sum() > WEEK_S:
         rises = np.diff(values[~np.isnan(values)])
         if len(rises) and np.mean(rises < 0) < 0.001 and np.mean(rises > 0) > 0.3:
             raise error_in(
@@ -142,7 +141,7 @@ def _without_repeats(
     return seconds[order[firsts]], merged, flags
 
 
-def _joined(files: Sequence[Readings], notes: list[str]) -> Readings:
+def _joined(files: Sequence[PowerSeries], notes: list[str]) -> PowerSeries:
     """Each file is averaged first, so that files with different steps can overlap."""
     step, phase = _model_grid(files)
     files = [_on_grid(readings, step, phase) for readings in files]
@@ -150,15 +149,15 @@ def _joined(files: Sequence[Readings], notes: list[str]) -> Readings:
     names, flags = _common_flags(files)
     starts, values, merged = _without_repeats(starts, values, np.concatenate(flags), notes)
     lengths = np.full(len(starts), step)
-    return Readings(starts, lengths, values, merged, names, any(r.signed for r in files))
+    return PowerSeries(starts, lengths, values, merged, names, any(r.signed for r in files))
 
 
-def _common_flags(series: Sequence[Readings]) -> tuple[list[str], list[Ints]]:
+def _common_flags(series: Sequence[PowerSeries]) -> tuple[list[str], list[Ints]]:
     names = list(dict.fromkeys(name for readings in series for name in readings.flag_names))
     return names, [np.array([names.index(n) for n in r.flag_names])[r.flags] for r in series]
 
 
-def _model_grid(series: Sequence[Readings]) -> tuple[int, int]:
+def _model_grid(series: Sequence[PowerSeries]) -> tuple[int, int]:
     """The step, and how far past the UTC hour periods open, as they do in India or Nepal."""
     hourly = max(r.lengths[r.lengths > HALF_HOUR_S].sum() / r.lengths.sum() for r in series)
     step = HOUR_S if hourly > _LEAST_HOURLY_SHARE else HALF_HOUR_S
@@ -167,7 +166,7 @@ def _model_grid(series: Sequence[Readings]) -> tuple[int, int]:
     return step, int(tally.argmax()) if 2 * tally.max() > len(phases) else 0
 
 
-def _on_grid(readings: Readings, step: int, phase: int) -> Readings:
+def _on_grid(readings: PowerSeries, step: int, phase: int) -> PowerSeries:
     starts, lengths = readings.starts, readings.lengths
     if (lengths == step).all() and ((starts - phase) // step * step + phase == starts).all():
         return readings
@@ -179,13 +178,13 @@ def _on_grid(readings: Readings, step: int, phase: int) -> Readings:
     flags[np.searchsorted(grid, starts[flagged], "right") - 1] = readings.flags[flagged]
     known = np.flatnonzero(~np.isnan(values))
     span = slice(known[0], known[-1] + 1) if len(known) else slice(None)
-    return Readings(
+    return PowerSeries(
         grid[span], np.full_like(grid[span], step), values[span], flags[span],
         readings.flag_names, readings.signed,
     )  # fmt: skip
 
 
-def site_frame(series: Sequence[Readings], notes: list[str]) -> pd.DataFrame:
+def site_frame(series: Sequence[PowerSeries], notes: list[str]) -> pd.DataFrame:
     """The sum of a site's series, missing wherever one of them is."""
     if len({readings.signed for readings in series}) > 1:
         raise InputError("--sum cannot add MW to MVA. Choose one kind with --column.")
@@ -193,7 +192,7 @@ def site_frame(series: Sequence[Readings], notes: list[str]) -> pd.DataFrame:
     spans = {int(extreme) for r in series for extreme in (r.lengths.min(), r.lengths.max())}
     if spans != {step}:
         was = " to ".join(map(steps.describe, sorted({min(spans), max(spans)})))
-        notes.append(f"Readings {was} apart were brought to a step of {steps.describe(step)}.")
+        notes.append(f"PowerSeries {was} apart were brought to a step of {steps.describe(step)}.")
     series = [_on_grid(readings, step, phase) for readings in series]
     names, each_flags = _common_flags(series)
     starts, values, flags = series[0].starts, series[0].values, each_flags[0]

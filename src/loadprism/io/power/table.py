@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from loadprism.io.names import Names, label
 from loadprism.io.options import Stamp
 from loadprism.io.power.columns import PowerColumns, find_power_columns
-from loadprism.io.power.series import FLAGS, RECORD, Channel
+from loadprism.io.power.series import _FLAGS, RECORD, Channel
 from loadprism.io.power.values import POWER, header_unit
 from loadprism.io.reading import Reading
 from loadprism.io.tables.numbers import numbers
@@ -47,9 +47,9 @@ def read_power_table(table: Table, reading: Reading, sites: Names) -> PowerFile:
     units = {
         name: _column_unit(table, name, columns, options.get("unit")) for name in columns.values
     }
-    flag_names = list(FLAGS)
+    flag_names = list(_FLAGS)
     parse = partial(_parse, timeline, list(units), flag_names)
-    parts = partition(table, columns.keys, list(units), parse, reading.shelf)
+    parts = partition(table, columns.keys, list(units), parse, reading.spill)
     series: dict[tuple[str, str], list[Channel]] = {}
     for (site, part, name, unit), pieces in _labelled(table, columns, units, parts, sites).items():
         records = pieces[0] if len(pieces) == 1 else partial(_in_file_order, pieces)
@@ -137,7 +137,7 @@ def _column_unit(table: Table, name: str, columns: PowerColumns, given: str | No
 def _flag_codes(batch: Batch, column: str, names: list[str]) -> Ints:
     """Adds any new flag to `names`."""
     encoded = pc.dictionary_encode(batch[column].cast("string").fill_null(""))
-    found = [label(text).lower() or FLAGS[0] for text in encoded.dictionary.to_pylist()]
+    found = [label(text).lower() or _FLAGS[0] for text in encoded.dictionary.to_pylist()]
     names += [name for name in dict.fromkeys(found) if name not in names]
     return np.asarray(np.array([names.index(name) for name in found])[np.asarray(encoded.indices)])
 

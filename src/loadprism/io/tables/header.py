@@ -12,7 +12,7 @@ from loadprism.io.names import label
 from loadprism.io.tables.table import error_in, words
 from loadprism.io.units import is_unit
 
-Rows = Sequence[Sequence[str]]
+_Rows = Sequence[Sequence[str]]
 
 ROWS_SEARCHED = 300
 DATE = (
@@ -27,12 +27,12 @@ ABSENT = r"(?i)^(?:|-+|nan|nat|n/?a|null|none|[-+]?inf(?:inity)?|#.*[!?]|#n/a)$"
 @dataclass(frozen=True)
 class Header:
     names: tuple[str, ...]
-    preamble: Rows
+    preamble: _Rows
     first_row: int
     """The index of the first row of data."""
 
 
-def find_header(name: str, rows: Rows, expected: str | None = None) -> Header:
+def find_header(name: str, rows: _Rows, expected: str | None = None) -> Header:
     """The row above the data, or the row with most columns whose words match `expected`."""
     rows = [[label(cell) for cell in row] for row in rows]
     if not any(map(any, rows)):
@@ -78,7 +78,7 @@ def shape_of(row: Sequence[str]) -> str:
     return "".join(next((k for k, form in kinds if re.match(form, c)), "t") for c in cells).rstrip()
 
 
-def _above_data(rows: Rows) -> int:
+def _above_data(rows: _Rows) -> int:
     """Walk up from the first typical row of data until its dates, or its numbers, stop."""
     shapes = [shape_of(row) for row in rows]
     valued = Counter(shape for shape in reversed(shapes) if "d" in shape or "n" in shape)

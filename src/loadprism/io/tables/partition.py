@@ -1,7 +1,7 @@
 """Split a table by site or place, so that one can be read without the rest.
 
 A large Parquet file that is already grouped is read in place. Anything else is parsed once onto
-a shelf, which moves from memory to a temporary file when it grows.
+a spill, which moves from memory to a temporary file when it grows.
 """
 
 import functools
@@ -38,7 +38,7 @@ _LARGE_ROWS = 3_000_000
 _MOST_KEYS = 10 * limits.SITES
 
 
-class Shelf:
+class SpillFile:
     """Records kept until their site is asked for."""
 
     def __init__(self) -> None:
@@ -69,7 +69,7 @@ class Shelf:
 
 
 def partition(
-    table: Table, keys: Sequence[str], channels: Sequence[str], parse: Parse, shelf: Shelf
+    table: Table, keys: Sequence[str], channels: Sequence[str], parse: Parse, spill: SpillFile
 ) -> Parts:
     """For each value of the `keys` columns and each channel, a function that reads its records."""
     if keys and (grouped := _GroupedParquet.of(table, keys, parse)):
@@ -86,7 +86,7 @@ def partition(
         order, runs = _runs([batch[key] for key in keys], len(batch))
         for channel, records in parsed.items():
             dtype, row_bytes = records.dtype, records.nbytes // len(batch)
-            position = shelf.put(records if order is None else records.take(order, axis=0))
+            position = spill.put(records if order is None else records.take(order, axis=0))
             for key, start, stop in runs:
                 spans[key, channel].extend(
                     (position + start * row_bytes, (stop - start) * row_bytes)
@@ -96,7 +96,7 @@ def partition(
                 f"{listing(keys)} take over {_MOST_KEYS:,} values; the limit is "
                 f"{limits.SITES:,} sites. Split the file."
             )
-    return {part: functools.partial(shelf.get, where, dtype) for part, where in spans.items()}
+    return {part: functools.partial(spill.get, where, dtype) for part, where in spans.items()}
 
 
 def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:

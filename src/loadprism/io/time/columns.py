@@ -10,8 +10,9 @@ from loadprism.io.options import Stamp
 from loadprism.io.tables.header import DATE, NUMBER
 from loadprism.io.tables.numbers import counts, share
 from loadprism.io.tables.table import Table, listing, words
-from loadprism.io.time.spelling import DAY_S, stamps, time_of_day
+from loadprism.io.time.spelling import stamps, time_of_day
 from loadprism.network.arrays import Floats
+from loadprism.network.grid import DAY_S
 
 SPREADSHEET_DAY_ZERO = r"^(1899-12-3[01]|1900-01-01|1904-01-0[12])[ T]"
 """A workbook stores a time of day as a time on its first day."""

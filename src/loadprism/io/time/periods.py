@@ -9,9 +9,9 @@ import numpy as np
 from loadprism.io.tables.numbers import counts, matches
 from loadprism.io.tables.table import Batch, Table, words
 from loadprism.io.time.columns import TimeColumns
-from loadprism.io.time.spelling import DAY_S
-from loadprism.io.time.zones import localised, shown
+from loadprism.io.time.zones import in_zone, shown
 from loadprism.network.arrays import Ints
+from loadprism.network.grid import DAY_S
 
 NO_PERIOD = -(2**52)
 """Marks the cells of the periods that a short day lacks."""
@@ -29,7 +29,7 @@ class NumberedPeriods:
         """UTC seconds, from each row's date."""
         length, first = self._numbering
         dates, index = np.unique(days, return_inverse=True)
-        opens, closes = (localised(dates + s, self.zone, True)[index, None] for s in (0, DAY_S))
+        opens, closes = (in_zone(dates + s, self.zone, True)[index, None] for s in (0, DAY_S))
         if self.columns.period:
             number = counts(batch, self.columns.period)[:, None]
             filled = np.ones(number.shape, bool)

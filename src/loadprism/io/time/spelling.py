@@ -15,8 +15,8 @@ from loadprism.io.options import DateOrder
 from loadprism.io.tables.numbers import is_text, matches
 from loadprism.io.tables.table import Table
 from loadprism.network.arrays import Floats, Mask
+from loadprism.network.grid import DAY_S
 
-DAY_S = 86_400
 _EXCEL_EPOCH_DAYS = 25_569
 _TICKS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _MONTHS = [

@@ -4,8 +4,8 @@ import numpy as np
 
 from loadprism.io.options import Stamp
 from loadprism.network.arrays import Floats, Ints, Mask
+from loadprism.network.grid import HALF_HOUR_S, HOUR_S
 
-HALF_HOUR_S, HOUR_S = 1800, 3600
 _USUAL_STEPS_S = np.array([10, 15, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600, 10800, 21600])
 _ESTABLISHED = 12
 """So many equal intervals in a row are a step, and not readings lost by chance."""

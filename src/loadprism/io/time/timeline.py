@@ -26,10 +26,11 @@ from loadprism.io.time.columns import (
     stated_stamp,
 )
 from loadprism.io.time.periods import NumberedPeriods
-from loadprism.io.time.spelling import DAY_S, date_order, stamps, time_of_day
+from loadprism.io.time.spelling import date_order, stamps, time_of_day
 from loadprism.io.time.zones import clock_evidence, zone_named
 from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.network.errors import InputError
+from loadprism.network.grid import DAY_S
 
 _ZONE_IN_HEADER = r"(?i)(?<![a-z])(utc|gmt(?![/ ]*bst))(?![a-z]) ?([-+]\d\d?(:?\d\d)?)?"
 _INTERVAL = r"\d:\d\d.*(/| [-–] | to )\d|^\d\d?:\d\d ?[-–] ?\d\d?:\d\d$"

@@ -53,7 +53,7 @@ def shown(seconds: float) -> str:
     return str(np.datetime64(int(seconds), "s")).replace("T", " ").removesuffix(":00")
 
 
-def localised(wall: Ints, zone: tzinfo, summer: bool) -> Ints:
+def in_zone(wall: Ints, zone: tzinfo, summer: bool) -> Ints:
     """UTC seconds, taking a repeated hour as `summer` time or not. A skipped time moves on."""
     near = wall.clip(-_FARTHEST_S, _FARTHEST_S)
     times = pd.DatetimeIndex(near.view("datetime64[s]"))
@@ -82,7 +82,7 @@ def _from_wall_clock(wall: Ints, zone: tzinfo) -> tuple[Ints, Mask, Mask]:
     odd = np.flatnonzero(seconds == _NOT_A_TIME)
     if np.count_nonzero(np.diff(wall) < 0) > len(wall) / 2:
         odd = odd[::-1]
-    early, late = np.sort([localised(wall[odd], zone, summer) for summer in (True, False)], axis=0)
+    early, late = np.sort([in_zone(wall[odd], zone, summer) for summer in (True, False)], axis=0)
     repeats = pd.Series(wall[odd]).groupby(wall[odd])
     seconds[odd] = np.where(repeats.cumcount() % 2 == 0, early, late)
     skipped, doubtful = np.zeros((2, len(wall)), bool)

@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from loadprism.io.tables.table import error_in, listing, reading
-from loadprism.io.time.steps import HOUR_S, describe
+from loadprism.io.time.steps import describe
 from loadprism.io.units import Unit, unit_named
 from loadprism.io.weather.frames import Convention, record_type, refuse_coarse, weather_frame
-from loadprism.io.weather.table import Places, WeatherFile
+from loadprism.io.weather.table import WeatherFile, WeatherReaders
 from loadprism.io.weather.variables import unit_of, variable_in
 from loadprism.network.arrays import Floats, Ints
 from loadprism.network.errors import import_extra
+from loadprism.network.grid import HOUR_S
 
 _AXES = {"valid_time": "time", "lat": "latitude", "lon": "longitude"}
 
@@ -58,7 +59,7 @@ def read_era5(path: Path) -> WeatherFile:
     positions = itertools.product(
         *(np.atleast_1d(data[axis]) for axis in ("latitude", "longitude"))
     )
-    places: Places = {
+    places: WeatherReaders = {
         (round(float(lat), 4), round((float(lon) + 180) % 360 - 180, 4)): [
             functools.partial(frame, {"latitude": lat, "longitude": lon})
         ]

@@ -13,10 +13,10 @@ from loadprism.io.tables.partition import Records
 from loadprism.io.tables.table import error_in
 from loadprism.io.time import steps
 from loadprism.io.time.series import leave_wall_clock, refuse_strays
-from loadprism.io.time.steps import HALF_HOUR_S, HOUR_S
 from loadprism.io.time.zones import shown, utc_index
 from loadprism.io.units import Unit
 from loadprism.network.arrays import Floats, Ints
+from loadprism.network.grid import HALF_HOUR_S, HOUR_S
 from loadprism.network.vocabulary import WEATHER, WIND_HEIGHTS_M
 
 _RUN_KEYS = ("issue_time", "member")

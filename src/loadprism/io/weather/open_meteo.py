@@ -11,7 +11,7 @@ import pandas as pd
 from loadprism.io.options import ReadOptions
 from loadprism.io.tables.columnar import read_frame
 from loadprism.io.tables.open import read_json, records_table
-from loadprism.io.tables.partition import Shelf
+from loadprism.io.tables.partition import SpillFile
 from loadprism.io.tables.table import error_in, words
 from loadprism.io.time.timeline import Clock
 from loadprism.io.weather.providers import Provider, fixed_offset
@@ -39,7 +39,7 @@ def parse_reply(reply: Mapping[str, Any]) -> pd.DataFrame:
     """One place's reply in the vocabulary, with a `member` column if it is an ensemble."""
     frames = {
         member: next(iter(file.places.values()))[0]()
-        for member, file in _members("Open-Meteo's reply", reply, Shelf()).items()
+        for member, file in _members("Open-Meteo's reply", reply, SpillFile()).items()
     }
     if list(frames) == [0]:
         return frames[0]
@@ -47,16 +47,16 @@ def parse_reply(reply: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def read_weather_json(
-    path: Path, options: ReadOptions, clock: Clock, shelf: Shelf
+    path: Path, options: ReadOptions, clock: Clock, spill: SpillFile
 ) -> list[WeatherFile]:
     """A reply, a list of replies, or a plain list of rows. An ensemble gives its control."""
     document = read_json(path)
     replies = document if isinstance(document, list) else [document]
     if isinstance(document, list) and not any(_section(reply) for reply in replies[:1]):
         return [
-            read_weather_table(records_table(path, document, options), Provider(), clock, shelf)
+            read_weather_table(records_table(path, document, options), Provider(), clock, spill)
         ]
-    return [next(iter(_members(str(path), reply, shelf).values())) for reply in replies]
+    return [next(iter(_members(str(path), reply, spill).values())) for reply in replies]
 
 
 def _section(reply: object) -> str | None:
@@ -68,7 +68,7 @@ def _keyed(reply: object) -> dict[str, Any]:
     return {words(key).replace(" ", "_"): value for key, value in items}
 
 
-def _members(source: str, document: object, shelf: Shelf) -> dict[int, WeatherFile]:
+def _members(source: str, document: object, spill: SpillFile) -> dict[int, WeatherFile]:
     reply, section = _keyed(document), _section(document)
     if not section:
         reason = f" It says: {reply['reason']}" if "reason" in reply else ""
@@ -92,7 +92,7 @@ def _members(source: str, document: object, shelf: Shelf) -> dict[int, WeatherFi
     provider = Provider("Open-Meteo", zone, "end", cells)
     return {
         member: read_weather_table(
-            replace(read_frame("", frame), name=source), provider, Clock(), shelf
+            replace(read_frame("", frame), name=source), provider, Clock(), spill
         )
         for member, frame in frames.items()
     }

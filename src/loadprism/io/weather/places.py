@@ -17,8 +17,8 @@ from loadprism.io.weather.era5 import read_era5
 from loadprism.io.weather.frames import merged
 from loadprism.io.weather.open_meteo import read_weather_json
 from loadprism.io.weather.providers import provider_of
-from loadprism.io.weather.table import Places, WeatherFile, read_weather_table
-from loadprism.network.network import Place
+from loadprism.io.weather.table import WeatherFile, WeatherReaders, read_weather_table
+from loadprism.network.nearest import Place
 
 _CACHE_BYTES = 300_000_000
 _SAME_PLACE_DEGREES = 0.3
@@ -30,10 +30,10 @@ def read_weather(source: Source, reading: Reading, clock: Clock) -> list[Weather
         if suffix(each) in (".nc", ".nc4"):
             files.append(read_era5(each))
         elif suffix(each) == ".json":
-            files += read_weather_json(each, reading.options, clock, reading.shelf)
+            files += read_weather_json(each, reading.options, clock, reading.spill)
         else:
             table = open_table(each, "weather", reading.options)
-            files.append(read_weather_table(table, provider_of(table), clock, reading.shelf))
+            files.append(read_weather_table(table, provider_of(table), clock, reading.spill))
     reading.describe([file.note for file in files], "weather")
     return files
 
@@ -42,7 +42,7 @@ def by_place(
     files: Sequence[WeatherFile], sites: Collection[str], reading: Reading
 ) -> LazyFrames[Place]:
     known = Names(sites)
-    parts: Places = {}
+    parts: WeatherReaders = {}
     for file in files:
         for place, frames in file.places.items():
             if isinstance(place, str):

@@ -9,7 +9,7 @@ from loadprism.io.options import Stamp
 from loadprism.io.tables.table import Table, words
 from loadprism.io.units import Unit, bracketed_unit, known_unit
 
-Cell = tuple[float, float]
+_Position = tuple[float, float]
 
 ERA5_UNITS = {
     **dict.fromkeys(["t2m", "d2m"], "K"),
@@ -28,7 +28,7 @@ class Provider:
     zone: tzinfo | None = None
     stamp: Stamp | None = None
     """Whether the stamp of irradiance opens or closes its period."""
-    cells: Mapping[str, Cell] = field(default_factory=dict)
+    cells: Mapping[str, _Position] = field(default_factory=dict)
     """The place, or with several, each under its `location_id`."""
     units: Mapping[str, Unit | None] = field(default_factory=dict)
     """If given, only these columns are read."""
@@ -52,7 +52,7 @@ def _number(text: str) -> float:
     return float(text.replace(",", ".").replace("−", "-"))
 
 
-def _place(above: str) -> dict[str, Cell]:
+def _place(above: str) -> dict[str, _Position]:
     found = [
         re.search(rf"(?i){name}\b[ :]*(?:\(.*?\))?[ :]*([-−]?\d+[.,]?\d*)", above)
         for name in ("latitude", "longitude")

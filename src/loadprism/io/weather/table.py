@@ -10,27 +10,29 @@ import pandas as pd
 
 from loadprism.io.instants import instants
 from loadprism.io.tables.numbers import counts
-from loadprism.io.tables.partition import Key, Records, Shelf, partition
+from loadprism.io.tables.partition import Key, Records, SpillFile, partition
 from loadprism.io.tables.table import Batch, Table, listing
 from loadprism.io.time.timeline import Clock, Timeline, stated_zone
 from loadprism.io.weather.columns import weather_columns
 from loadprism.io.weather.frames import Convention, record_type, refuse_coarse, weather_frame
 from loadprism.io.weather.providers import Provider
-from loadprism.network.network import Place
+from loadprism.network.nearest import Place
 
-Places: TypeAlias = dict[Place, list[Callable[[], pd.DataFrame]]]
+WeatherReaders: TypeAlias = dict[Place, list[Callable[[], pd.DataFrame]]]
 """For each place, the functions that read its weather."""
 
 
 @dataclass(frozen=True)
 class WeatherFile:
-    places: Places
+    places: WeatherReaders
     variables: frozenset[str]
     note: str
     is_forecast: bool = False
 
 
-def read_weather_table(table: Table, provider: Provider, clock: Clock, shelf: Shelf) -> WeatherFile:
+def read_weather_table(
+    table: Table, provider: Provider, clock: Clock, spill: SpillFile
+) -> WeatherFile:
     zone = provider.zone or stated_zone(table) or clock.zone
     clock = replace(clock, zone=zone, stamp=provider.stamp or clock.stamp)
     issued, member = table.find("issue time"), table.find("member")
@@ -58,8 +60,8 @@ def read_weather_table(table: Table, provider: Provider, clock: Clock, shelf: Sh
     units = {variable: column.unit for variable, column in columns.items()}
     convention = Convention(table.name, units, timeline.stamp, timeline.wall_clock)
     keys = _place_columns(table)
-    places: Places = {}
-    for (key, _), records in partition(table, keys, [""], parse, shelf).items():
+    places: WeatherReaders = {}
+    for (key, _), records in partition(table, keys, [""], parse, spill).items():
         frame = functools.partial(_frame, records, convention)
         places.setdefault(_place(table, provider, keys, key), []).append(frame)
     if not places:

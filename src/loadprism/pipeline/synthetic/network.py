@@ -11,13 +11,14 @@ from loadprism.io.save import save_weather
 from loadprism.io.writers import table_stream, write_csv
 from loadprism.network.arrays import Floats
 from loadprism.network.errors import InputError
-from loadprism.network.network import Network, Place
+from loadprism.network.grid import DAY_S, HOUR_S, YEAR_DAYS, Grid
+from loadprism.network.nearest import Place
+from loadprism.network.network import Network
 from loadprism.network.site import Site
 from loadprism.pipeline.synthetic import sites
 from loadprism.pipeline.synthetic.weather import Climate
-from loadprism.prepare.calendar import YEAR_DAYS, calendar_of
+from loadprism.prepare.calendar import calendar_of
 from loadprism.prepare.conditions import Conditions
-from loadprism.prepare.grid import DAY_S, HOUR_S, Grid
 from loadprism.prepare.sun import sun_over
 
 LABEL = "Synthetic data: every site, reading and weather value here is invented."

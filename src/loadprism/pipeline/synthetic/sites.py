@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from loadprism.network.arrays import Floats, Ints
+from loadprism.network.grid import YEAR_DAYS
 from loadprism.physics import heating, meter, pv, wind
 from loadprism.pipeline.synthetic.weather import red_noise
-from loadprism.prepare.calendar import YEAR_DAYS
 from loadprism.prepare.conditions import Conditions
 from loadprism.prepare.series import trailing_mean
 

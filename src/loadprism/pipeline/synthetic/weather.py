@@ -7,9 +7,8 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from loadprism.network.arrays import Floats
+from loadprism.network.grid import DAY_S, YEAR_DAYS, Grid
 from loadprism.physics import sky
-from loadprism.prepare.calendar import YEAR_DAYS
-from loadprism.prepare.grid import DAY_S, Grid
 
 _SKILL_DAYS = 8.0  # a run's anomalies keep a correlation of 1/e with the truth at this lead
 

@@ -1,37 +1,38 @@
-"""What the newest run of each driver should make one believe about the horizon."""
+"""The newest run of each driver, calibrated against the archive of earlier ones."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from loadprism.forecasting.protocol import Known
-from loadprism.forecasting.runs import LONGEST_LEAD_DAYS, Runs
-from loadprism.forecasting.spans import padded
-from loadprism.forecasting.structural.climate import mean_of_known
-from loadprism.forecasting.structural.drivers import DRIVERS, Weather, drivers_of
-from loadprism.forecasting.structural.trust import SAMPLES_PER_DAY, Archive, trusted
+from loadprism.forecasting.protocol import AsOfView
+from loadprism.forecasting.structural.drivers import DRIVERS, Series, drivers_of
+from loadprism.forecasting.structural.shrinkage import SAMPLES_PER_DAY, Archive, shrunk
 from loadprism.network.arrays import Floats, Ints
+from loadprism.network.grid import DAY_S, Grid
+from loadprism.network.weather import LONGEST_LEAD_DAYS, Weather
 from loadprism.physics.sky import Sun
-from loadprism.prepare.grid import DAY_S, Grid
+from loadprism.prepare.series import mean_of_known, padded
 
 _ARCHIVE_S = 400 * DAY_S
 
 
 @dataclass(frozen=True)
-class Belief:
+class CalibratedWeather:
     """One driver over the horizon, as departures from normal."""
 
     mean: Floats
     """NaN where no run reaches."""
-    doubt: Floats
+    error_sd: Floats
     """(2, periods): the errors of the daily mean and the detail, as shares of the climate's."""
     scatter: Floats
     """(members, periods): an ensemble about its own mean."""
 
 
-def beliefs(known: Known, normals: Weather, anomalies: Weather) -> dict[str, Belief]:
+def calibrated_weather(
+    known: AsOfView, normals: Series, anomalies: Series
+) -> dict[str, CalibratedWeather]:
     """For each driver that some run gives for the horizon. `anomalies` are the observed ones."""
-    runs, found = known.runs, dict[str, Belief]()
+    runs, found = known.runs, dict[str, CalibratedWeather]()
     now, size, per_day = known.history.grid.size, known.horizon.size, known.horizon.per_day
     for issue_s in np.unique(runs.issue_s[runs.first > now - LONGEST_LEAD_DAYS * per_day])[::-1]:
         run = runs.issued(issue_s, issue_s)
@@ -45,15 +46,17 @@ def beliefs(known: Known, normals: Weather, anomalies: Weather) -> dict[str, Bel
         archives = _archives(known, earlier, wanted, anomalies) if learning else {}
         for name, members in given.items():
             mean = mean_of_known(members)
-            scatter, doubt = members - mean, np.zeros((2, len(mean)))
+            scatter, error_sd = members - mean, np.zeros((2, len(mean)))
             if name in archives:
-                mean, doubt = trusted(DRIVERS[name], mean, len(members), archives[name], per_day)
-            ahead = np.array([padded(values, size, age) for values in (mean, *doubt, *scatter)])
-            found[name] = Belief(ahead[0], ahead[1:3], np.nan_to_num(ahead[3:]))
+                mean, error_sd = shrunk(DRIVERS[name], mean, len(members), archives[name], per_day)
+            ahead = np.array([padded(values, size, age) for values in (mean, *error_sd, *scatter)])
+            found[name] = CalibratedWeather(ahead[0], ahead[1:3], np.nan_to_num(ahead[3:]))
     return found
 
 
-def _departures(known: Known, runs: Runs, normals: Weather, stride: int) -> tuple[Ints, Weather]:
+def _departures(
+    known: AsOfView, runs: Weather, normals: Series, stride: int
+) -> tuple[Ints, Series]:
     """The periods of every `stride`th lead of each row, and the drivers' departures in them."""
     conditions, grid = known.conditions, known.conditions.grid
     periods = runs.first[:, None] + np.arange(0, LONGEST_LEAD_DAYS * grid.per_day, stride)
@@ -66,7 +69,7 @@ def _departures(known: Known, runs: Runs, normals: Weather, stride: int) -> tupl
         sun=Sun(*(values[at.ravel()] for values in conditions.sun)),
         weather={
             name: np.where(inside, values[:, ::stride], np.nan).ravel()
-            for name, values in runs.weather.items()
+            for name, values in runs.variables.items()
         },
     )
     return periods, {
@@ -76,7 +79,9 @@ def _departures(known: Known, runs: Runs, normals: Weather, stride: int) -> tupl
     }
 
 
-def _archives(known: Known, runs: Runs, normals: Weather, anomalies: Weather) -> dict[str, Archive]:
+def _archives(
+    known: AsOfView, runs: Weather, normals: Series, anomalies: Series
+) -> dict[str, Archive]:
     """Each day's run that was issued at about the newest's hour, as its members' mean."""
     issues_s = np.unique(runs.issue_s)
     days_ago = (issues_s[-1] + DAY_S // 8 - issues_s) // DAY_S

@@ -23,8 +23,8 @@ def warmed(degrees):
 
 def test_with_no_archive_a_run_is_believed_less_and_less():
     plain, warm = (temperatures(SITE.with_runs(LATEST, warmed(d))) for d in (0, 5))
-    believed = (warm - plain).mean(axis=0) / 5
-    assert believed[0] > 0.9 > believed[24 * 5] > 0.5 > believed[24 * 10] > believed[-1] > 0
+    runs = (warm - plain).mean(axis=0) / 5
+    assert runs[0] > 0.9 > runs[24 * 5] > 0.5 > runs[24 * 10] > runs[-1] > 0
     spread = plain.std(axis=0)
     assert 0.5 < spread[:24].mean() < 0.5 * spread[-24:].mean()
 

@@ -9,7 +9,11 @@ import pandas as pd
 from loadprism.network.arrays import Floats, Ints
 
 HOUR_S = 3600
+HALF_HOUR_S = HOUR_S // 2
 DAY_S = 24 * HOUR_S
+WEEK_S = 7 * DAY_S
+YEAR_DAYS = 365.25
+YEAR_S = YEAR_DAYS * DAY_S
 
 
 def epoch_seconds(times: "pd.Series[pd.Timestamp] | pd.DatetimeIndex") -> Ints:

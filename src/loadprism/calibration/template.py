@@ -14,21 +14,20 @@ from loadprism.convex.pooling import Pool
 from loadprism.convex.split import split_history
 from loadprism.network.arrays import Floats
 from loadprism.network.errors import InputError
+from loadprism.network.grid import DAY_S, YEAR_DAYS
 from loadprism.network.network import Cell, SiteData
-from loadprism.prepare.calendar import YEAR_DAYS
-from loadprism.prepare.grid import DAY_S
 from loadprism.prepare.history import history_of
 from loadprism.prepare.readings import LEAST_DAYS
 from loadprism.prepare.weather import weather_at
 
-REFERENCE = ModelOptions(model="reference")
-_BEYOND_REFERENCE = ("wind", "bluster", "cooling", "steps")
+REFERENCE_MODEL = ModelOptions(model="reference")
+_BEYOND_REFERENCE = ("wind", "wind_chill", "cooling", "steps")
 _NEIGHBOURS = 2
 _LEAST_FARM_OVERLAP = 0.8
 
 
 @dataclass(frozen=True)
-class Host:
+class TemplateSite:
     """A site's own fit, and what known answers are made from."""
 
     fit: Fit
@@ -55,7 +54,7 @@ class Host:
         Truths take their demand from it, and noise its residuals, so that neither bends to the
         model under test.
         """
-        return self.refit(REFERENCE)
+        return self.refit(REFERENCE_MODEL)
 
     def refit(self, options: ModelOptions, last_days: float = np.inf, pooled: bool = False) -> Fit:
         """Another model on the same rows, or on those of the last days.
@@ -77,7 +76,7 @@ class Host:
         c = self.fit.conditions
         lit = [cell for cell in self.cells if "ghi_w_m2" in cell.table][1 : 1 + _NEIGHBOURS]
         alone = (Cell(0, cell.table[["period_start", "ghi_w_m2"]]) for cell in lit)
-        skies = (weather_at([cell], c.site, c.grid, c.sun).get("ghi_w_m2") for cell in alone)
+        skies = (weather_at([cell], c.site, c.grid, c.sun).series.get("ghi_w_m2") for cell in alone)
         return [np.where(np.isnan(ghi), c.ghi_w_m2, ghi) for ghi in skies if ghi is not None]
 
     def farms_mw(self) -> list[Floats]:
@@ -95,13 +94,13 @@ class Host:
         return outputs
 
 
-def host_of(
+def template_of(
     data: SiteData,
     until: pd.Timestamp | None,
     options: ModelOptions,
     farms: Sequence[SiteData] = (),
     pool: Pool | None = None,
-) -> Host:
+) -> TemplateSite:
     """Fit a site as `fit` does, but with no pin: a real capacity is no synthetic site's."""
     options = options.model_copy(update={"capacity": "fitted"})
     fit = split_history(history_of(data, until), options, pool).fit
@@ -115,4 +114,4 @@ def host_of(
             f"Site {data.site.name!r} has neither temperature nor sunshine, so there is no heating "
             "or solar to test. Give --weather, or fetch it with 'loadprism weather'."
         )
-    return Host(fit, options, pool, data.weather, tuple(farms))
+    return TemplateSite(fit, options, pool, data.weather, tuple(farms))

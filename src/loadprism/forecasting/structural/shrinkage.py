@@ -1,4 +1,4 @@
-"""How far to believe a weather run at each lead.
+"""How far to shrink a weather run towards normal at each lead.
 
 A run's departure from normal is split into its daily mean and the detail, which lose skill at
 different rates. The truth is regressed on each, over the archive of runs where there is one. The
@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from loadprism.forecasting.runs import LONGEST_LEAD_DAYS
 from loadprism.forecasting.structural.by_lead import regress_by_lead
-from loadprism.forecasting.structural.climate import mean_of_known, running_mean
+from loadprism.forecasting.structural.climate import running_mean
 from loadprism.forecasting.structural.drivers import Driver
 from loadprism.network.arrays import Floats, Ints
+from loadprism.network.weather import LONGEST_LEAD_DAYS, run_skill
+from loadprism.prepare.series import mean_of_known
 
 SAMPLES_PER_DAY = 8
 _PRIOR_RUNS = 40
@@ -35,7 +36,7 @@ class Archive:
     """NaN where it is not known yet."""
 
 
-def trusted(
+def shrunk(
     driver: Driver, run: Floats, members: int, archive: Archive, per_day: int
 ) -> tuple[Floats, Floats]:
     """The expected departure at each lead of the newest run, which is a mean of `members`; and
@@ -55,13 +56,13 @@ def trusted(
     targets = slow_truth, archive.truth - slow_truth
 
     lead_days = np.arange(len(run)) / per_day
-    expected, doubts = np.zeros(len(run)), []
+    expected, error_sds = np.zeros(len(run)), []
     for x, y, x_now, prior in zip(past, targets, own, _priors(driver, members), strict=True):
         coefficients, unexplained = _learned(x, y, *prior)
         for by_day, regressor in zip(coefficients.T, x_now, strict=True):
             expected += np.interp(lead_days, _LEAD_DAYS, by_day) * regressor
-        doubts.append(np.interp(lead_days, _LEAD_DAYS, np.sqrt(np.minimum(unexplained, 1))))
-    return expected, np.array(doubts)
+        error_sds.append(np.interp(lead_days, _LEAD_DAYS, np.sqrt(np.minimum(unexplained, 1))))
+    return expected, np.array(error_sds)
 
 
 def _regressors(said: Floats, change: Floats, days: Floats, per_day: int) -> tuple[Floats, Floats]:
@@ -84,7 +85,7 @@ def _priors(driver: Driver, members: int) -> list[tuple[Floats, Floats]]:
         (driver.skill, driver.skill_days, [1, 0, 0, 0] + blurred * [-0.65, 0.3, 0.35, 0]),
         (driver.detail_skill, 0.7 * driver.skill_days, np.array([1, 0, 0])),
     ):
-        shared = skill * np.exp(-((_LEAD_DAYS / fading_days) ** 2))
+        shared = run_skill(_LEAD_DAYS, skill, fading_days)
         slope = shared / (shared + (1 - shared) / min(members, _INDEPENDENT_MEMBERS))
         priors.append((slope[:, None] * mix, 1 - slope * shared))
     return priors
@@ -100,8 +101,10 @@ def _learned(
     by_day = np.moveaxis(split, 2, 0).reshape(LONGEST_LEAD_DAYS, len(stacked), -1)
     x, y, weights = by_day[:, :-2], by_day[:, -2], by_day[:, -1]
     runs = weights.sum(axis=1) / SAMPLES_PER_DAY
-    doubt = _PRIOR_RUNS / max(runs.max(), 1e-3)
-    coefficients = regress_by_lead(x, y, weights, _LEAD_DAYS, prior, doubt, non_negative=False)
+    prior_weight = _PRIOR_RUNS / max(runs.max(), 1e-3)
+    coefficients = regress_by_lead(
+        x, y, weights, _LEAD_DAYS, prior, prior_weight, non_negative=False
+    )
     left = ((y - (coefficients[:, None] @ x)[:, 0]) ** 2).sum(axis=1) / ((y**2).sum(axis=1) + 1e-12)
     return coefficients, (runs * left + _PRIOR_RUNS * prior_unexplained) / (runs + _PRIOR_RUNS)
 

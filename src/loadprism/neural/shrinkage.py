@@ -6,12 +6,12 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
 from loadprism.network.arrays import Floats
+from loadprism.network.grid import DAY_S
 from loadprism.neural.correction import Correction, pinball
 from loadprism.neural.examples import Examples
 from loadprism.neural.nodes import Air
 from loadprism.neural.places import UNSEEN
 from loadprism.neural.rows import Rows
-from loadprism.prepare.grid import DAY_S
 
 _BAND_EDGES_DAYS, _BAND_MIDDLES_DAYS = (1, 7), (0.5, 3.5, 10.0)
 _LARGEST_SHARE = 1.5
@@ -25,16 +25,16 @@ _FADING_C = 3.0
 _UNSEEN_SHARE = 0.5
 """Validation says nothing of sites outside the training set."""
 
-Share: TypeAlias = Annotated[float, Field(ge=0, le=_LARGEST_SHARE)]
+_Share: TypeAlias = Annotated[float, Field(ge=0, le=_LARGEST_SHARE)]
 
 
-class Trust(BaseModel):
+class Shrinkage(BaseModel):
     """Shares for the first day, the rest of the first week, and the second week."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    shift: tuple[Share, Share, Share]
-    stretch: tuple[Share, Share, Share]
+    shift: tuple[_Share, _Share, _Share]
+    stretch: tuple[_Share, _Share, _Share]
     familiar_c: tuple[FiniteFloat, FiniteFloat]
     """The temperatures that training met. The correction fades beyond them."""
 
@@ -45,12 +45,12 @@ class Trust(BaseModel):
         by_lead = (np.interp(lead_days, _BAND_MIDDLES_DAYS, s) for s in (self.shift, self.stretch))
         return correction.scaled(*(share * each for each in by_lead))
 
-    def within(self, limit: "Trust") -> "Trust":
+    def within(self, limit: "Shrinkage") -> "Shrinkage":
         shift, stretch = np.minimum([self.shift, self.stretch], [limit.shift, limit.stretch])
-        return Trust(shift=shift.tolist(), stretch=stretch.tolist(), familiar_c=self.familiar_c)
+        return Shrinkage(shift=shift.tolist(), stretch=stretch.tolist(), familiar_c=self.familiar_c)
 
 
-def earned_trust(correction: Correction, later: Examples, learned: Rows) -> Trust:
+def validated_shrinkage(correction: Correction, later: Examples, learned: Rows) -> Shrinkage:
     """The shares that did best on the later examples, which were kept out of training.
 
     A share must lower the score by more than `_CAUTION` standard errors. Errors persist for days
@@ -68,11 +68,11 @@ def earned_trust(correction: Correction, later: Examples, learned: Rows) -> Trus
 
     def best(trials: list[Floats]) -> Floats:
         change = (np.array(trials) - trials[0]).reshape(-1, bands, weeks)
-        doubt = change.std(axis=2) * np.sqrt(weeks)
-        return np.asarray(_SHARES[(change.sum(axis=2) + _CAUTION * doubt).argmin(axis=0)])
+        standard_error = change.std(axis=2) * np.sqrt(weeks)
+        return np.asarray(_SHARES[(change.sum(axis=2) + _CAUTION * standard_error).argmin(axis=0)])
 
     shift = best([totals(np.full(bands, share), np.zeros(bands)) for share in _SHARES])
     stretch = best([totals(shift, np.full(bands, share)) for share in _SHARES])
     shift, stretch = (np.array([shift, stretch]) * min(weeks / _ENOUGH_WEEKS, 1)).round(2)
     familiar_c = np.quantile(Air(*learned.air.T).temperature_c, _FAMILIAR_LEVELS).round(1)
-    return Trust(shift=shift.tolist(), stretch=stretch.tolist(), familiar_c=familiar_c.tolist())
+    return Shrinkage(shift=shift.tolist(), stretch=stretch.tolist(), familiar_c=familiar_c.tolist())

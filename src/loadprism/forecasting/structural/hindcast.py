@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from loadprism.forecasting.protocol import HORIZON_DAYS, Known
-from loadprism.forecasting.spans import padded
+from loadprism.forecasting.protocol import HORIZON_DAYS, AsOfView
 from loadprism.forecasting.structural.by_lead import regress_by_lead
 from loadprism.forecasting.structural.refits import BLOCK_DAYS, REACH_DAYS, PastFit
 from loadprism.network.arrays import Floats, Ints, Mask
+from loadprism.prepare.series import padded
 
 LONGEST_WAIT_DAYS = REACH_DAYS - BLOCK_DAYS - HORIZON_DAYS
 _DAYS_BETWEEN_CASES = 4
@@ -33,10 +33,10 @@ class Present:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Window:
     """Some days of every case, as (cases, days, periods of a day). The last case is the present."""
 
-    surprise_mw: Floats
+    residual_mw: Floats
     """Reading less model; NaN where there is none."""
     thermal_mw: Floats
     """The model's heating and cooling."""
@@ -45,7 +45,7 @@ class Stretch:
     """Holidays, and the quiet days around them."""
 
 
-class Clue(NamedTuple):
+class Regressor(NamedTuple):
     """A regressor, and the weight that it usually earns, which halves with the lead."""
 
     values: Floats
@@ -55,17 +55,17 @@ class Clue(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rehearsal:
-    recent: Stretch
+class Hindcast:
+    recent: Window
     """The `REACH_DAYS` up to the last reading."""
-    ahead: Stretch
+    ahead: Window
     wait: int
     """The periods from the last reading to the horizon."""
     days_ago: Floats
 
     @property
     def per_day(self) -> int:
-        return int(self.ahead.surprise_mw.shape[2])
+        return int(self.ahead.residual_mw.shape[2])
 
     @property
     def wait_days(self) -> float:
@@ -81,7 +81,7 @@ class Rehearsal:
     def weights(self) -> Floats:
         """Of each period ahead: less for older cases, and none where there is no reading."""
         fading = (0.5 ** (self.days_ago / _HALF_LIFE_DAYS)).astype(np.float32)
-        return np.asarray(fading[:, None, None] * ~np.isnan(self.ahead.surprise_mw))
+        return np.asarray(fading[:, None, None] * ~np.isnan(self.ahead.residual_mw))
 
     @cached_property
     def evidence_days(self) -> float:
@@ -93,29 +93,33 @@ class Rehearsal:
         return days if days.shape[1] == 1 else np.tile(days, (1, HORIZON_DAYS // 7, 1))
 
     def learned(
-        self, clues: Sequence[Clue], target: Floats, precision: Floats, prior_days: float
+        self, regressors: Sequence[Regressor], target: Floats, precision: Floats, prior_days: float
     ) -> Floats:
-        """For every case, the non-negative mix of clues that best gave the target at each lead."""
+        """For every case, the non-negative mix that best gave the target at each lead."""
         cases, days, per_day = target.shape
-        stacked = np.empty((days, len(clues), cases, per_day), np.float32)
-        for i, clue in enumerate(clues):
-            stacked[:, i] = np.broadcast_to(clue.values, target.shape).swapaxes(0, 1)
-        features = stacked.reshape(days, len(clues), -1)
+        stacked = np.empty((days, len(regressors), cases, per_day), np.float32)
+        for i, regressor in enumerate(regressors):
+            stacked[:, i] = np.broadcast_to(regressor.values, target.shape).swapaxes(0, 1)
+        features = stacked.reshape(days, len(regressors), -1)
         lead_days = self.lead_hours.mean(axis=1) / 24
-        prior = np.array([c.usual_weight * 0.5 ** (lead_days / c.half_life_days) for c in clues])
+        prior = np.array(
+            [c.usual_weight * 0.5 ** (lead_days / c.half_life_days) for c in regressors]
+        )
         y, weights = (
             values.swapaxes(0, 1).reshape(days, -1).astype(np.float32)
             for values in (np.where(self.weights > 0, target, 0), precision * self.weights)
         )
-        doubt = prior_days / max(self.evidence_days, 1e-3)
-        mix = regress_by_lead(features, y, weights, lead_days, prior.T, doubt, non_negative=True)
+        prior_weight = prior_days / max(self.evidence_days, 1e-3)
+        mix = regress_by_lead(
+            features, y, weights, lead_days, prior.T, prior_weight, non_negative=True
+        )
         fitted = mix[:, None].astype(np.float32) @ features
         return np.asarray(fitted.reshape(days, cases, per_day).swapaxes(0, 1))
 
 
-def rehearse(
-    known: Known, present: Present, past: Sequence[PastFit], fitted_mw: Floats
-) -> Rehearsal:
+def hindcast_of(
+    known: AsOfView, present: Present, past: Sequence[PastFit], fitted_mw: Floats
+) -> Hindcast:
     """Gather the cases. `fitted_mw` are the readings that have weather."""
     now, per_day = known.history.grid.size, known.horizon.per_day
     back, size, stride = REACH_DAYS * per_day, known.horizon.size, _DAYS_BETWEEN_CASES * per_day
@@ -134,26 +138,26 @@ def rehearse(
     recent.append(_series(present.recent_parts_mw, readings_mw, first, present.stop - back, back))
     ahead.append(_series(present.ahead_parts_mw, readings_mw, now, now, size))
     ends = np.array([*stops, present.stop])
-    before = _stretch(known, recent, ends - back)
-    after = _stretch(known, ahead, np.append(ends[:-1] + wait, now))
-    before.surprise_mw[:, np.isnan(before.surprise_mw[-1])] = np.nan
-    return Rehearsal(before, after, now - present.stop, (present.stop - ends) / per_day)
+    before = _window(known, recent, ends - back)
+    after = _window(known, ahead, np.append(ends[:-1] + wait, now))
+    before.residual_mw[:, np.isnan(before.residual_mw[-1])] = np.nan
+    return Hindcast(before, after, now - present.stop, (present.stop - ends) / per_day)
 
 
 def _series(parts_mw: Floats, power_mw: Floats, parts_start: int, start: int, size: int) -> Floats:
-    """Surprise, thermal load and generation, over `size` periods from `start`."""
+    """Residual, thermal load and generation, over `size` periods from `start`."""
     _, heating, cooling, pv, wind = parts_mw
     modelled, thermal, generation = (
         padded(values, size, start - parts_start)
         for values in (parts_mw.sum(axis=0), heating + cooling, -pv - wind)
     )
-    surprise = padded(power_mw, size, start) - modelled
-    return np.array([surprise, np.fmax(thermal, 0), np.fmax(generation, 0)], np.float32)
+    residual = padded(power_mw, size, start) - modelled
+    return np.array([residual, np.fmax(thermal, 0), np.fmax(generation, 0)], np.float32)
 
 
-def _stretch(known: Known, series: list[Floats], starts: Ints) -> Stretch:
+def _window(known: AsOfView, series: list[Floats], starts: Ints) -> Window:
     calendar, per_day = known.conditions.calendar, known.horizon.per_day
-    surprise, thermal, generation = np.stack(series, axis=1).reshape(3, len(series), -1, per_day)
+    residual, thermal, generation = np.stack(series, axis=1).reshape(3, len(series), -1, per_day)
     periods = starts[:, None] + np.arange(series[0].shape[1])
-    special = (calendar.special_day >= 0).take(periods, mode="clip").reshape(surprise.shape)
-    return Stretch(surprise, thermal, generation, special)
+    special = (calendar.special_day >= 0).take(periods, mode="clip").reshape(residual.shape)
+    return Window(residual, thermal, generation, special)
