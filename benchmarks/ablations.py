@@ -17,7 +17,7 @@ from forecast_scores import DATA
 from threadpoolctl import threadpool_limits
 
 import loadprism
-from loadprism.forecasting.protocol import PERCENTILES
+from loadprism.forecasting.protocol import MEDIAN, PERCENTILES
 from loadprism.forecasting.record import Record
 from loadprism.forecasting.structural.forecaster import Structural
 from loadprism.io.weather.variables import unit_of
@@ -26,7 +26,7 @@ from loadprism.neural.correction import relative_score
 from loadprism.neural.descent import corrections
 from loadprism.neural.examples import ExampleMaker, Examples, Targets, gathered
 from loadprism.neural.places import Places
-from loadprism.neural.rows import MEDIAN, import_positive, rows_of
+from loadprism.neural.rows import import_positive, rows_of
 from loadprism.neural.settings import Settings
 from loadprism.neural.training import Trainer
 from loadprism.pipeline.examples import training_set_of

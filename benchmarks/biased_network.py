@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from loadprism.pipeline.synthetic.network import SyntheticNetwork
-from loadprism.pipeline.synthetic.weather import red_noise
+from loadprism.prepare.series import red_noise
+from loadprism.simulate.network import SyntheticNetwork
 
 WARM_BIAS_C = 2.5
 """Too warm by this in a strong wind, and as much too cold in a calm."""
@@ -26,7 +26,7 @@ def biased_network(years=2.0, seed=0):
     network = synthetic.network()
     ((place, weather),) = network.weather.items()
     power = {
-        name: surging(table, synthetic.components(name).base_mw, years, rng)
+        name: surging(table, synthetic.components(name)["base"], years, rng)
         for name, table in network.power.items()
     }
     runs = pd.concat(

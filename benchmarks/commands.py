@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import loadprism
-from loadprism.pipeline.synthetic.network import SyntheticNetwork
+from loadprism.simulate.network import SyntheticNetwork
 
 SIZES = ((1, 1.5), (10, 4))
 """Sites and years."""

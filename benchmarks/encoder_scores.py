@@ -19,8 +19,8 @@ import loadprism
 from loadprism.forecasting.record import Record
 from loadprism.io.instants import read_origins
 from loadprism.network.grid import epoch_seconds
-from loadprism.pipeline.synthetic.network import SyntheticNetwork
 from loadprism.pipeline.train import load_method
+from loadprism.simulate.network import SyntheticNetwork
 
 
 def scores(name):

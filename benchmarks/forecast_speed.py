@@ -15,7 +15,7 @@ from loadprism.forecasting.record import Record
 from loadprism.forecasting.structural.forecaster import Structural
 from loadprism.io.instants import read_origins
 from loadprism.network.grid import epoch_seconds
-from loadprism.pipeline.synthetic.network import SyntheticNetwork
+from loadprism.simulate.network import SyntheticNetwork
 
 SITES = 15
 

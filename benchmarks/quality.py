@@ -14,13 +14,13 @@ from threadpoolctl import threadpool_limits
 
 import loadprism
 from loadprism.io.open import open_network
-from loadprism.pipeline.synthetic.network import SyntheticNetwork
 from loadprism.prepare.clock import check_clock, dusk_offset_min
 from loadprism.prepare.flags import flag_names
 from loadprism.prepare.history import history_of
 from loadprism.prepare.readings import readings_of
 from loadprism.prepare.sign import check_sign
 from loadprism.prepare.weather import weather_at
+from loadprism.simulate.network import SyntheticNetwork
 
 DATA = Path(os.environ.get("LOADPRISM_DATA", Path(__file__).parents[2] / "shared")) / "data"
 

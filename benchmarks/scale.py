@@ -18,7 +18,7 @@ from pathlib import Path
 
 import psutil
 
-from loadprism.pipeline.synthetic.network import SyntheticNetwork
+from loadprism.simulate.network import SyntheticNetwork
 
 YEARS = 5
 DISK_PER_SITE = 5e6  # bytes: readings, checkpoint, components and page

@@ -25,8 +25,8 @@ from loadprism.convex.options import ModelOptions
 from loadprism.convex.solver import Problem
 from loadprism.pipeline.first_pass import FirstPass
 from loadprism.pipeline.site_fit import fit_site
-from loadprism.pipeline.synthetic.network import SyntheticNetwork
 from loadprism.prepare.history import history_of
+from loadprism.simulate.network import SyntheticNetwork
 
 RESAMPLES = 100
 
@@ -50,7 +50,8 @@ def reference_fit(data):
 def tables_to_intervals(data):
     fit = reference_fit(data)
     counts = month_bootstrap(fit.design, np.random.default_rng(0), RESAMPLES)
-    return [percentile_interval(values) for values in fit.resampled(counts).values()]
+    select = np.array(list(fit.design.quantities.values()))
+    return percentile_interval(fit.problem.solve(fit.moments, counts, select))
 
 
 class Dense:

@@ -18,7 +18,7 @@ import loadprism
 from loadprism.calibration.findings import matching
 from loadprism.pipeline.executor import open_executor
 from loadprism.pipeline.first_pass import first_pass
-from loadprism.pipeline.synthetic.network import SyntheticNetwork
+from loadprism.simulate.network import SyntheticNetwork
 
 DATA = Path(os.environ.get("LOADPRISM_DATA", Path(__file__).parents[2] / "shared")) / "data"
 ONLY_DEFAULT = 'arms = ["G-full", "default"]\npost_hoc_arms = []\n'

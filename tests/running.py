@@ -5,7 +5,7 @@ from dataclasses import replace
 from typer.testing import CliRunner
 
 from loadprism.cli import app
-from loadprism.pipeline.synthetic.network import SyntheticNetwork
+from loadprism.simulate.network import SyntheticNetwork
 
 
 def run(*arguments):

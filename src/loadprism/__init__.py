@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from loadprism.convex.options import ModelOptions as ModelOptions
+    from loadprism.convex.site_model import SiteModel as SiteModel
     from loadprism.io.open import open_network as open_network
     from loadprism.network.errors import InputError as InputError
     from loadprism.network.network import Network as Network
@@ -26,6 +27,7 @@ _HOMES = {
     "ModelOptions": "convex.options",
     "Network": "network.network",
     "Site": "network.site",
+    "SiteModel": "convex.site_model",
     "backtest": "pipeline.backtest",
     "check": "pipeline.check",
     "demo": "pipeline.demo",

@@ -63,8 +63,11 @@ def test_an_arm_that_keeps_a_term_it_should_drop(failed, monkeypatch):
 
 
 def test_a_truth_whose_power_is_not_what_it_claims(failed, monkeypatch):
-    sound = truths._power_of
-    monkeypatch.setattr(truths, "_power_of", lambda *arguments: 1.001 * sound(*arguments))
+    def overstated(*arguments):
+        truth = truths.own_form(*arguments)
+        return replace(truth, power=1.001 * truth.power)
+
+    monkeypatch.setattr("loadprism.calibration.draws.own_form", overstated)
     assert failed() == ["Without noise, recovery is exact"]
 
 

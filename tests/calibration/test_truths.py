@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from known_site import SYDNEY, known_site
 
-from loadprism.calibration.fleets import FLEET_KINDS, fleets_of
-from loadprism.calibration.skies import Clouds, SkyDifference
+from loadprism.calibration.draws import Draws
 from loadprism.calibration.template import template_of
 from loadprism.convex.options import ModelOptions
+from loadprism.simulate.fleets import FLEET_KINDS
+from loadprism.simulate.skies import Clouds, SkyDifference
 
 
 @pytest.mark.parametrize("name", ["T-HD", "T-0"])
@@ -71,7 +72,7 @@ def test_a_metered_farm_is_hidden_where_it_overlaps(templates):
     site = known_site(days=600, minutes=60)
     output = site.table.pv**2
     farm = site.data(3 * output, site={"kind": "solar"})
-    fleets = fleets_of(replace(templates[0], farms=(farm,)), 30, np.random.default_rng(0))
+    fleets = Draws(replace(templates[0], farms=(farm,)), (), 30, seed=0).fleets
     metered = (fleets.kind == FLEET_KINDS.index("metered farm")) & (fleets.cloud_demand == 0)
     assert np.corrcoef(-fleets.net_power[:, metered][:, 0], output)[0, 1] > 0.99
     brief = replace(farm, power=farm.power[:5000])
@@ -80,6 +81,6 @@ def test_a_metered_farm_is_hidden_where_it_overlaps(templates):
 
 def test_southern_fleets_face_north():
     site = known_site(SYDNEY, days=200, minutes=60)
-    fleets = fleets_of(template_of(site.data(), None, ModelOptions()), 16, np.random.default_rng(0))
+    fleets = Draws(template_of(site.data(), None, ModelOptions()), (), 16, seed=0).fleets
     load_factor = np.median(fleets.energy / fleets.capacity)
     assert load_factor == pytest.approx(site.table.pv.mean() / site.table.pv.max(), rel=0.2)

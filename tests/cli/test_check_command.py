@@ -8,7 +8,7 @@ from running import run
 
 import loadprism
 from loadprism.io.open import open_network
-from loadprism.pipeline.synthetic.network import SyntheticNetwork
+from loadprism.simulate.network import SyntheticNetwork
 
 
 @pytest.fixture(scope="module")

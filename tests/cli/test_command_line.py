@@ -1,14 +1,12 @@
+import inspect
 import subprocess
 import sys
-from dataclasses import fields
 
 import pytest
 from running import run
 
 import loadprism
 from loadprism.cli.console import say, show_table
-from loadprism.cli.fit import Variant
-from loadprism.cli.options import Input
 from loadprism.io.options import ReadOptions
 
 COMMANDS = ["demo", "check", "fit", "study", "train", "forecast", "backtest", "weather"]
@@ -30,9 +28,19 @@ def test_each_command_has_a_python_function_of_its_name(name):
 
 
 def test_every_reading_and_model_option_is_on_the_command_line():
-    assert {field.name for field in fields(Input)} == {"source", *ReadOptions.__annotations__}
-    assert {field.name for field in fields(Variant)} == set(loadprism.ModelOptions.model_fields)
-    assert Variant().options() == loadprism.ModelOptions()
+    text = run("fit", "--help").output
+    names = [*ReadOptions.__annotations__, *vars(loadprism.ModelOptions())]
+    assert [name for name in names if f"--{name.replace('_', '-')} " not in text] == []
+
+
+@pytest.mark.parametrize("name", [*COMMANDS, "open_network"])
+def test_a_functions_docstring_lists_its_parameters(name):
+    function = getattr(loadprism, name)
+    names = set(inspect.signature(function).parameters) - {"read"}
+    if name == "open_network":
+        names.remove("options")
+    names |= set() if name == "demo" else set(ReadOptions.__annotations__)
+    assert [each for each in names if f"\n    {each}: " not in function.__doc__] == []
 
 
 def test_users_text_is_neither_markup_nor_a_terminal_code(capsys):

@@ -11,7 +11,7 @@ import pytest
 from running import run
 
 import loadprism
-from loadprism.pipeline.synthetic.network import SyntheticNetwork
+from loadprism.simulate.network import SyntheticNetwork
 
 OUTPUTS = {"cards.csv", "components.parquet", "report.html"}
 KILLED_AFTER_THREE_SITES = """

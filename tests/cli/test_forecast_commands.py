@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from deltalake import DeltaTable
-from invented_site import Invented, day, instant, network_of
 from running import run
+from simulated import SimulatedSite, day, network_of
 
 import loadprism
 from loadprism.forecasting.protocol import QUANTILES
+from loadprism.network.grid import instant_of
 
-SITE = Invented(days=120, step_s=1800)
-ORIGIN = instant(day(100))
+SITE = SimulatedSite(days=120, step_s=1800)
+ORIGIN = instant_of(day(100))
 NASTY = "=<script>alert(1)</script>"
 
 
@@ -61,7 +62,7 @@ def test_forecast_writes_the_apis_rows_a_page_and_a_delta_table(folder, tmp_path
 def test_the_default_origin_is_the_end_of_the_readings_and_the_warning_is_said(folder, tmp_path):
     done = run("forecast", folder, "--site", "a", "--out", tmp_path / "f.csv", "--components")
     rows = pd.read_csv(tmp_path / "f.csv", parse_dates=["origin"])
-    assert (rows["origin"] == instant(SITE.grid.end_s)).all()
+    assert (rows["origin"] == instant_of(SITE.grid.end_s)).all()
     assert set(rows["warning"]) == {"weather_absent"}
     assert "Weather is lacking" in done.output
     parts = rows.eval("base_mw + heating_mw + cooling_mw - pv_mw - wind_mw")
@@ -85,7 +86,7 @@ def test_a_bad_site_does_not_stop_the_rest():
 
 def test_backtest_forecasts_only_the_pairs_and_methods_asked_for(folder, tmp_path):
     pairs = pd.DataFrame({"site": ["a", "a", NASTY, "nowhere"]})
-    pairs["origin"] = [instant(day(n)) for n in (20, 95, 100, 100)]
+    pairs["origin"] = [instant_of(day(n)) for n in (20, 95, 100, 100)]
     pairs.to_csv(tmp_path / "origins.csv", index=False)
     asked = ["--method", "structural", "--scenario", "fresh", "--scenario", "power_absent"]
     done = run("backtest", folder, "--origins", tmp_path / "origins.csv", "--out", tmp_path, *asked)
@@ -111,8 +112,8 @@ def test_backtest_forecasts_only_the_pairs_and_methods_asked_for(folder, tmp_pat
 def test_backtest_picks_origins_and_owns_up_to_observed_weather():
     result = loadprism.backtest(network_of(SITE.data))
     origins = result.origins["origin"]
-    assert origins.min() >= instant(day(58))
-    assert origins.max() + pd.Timedelta(days=14) <= instant(SITE.grid.end_s)
+    assert origins.min() >= instant_of(day(58))
+    assert origins.max() + pd.Timedelta(days=14) <= instant_of(SITE.grid.end_s)
     assert set(origins.diff().dropna()) == {pd.Timedelta(days=8)}
     summary = result.summary.set_index("method")
     assert set(summary["weather"]) == {"observed"}

@@ -9,9 +9,9 @@ from running import network_named, run
 import loadprism
 from loadprism.calibration.arms import ARMS, INTERVALS, TRUTHS
 from loadprism.calibration.figures import FIGURES
-from loadprism.pipeline.synthetic.network import SyntheticNetwork
 from loadprism.report.study_charts import figures
 from loadprism.report.study_folder import write_study
+from loadprism.simulate.network import SyntheticNetwork
 
 AWKWARD = "</script><b>{{ 7*7 }}"
 CONTRACT = [

@@ -5,16 +5,17 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from invented_site import Invented, day, instant, network_of
 from running import run
+from simulated import SimulatedSite, day, network_of
 
 import loadprism
+from loadprism.network.grid import instant_of
 from loadprism.network.network import Cell
 from loadprism.neural.settings import Settings
 from loadprism.neural.trained import read_model
 
-SITE = Invented(days=150)
-FARM = Invented(days=150, kind="solar", name="farm")
+SITE = SimulatedSite(days=150)
+FARM = SimulatedSite(days=150, kind="solar", name="farm")
 
 
 @pytest.fixture(autouse=True)
@@ -73,14 +74,14 @@ def test_what_was_not_known_changes_no_encoder_forecast(monkeypatch):
         network = replace(
             network_of(data), weather_forecasts={None: data.weather_forecasts[0].table}
         )
-        origins = pd.DataFrame({"site": ["invented"], "origin": [instant(day(130))]})
+        origins = pd.DataFrame({"site": ["invented"], "origin": [instant_of(day(130))]})
         rows = loadprism.backtest(network, origins=origins, method=methods, workers=1).forecasts
         return [
             rows[rows["method"] == method].filter(regex=r"^p\d").to_numpy() for method in methods
         ]
 
     def doubled(table, stamps):
-        later = table[stamps] >= instant(day(130))
+        later = table[stamps] >= instant_of(day(130))
         numbers = table.select_dtypes("float")
         return table.assign(**numbers.mul(np.where(later, 2, 1), axis=0))
 

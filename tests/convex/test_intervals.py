@@ -37,7 +37,8 @@ def test_a_season_year_of_one_month_never_gives_a_wild_capacity(by_quarter):
     fit = reference_fit(known, known.power(pv=size))
     assert fit.layout.season_years == (2020, 2021, 2022)
     counts = month_bootstrap(fit.design, np.random.default_rng(0), by_quarter=by_quarter)
-    np.testing.assert_allclose(fit.resampled(counts)["pv_capacity"] * fit.point_mw, 2, rtol=0.05)
+    capacity = fit.problem.solve(fit.moments, counts, fit.design.quantities["pv_capacity"][None])
+    np.testing.assert_allclose(capacity * fit.point_mw, 2, rtol=0.05)
 
 
 def test_the_jackknife_of_a_mean_is_students_interval():

@@ -10,18 +10,12 @@ from hypothesis import strategies as st
 from known_site import OXFORD, SLOPES, SYDNEY, card_of, fitted, known_site, red
 
 from loadprism import open_network
-from loadprism.convex.fit import fit_terms
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.solver import Problem
 from loadprism.convex.split import split_history
-from loadprism.convex.terms.calendar import Profile
-from loadprism.convex.terms.solar import Solar
-from loadprism.convex.terms.temperature import Heating
 from loadprism.network.errors import InputError
 from loadprism.network.network import SiteData
 from loadprism.network.site import Site
-from loadprism.physics import pv
-from loadprism.physics.heating import heat_pump
 from loadprism.prepare.history import history_of
 
 BAND_SLOPES = [f"heating_slope_{band}" for band in SLOPES]
@@ -49,7 +43,8 @@ def test_a_noisy_truth_is_recovered_in_either_hemisphere(site, minutes, model):
     assert card.pv_energy == pytest.approx(2 * known.table.pv.mean() * 8766, rel=0.06)
     assert card.pv_capacity == pytest.approx(2 * known.table.pv.max(), rel=0.1)
     assert np.abs(parts.heating_mw - known.table.heating.to_numpy()).mean() < 0.05
-    net = parts.base_mw + parts.heating_mw + parts.cooling_mw - parts.pv_mw - parts.wind_mw
+    assert parts.wind_mw.isna().all()  # the weather has no wind speed
+    net = parts.base_mw + parts.heating_mw + parts.cooling_mw.fillna(0) - parts.pv_mw
     np.testing.assert_allclose(net + parts.residual_mw, parts.observed_mw, atol=1e-9)
     assert result.transfers.empty
 
@@ -205,16 +200,3 @@ def test_absent_weather_drops_rows_and_is_counted():
     assert result.components.heating_mw[gap].isna().all()
     slope = result.card.set_index("quantity").estimate.heating_slope_evening
     assert slope == pytest.approx(SLOPES["evening"], rel=0.1)
-
-
-def test_any_physics_node_can_be_a_fixed_shape():
-    conditions = history_of(known_site(days=300, minutes=60).data()).conditions
-    planes = (pv.Plane(20, -90, 1.3), pv.Plane(45, 40, 1.0))
-
-    def roofs(c):
-        return pv.fleet(c.light, c.sun, c.temperature_c, c.site.latitude, planes, (0.7, 0.3))
-
-    power = 3 + 1.5 * heat_pump(conditions.temperature_c) - 2 * roofs(conditions)
-    fit = fit_terms(conditions, power, [Profile(), Heating((1,), heat_pump), Solar(roofs)])
-    found = [fit.estimates[name] * fit.point_mw for name in (*BAND_SLOPES, "pv_capacity")]
-    np.testing.assert_allclose(found, [1.5, 1.5, 1.5, 1.5, 2], rtol=0.01)

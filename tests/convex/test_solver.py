@@ -15,6 +15,7 @@ from loadprism.convex.models import terms_for
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.posterior import posterior_of
 from loadprism.convex.solver import Problem
+from loadprism.devices.wind import Wind
 from loadprism.prepare.history import history_of
 
 
@@ -24,7 +25,7 @@ def fit(request):
     power = known.power(wind=0.5, noise=0.5)
     history = history_of(known.data(power.mask(power.index.day == 9), known.table.columns[:3]))
     options, windy = ModelOptions(model=request.param), request.param == "default"
-    terms = terms_for(history.conditions, history.usable, options, hidden_wind=windy)
+    terms = terms_for(history.conditions, history.usable, options, rare=[Wind()] * windy)
     return fit_terms(history.conditions, history.usable_mw, terms)
 
 
@@ -79,7 +80,9 @@ def test_a_resample_is_a_fit_with_repeated_rows(fit):
     resampled = fit.problem.solve(fit.moments, counts)[:, :, 0]
     assert_agree(resampled[1], bounded_least_squares(fit, counts[1][month]))
     weights = fit.design.quantities["pv_capacity"]
-    assert_agree(fit.resampled(counts)["pv_capacity"], resampled @ weights)
+    assert_agree(
+        fit.problem.solve(fit.moments, counts, weights[None])[:, 0, 0], resampled @ weights
+    )
 
 
 def test_targets_solved_together_match_targets_solved_alone(fit):

@@ -1,13 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from invented_site import Invented, day, view
+from simulated import SimulatedSite, day, view
 
 import loadprism
 from loadprism.forecasting.baselines import analogue, climatology
 from loadprism.forecasting.protocol import LEVELS
 
-SITE = Invented(days=420)
+SITE = SimulatedSite(days=420)
 
 
 def test_analogue_is_the_quantiles_of_the_known_readings_in_13_weeks():

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from invented_site import Invented, day
 from scipy import stats
+from simulated import SimulatedSite, day
 
 from loadprism.forecasting.limits import chance_of_passing
 from loadprism.forecasting.protocol import LEVELS
@@ -52,7 +52,7 @@ def test_sites_count_equally_however_many_origins_they_have():
 
 @pytest.mark.parametrize(("kind", "periods"), [("substation", 335), ("wind", 336)])
 def test_only_a_substations_exact_zeros_are_left_out(kind, periods):
-    data = Invented(days=20, kind=kind).data
+    data = SimulatedSite(days=20, kind=kind).data
     data.power.loc[[30, 31], "power_mw"] = [0.0, 99.0]
     tally = outcomes_of(data).tally(Grid(day(0), 3600, 336), np.zeros((336, 13)))
     assert tally[:, 0].sum() == periods

@@ -4,15 +4,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from invented_site import Invented, day, instant, view
+from simulated import SimulatedSite, day, view
 
 from loadprism.forecasting.outages import SCENARIOS, state_of
 from loadprism.forecasting.record import Record
+from loadprism.network.grid import instant_of
 from loadprism.network.network import Cell
 from loadprism.pipeline.methods import UNTRAINED
 from loadprism.prepare.readings import NoReadingsError
 
-SITE = Invented(days=130, step_s=1800)
+SITE = SimulatedSite(days=130, step_s=1800)
 ORIGIN = day(100)
 HOUR = pd.Timedelta(hours=1)
 
@@ -22,9 +23,9 @@ def data():
     """Hourly weather with a gap across the origin, and a meter that sticks just before it."""
     with_runs = SITE.with_runs(range(90, 110))
     weather = SITE.weather.iloc[::2]
-    gap = weather["period_start"].between(instant(ORIGIN) - 2 * HOUR, instant(ORIGIN) + HOUR)
+    gap = weather["period_start"].between(instant_of(ORIGIN) - 2 * HOUR, instant_of(ORIGIN) + HOUR)
     power = with_runs.power.copy()
-    stuck = power["period_start"].between(instant(ORIGIN) - HOUR, instant(ORIGIN) + 48 * HOUR)
+    stuck = power["period_start"].between(instant_of(ORIGIN) - HOUR, instant_of(ORIGIN) + 48 * HOUR)
     power.loc[stuck, "power_mw"] = 2.5
     return replace(with_runs, power=power, weather=(Cell(0.0, weather[~gap]),))
 
@@ -34,12 +35,14 @@ def changed(data, change, power_s, weather_s, runs_s):
     (observed,), (runs,) = data.weather, data.weather_forecasts
     return replace(
         data,
-        power=change(data.power, data.power["period_start"] >= instant(power_s)),
+        power=change(data.power, data.power["period_start"] >= instant_of(power_s)),
         weather=(
-            Cell(0.0, change(observed.table, observed.table["period_start"] >= instant(weather_s))),
+            Cell(
+                0.0, change(observed.table, observed.table["period_start"] >= instant_of(weather_s))
+            ),
         ),
         weather_forecasts=(
-            Cell(0.0, change(runs.table, runs.table["issue_time"] > instant(runs_s))),
+            Cell(0.0, change(runs.table, runs.table["issue_time"] > instant_of(runs_s))),
         ),
     )
 

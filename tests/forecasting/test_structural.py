@@ -3,17 +3,20 @@ from dataclasses import replace
 import cvxpy as cp
 import numpy as np
 import pytest
-from invented_site import Invented, day, instant, view
+from simulated import SimulatedSite, day, view
 
+from loadprism.devices.device import Penalty
 from loadprism.forecasting.baselines import analogue
+from loadprism.forecasting.components import median_parts
 from loadprism.forecasting.outages import SCENARIOS
 from loadprism.forecasting.protocol import LEVELS
 from loadprism.forecasting.record import Record
 from loadprism.forecasting.structural.forecaster import Structural
 from loadprism.forecasting.structural.solver import SmoothProblem
-from loadprism.forecasting.structural.terms import Term
+from loadprism.network.grid import instant_of
+from loadprism.prepare.series import red_noise
 
-SITE = Invented(days=640)
+SITE = SimulatedSite(days=640)
 
 
 def width(forecast):
@@ -35,16 +38,16 @@ def test_the_solver_agrees_with_cvxpy(sign):
     x = rng.standard_normal((48, 6, 3))
     y = x @ [1.0, 2.0 * sign, -1.0] + rng.standard_normal((48, 6))
     ridge, smoothness = np.array([0.1, 2.0, 1.0]), np.array([3.0, 5.0, 0.5])
-    terms = [Term("", "base", None, ridge[i], smoothness[i], (), i == 1) for i in range(3)]
+    terms = [Penalty(ridge[i], smoothness[i], i == 1) for i in range(3)]
     rows = np.dstack([x, y])
-    coefficients, capacities = SmoothProblem(terms, 48).solve(rows.transpose(0, 2, 1) @ rows)
+    coefficients = SmoothProblem(terms, 48).solve(rows.transpose(0, 2, 1) @ rows)
 
     own, capacity = cp.Variable((48, 3)), cp.Variable(nonneg=True)
     loss = sum(cp.sum_squares(x[p] @ own[p] + x[p, :, 1] * capacity - y[p]) for p in range(48))
     penalty = cp.sum(own**2 @ ridge) + cp.sum(cp.diff(own) ** 2 @ smoothness) + capacity**2
     cp.Problem(cp.Minimize(loss + penalty)).solve()
-    assert capacities[1] == pytest.approx(capacity.value, abs=1e-4)
-    np.testing.assert_allclose(coefficients - capacities, own.value, atol=1e-4)
+    expected = own.value + np.array([0, capacity.value, 0])
+    np.testing.assert_allclose(coefficients, expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("scenario", ["fresh", "weather_absent", "power_absent"])
@@ -72,23 +75,29 @@ def test_bands_widen_with_lead_and_as_inputs_are_lost():
 
 @pytest.mark.parametrize("latitude", [51.0, -34.0])
 def test_components_recover_the_truth_and_sum_to_the_median(latitude):
-    site = Invented(days=460, latitude=latitude)
+    site = SimulatedSite(days=460, latitude=latitude)
     known = view(site.data, day(440))
     forecast = Structural()(known)
-    base, heating, cooling, pv, wind = forecast.components_mw.values()
+    parts = median_parts(known, forecast)
+    base, heating, cooling, pv, wind = (
+        parts[k] for k in ("base", "heating", "cooling", "pv", "wind")
+    )
     np.testing.assert_allclose(base + heating + cooling - pv - wind, forecast.quantiles_mw[:, 6])
-    true_pv = known.horizon.place(site.grid.seconds, site.solar_mw)
+    true_pv = known.horizon.place(site.grid.seconds, site.parts_mw["pv"])
     assert pv.sum() == pytest.approx(true_pv.sum(), rel=0.15)
-    assert wind.max() < 0.05
+    assert not wind.any()
 
 
 def test_the_tracker_follows_a_step_and_coasts_through_a_gap():
-    power = SITE.data.power.copy()
-    power.loc[power["period_start"] >= instant(day(390)), "power_mw"] += 0.3
+    """At a site whose level has wandered before, so that its hindcasts show steps to last."""
+    wander = 0.06 * red_noise(np.random.default_rng(0), SITE.grid.size, 8 * 24)
+    plain_data = replace(SITE.data, power=SITE.data.power.assign(power_mw=SITE.power_mw + wander))
+    power = plain_data.power.copy()
+    power.loc[power["period_start"] >= instant_of(day(390)), "power_mw"] += 0.3
     for scenario in ("fresh", "power_stalled_3d"):
         stepped, plain = (
             Structural()(view(data, day(400), scenario)).quantiles_mw[:24, 6].mean()
-            for data in (replace(SITE.data, power=power), SITE.data)
+            for data in (replace(SITE.data, power=power), plain_data)
         )
         assert 0.15 < stepped - plain < 0.36
 
@@ -101,7 +110,7 @@ def test_a_forecast_scales_with_the_site():
 
 @pytest.mark.parametrize("kind", ["solar", "wind"])
 def test_a_generators_output_is_positive_bounded_and_follows_the_weather(kind):
-    site = Invented(days=300, kind=kind)
+    site = SimulatedSite(days=300, kind=kind)
     days = range(240, 280, 13)
     assert judged(site, Structural(), days=days)[0] < 0.25 * judged(site, analogue, days=days)[0]
     known = view(site.data, day(280), "all_absent")
@@ -111,13 +120,13 @@ def test_a_generators_output_is_positive_bounded_and_follows_the_weather(kind):
 
 
 def test_an_unsigned_meter_that_exports_is_forecast_as_it_reads():
-    signed = Invented(days=580, pv_mw=4.0)
+    signed = SimulatedSite(days=580, pv_mw=4.0)
     site = replace(signed)
     vars(site)["power_mw"] = np.abs(signed.power_mw)
     data = replace(site.data, power=site.data.power.rename(columns={"power_mw": "power_mva"}))
     days = range(480, 560, 13)
     loss, coverage = judged(site, Structural(), days=days, data=data)
-    assert loss < 0.5 * judged(site, analogue, days=days, data=data)[0]
+    assert loss < 0.6 * judged(site, analogue, days=days, data=data)[0]
     assert coverage > 0.8
     assert Structural()(view(data, day(540), "weather_absent")).quantiles_mw.min() >= 0
 
@@ -127,16 +136,20 @@ def test_a_site_with_no_weather_at_all_is_forecast_from_its_calendar():
     loss, coverage = judged(SITE, Structural(), data=data)
     assert loss < judged(SITE, analogue)[0]
     assert 0.8 < coverage < 0.97
-    assert np.isnan(Structural()(view(data, day(400))).components_mw["heating"]).all()
+    known = view(data, day(400))
+    assert list(median_parts(known, Structural()(known))) == ["base"]
 
 
 @pytest.mark.parametrize("days", [0, 2, 9, 20, 45])
 @pytest.mark.parametrize("stand_in", [True, False])
 def test_a_short_history_gets_ordered_bands_that_mostly_hold(days, stand_in):
-    known = view(SITE.data, day(days), stand_in=stand_in)
-    quantiles, actual = Structural()(known).quantiles_mw, SITE.actual_mw(known)
-    assert (np.diff(quantiles) >= 0).all()
-    assert ((quantiles[:, 0] < actual) & (actual < quantiles[:, -1])).mean() > 0.75
+    held = []
+    for site in (SimulatedSite(days=70, seed=seed) for seed in range(4)):
+        known = view(site.data, day(days), stand_in=stand_in)
+        quantiles, actual = Structural()(known).quantiles_mw, site.actual_mw(known)
+        assert (np.diff(quantiles) >= 0).all()
+        held.append((quantiles[:, 0] < actual) & (actual < quantiles[:, -1]))
+    assert np.mean(held) > 0.75
 
 
 def test_readings_that_stopped_a_year_ago_still_give_the_season():

@@ -1,12 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from invented_site import Invented, day, view
+from simulated import SimulatedSite, day, view
 
 from loadprism.forecasting.structural.drivers import drivers_of
 from loadprism.forecasting.structural.outlook import weather_outlook
 
-SITE = Invented(days=420)
+SITE = SimulatedSite(days=420)
 ARCHIVE, LATEST = range(100, 401), [400]
 
 

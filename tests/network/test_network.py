@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from meters import GRID, SITE, demand_mw, site_data, weather_table
+from simulated import GRID, SITE, demand_mw, site_data, weather_table
 
 from loadprism.network.errors import InputError
 from loadprism.network.network import Network
@@ -18,19 +18,19 @@ def network(weather, **fields):
 
 
 def northwards(count):
-    return {(51.0 + k / 10, -1.0): TABLE for k in range(1, count + 1)}
+    return {(51.0 + k / 10, 0.0): TABLE for k in range(1, count + 1)}
 
 
 def test_a_site_carries_only_the_cells_and_columns_that_it_can_use():
     cells = northwards(10)
-    cells[51.7, -1.0] = TABLE.assign(dew_point_c=1.0)
+    cells[51.7, 0.0] = TABLE.assign(dew_point_c=1.0)
     carried = network(cells).site_data("here").weather
     assert [round(cell.distance_km) for cell in carried] == [11, 22, 33, 44, 78]
     assert list(carried[-1].table) == ["period_start", "dew_point_c"]
 
 
 def test_a_further_cell_is_carried_for_the_time_that_a_nearer_one_lacks():
-    cells = northwards(10) | {(51.1, -1.0): TABLE[:200]}
+    cells = northwards(10) | {(51.1, 0.0): TABLE[:200]}
     assert len(network(cells).site_data("here").weather) == 5
 
 
@@ -42,7 +42,7 @@ def test_distance_is_measured_across_the_date_line():
 
 def test_weather_far_away_is_refused_with_its_distance():
     with pytest.raises(InputError, match="1,112 km away"):
-        history_of(network({(41.0, -1.0): TABLE}).site_data("here"))
+        history_of(network({(41.0, 0.0): TABLE}).site_data("here"))
 
 
 def test_exclusions_apply_to_the_site_that_they_name_or_to_all():

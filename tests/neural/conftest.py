@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
-from invented_site import Invented, day
+from simulated import SimulatedSite, day
 
 from loadprism.neural.examples import ExampleMaker
 
 
 @pytest.fixture(scope="session")
 def site():
-    return Invented(days=170)
+    return SimulatedSite(days=170)
 
 
 @pytest.fixture(scope="session")

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from loadprism.neural.attention import TokenEncoder
 from loadprism.neural.dense import DenseEncoder
+from loadprism.neural.nodes import LocalTime
 from loadprism.neural.places import MOST_FACTS
-from loadprism.neural.rows import LocalTime
 from loadprism.neural.time_and_space import SpaceEncoder, TimeEncoder
 from loadprism.neural.tokens import PADDING, padded_to, tokens_of
 from loadprism.neural.weather_tokens import WEATHER_SLOTS

@@ -2,22 +2,23 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from invented_site import day, instant, view
+from simulated import day, view
 
 from loadprism.forecasting.outages import SCENARIOS, Outage
 from loadprism.forecasting.structural.forecaster import Structural
+from loadprism.network.grid import instant_of
 from loadprism.network.network import Cell
 from loadprism.neural.dropout import draw_gaps, draw_outage, with_hindsight
 from loadprism.neural.examples import SETTLED_S, ExampleMaker, candidates_of, chosen_origins
 from loadprism.neural.rows import Situation, rows_of, unit_mw_of
 from loadprism.neural.tokens import PADDING
 from loadprism.pipeline.examples import MOST_SITES, training_set_of
-from loadprism.pipeline.synthetic.network import SyntheticNetwork
+from loadprism.simulate.network import SyntheticNetwork
 
 
 def cut(data, until_s):
     def before(table):
-        return table[table["period_start"] < instant(until_s)]
+        return table[table["period_start"] < instant_of(until_s)]
 
     return replace(
         data, power=before(data.power), weather=(Cell(0, before(data.weather[0].table)),)

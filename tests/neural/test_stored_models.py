@@ -28,6 +28,7 @@ def rewrite(folder, change):
 
 
 def test_a_format_1_model_opens_and_corrects_as_it_did():
+    """The probe's devices have no size, as their shapes are not part of the format."""
     probe = safetensors.numpy.load_file(STORED / "probe.safetensors")
     correction = corrections(read_model(STORED).model(), Rows(*(probe[f] for f in Rows._fields)))
     assert np.abs(probe["shift"]).max() > 0.05

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from invented_site import day, view
+from simulated import day, view
 
 from loadprism.forecasting.structural.forecaster import Structural
 from loadprism.network.network import Cell

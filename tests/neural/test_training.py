@@ -5,14 +5,14 @@ import equinox as eqx
 import jax
 import numpy as np
 import pytest
-from invented_site import Invented, day, view
+from simulated import SimulatedSite, day, view
 
 from loadprism.forecasting.outages import SCENARIOS
 from loadprism.forecasting.structural.forecaster import Structural
 from loadprism.neural.correction import Correction
 from loadprism.neural.descent import corrections, untrained
 from loadprism.neural.forecaster import Encoder
-from loadprism.neural.nodes import Air, unit_power
+from loadprism.neural.nodes import Air, LocalTime, unit_power
 from loadprism.neural.places import UNSEEN, Places
 from loadprism.neural.settings import Settings
 from loadprism.neural.shrinkage import Shrinkage, validated_shrinkage
@@ -54,7 +54,8 @@ def hidden_heating(examples):
     felt = air._replace(
         temperature_c=air.temperature_c - (token.value * (token.slot == now)).sum(1)
     )
-    given, true = (unit_power(a, Sun(*rows.sun.T), 51.0, False).heating for a in (air, felt))
+    sun, time = Sun(*rows.sun.T), LocalTime(*rows.clock.T)
+    given, true = (unit_power(a, sun, 51.0, time)[:, 0] for a in (air, felt))
     return rows.sizes[:, 0] * (true - given)
 
 
@@ -71,15 +72,14 @@ def fitted(site, biased):
 
 def test_the_untrained_model_is_the_structural_forecast(site, fitted):
     model = replace(with_trust(fitted.model, WHOLE), weights=arrays_of(untrained(Settings(), 3)))
-    for data in (site.data, Invented(days=120, kind="solar").data):
+    for data in (site.data, SimulatedSite(days=120, kind="solar").data):
         known = view(data, day(100))
         ours, structural = Encoder(data, [(0, model)])(known), Structural()(known)
         np.testing.assert_allclose(ours.quantiles_mw, structural.quantiles_mw, atol=1e-5)
-        for name, part_mw in structural.components_mw.items():
-            np.testing.assert_allclose(ours.components_mw[name], part_mw, atol=1e-5)
+        assert not np.any(list(ours.corrections_mw.values()))
 
 
-def test_a_weather_bias_is_learned_through_the_heat_pump_node(biased, hidden_heating, fitted):
+def test_a_weather_bias_is_learned_through_the_heating_node(biased, hidden_heating, fitted):
     correction = corrections(fitted.model.model(), biased.rows)
     assert np.corrcoef(correction.devices[:, 0], hidden_heating)[0, 1] > 0.8
     assert min(fitted.scores) < 0.9
@@ -137,7 +137,7 @@ def test_examples_from_a_few_days_train_nothing(site, examples):
 
 
 def test_any_outage_at_an_unseen_site_gets_an_ordered_forecast(fitted):
-    unseen = Invented(days=130, name="elsewhere", latitude=-34.0, step_s=1800).data
+    unseen = SimulatedSite(days=130, name="elsewhere", latitude=-34.0, step_s=1800).data
     encoder, moved = Encoder(unseen, [(-math.inf, with_trust(fitted.model, WHOLE))]), 0
     for scenario in SCENARIOS:
         known = view(unseen, day(110), scenario)

@@ -5,7 +5,7 @@ import pytest
 from running import shorten_gate
 
 from loadprism.io.open import open_network
-from loadprism.pipeline.synthetic.network import SyntheticNetwork
+from loadprism.simulate.network import SyntheticNetwork
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from meters import GRID, SITE, SUN, demand_mw, site_data, solar_mw, weather_table, wind_mw
+from simulated import GRID, SITE, SUN, demand_mw, site_data, solar_mw, weather_table, wind_mw
 
 from loadprism.io.open import open_network
 from loadprism.network.errors import InputError
@@ -41,7 +41,7 @@ def test_the_step_comes_from_the_readings_known_so_far():
     [
         (site_data(np.full(9, np.nan)), None, "has no readings"),
         (site_data(np.empty(0)), None, "has no readings"),
-        (MONTH, GRID.times[0], "its first is at 2023-01-01"),
+        (MONTH, GRID.times[0], "its first is at 2022-01-01"),
         (replace(MONTH, site=replace(SITE, latitude=np.nan)), None, "--lat"),
     ],
 )

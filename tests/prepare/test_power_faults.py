@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from meters import GRID, demand_mw, solar_mw, wind_mw
+from simulated import GRID, demand_mw, solar_mw, wind_mw
 
 from loadprism.io.open import open_network
 from loadprism.prepare.flags import Flag

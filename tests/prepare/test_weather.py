@@ -3,18 +3,19 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from meters import GRID, SITE, START_S, SUN, demand_mw, site_data, wander, weather_table
+from simulated import GRID, SITE, START_S, SUN, demand_mw, site_data, weather_table
 
 from loadprism.network.grid import Grid
 from loadprism.network.network import Cell
 from loadprism.network.site import Site
 from loadprism.prepare.history import history_of
+from loadprism.prepare.series import red_noise
 from loadprism.prepare.sun import sun_over
 from loadprism.prepare.weather import weather_at
 
 HOURS = START_S + 3600 * np.arange(24 * 100)
 SHORT = Grid(START_S, 1800, 2 * len(HOURS))
-MILD_C = 8 + 3 * wander(len(HOURS), 0.98, 0)
+MILD_C = 8 + 3 * red_noise(np.random.default_rng(0), len(HOURS), 50)
 LIGHT = 700 * SUN.up[: SHORT.size].clip(0)
 
 

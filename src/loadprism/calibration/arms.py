@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from loadprism.calibration.truths import Truth
 from loadprism.convex.models import terms_for
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.solver import Problem
+from loadprism.devices.solar import Solar
 from loadprism.network.grid import YEAR_DAYS
 
 TRUTHS = {
@@ -63,13 +65,13 @@ class Arm:
         """The problem with any pins set, for targets that run through the draws several times."""
         if self.pinned_share is None:
             return problem
-        capacity = self.pinned_share * truth.coefficients[problem.design.slices["pv"]]
-        solar = replace(problem.columns["pv"], pinned=np.tile(capacity, repeats))
-        return Problem(problem.design, {**problem.columns, "pv": solar}.values())
+        capacity = self.pinned_share * truth.coefficients[problem.design.slices[Solar.name]]
+        solar = replace(problem.columns[Solar.name], pinned=np.tile(capacity, repeats))
+        return Problem(problem.design, {**problem.columns, Solar.name: solar}.values())
 
 
-def reference_with(**changes: object) -> ModelOptions:
-    return REFERENCE_MODEL.model_copy(update=changes)
+def reference_with(**changes: Any) -> ModelOptions:
+    return replace(REFERENCE_MODEL, **changes)
 
 
 def _short(description: str, days: int, pooled: bool) -> Arm:

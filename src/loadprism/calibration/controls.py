@@ -18,6 +18,7 @@ from loadprism.convex.design import Design
 from loadprism.convex.fit import Fit
 from loadprism.convex.intervals import Z_80
 from loadprism.convex.posterior import posterior_of
+from loadprism.devices import deciding_families
 from loadprism.network.arrays import Floats
 
 _EXACT = 1e-6
@@ -59,7 +60,7 @@ def controls_of(measures: pd.DataFrame, coverage: pd.DataFrame) -> list[Control]
     worst, posterior = values.max(skipna=False), values.mean(skipna=False)["control_posterior"]
     bootstrap = coverage.query(
         "arm == 'G-full' and truth == 'T-HD' and noise == 'independent' and interval == 'I1' "
-        "and target == 'noise_free' and family != 'energy'"
+        f"and target == 'noise_free' and family in {deciding_families()}"
     )
     # Few draws leave a coverage loose, so the bootstrap fails only if it is clearly out of range.
     slack = 3 * 0.4 / np.sqrt(bootstrap["draws"])

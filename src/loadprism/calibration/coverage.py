@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from loadprism.calibration.scores import CELL
+from loadprism.convex.card_interval import Interval
 from loadprism.network.arrays import Floats, Ints
 
 _RESAMPLES = 2000
@@ -25,7 +26,7 @@ def _against(
 ) -> pd.DataFrame:
     width, error = scores["high"] - scores["low"], scores["estimate"] - target
     each = scores[[*by, "site", "batch", "draw"]].assign(
-        held=(scores["low"] <= target) & (target <= scores["high"]),
+        held=Interval(*scores[list(Interval._fields)].to_numpy().T).holds(np.array(target)),
         relative_width=width / scores["value"],
         bias_points=error,
         width_points=width,

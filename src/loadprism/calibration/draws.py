@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from loadprism.calibration.fleets import Fleets, fleets_of
 from loadprism.calibration.noise import Donor, independent_noise, real_noise
 from loadprism.calibration.template import TemplateSite
 from loadprism.calibration.truths import Truth, own_form, with_fleets, without_seasons
 from loadprism.convex.design import Design
 from loadprism.network.arrays import Floats
+from loadprism.simulate.fleets import Fleets, fleets_of
 
 NOISES = ("real", "independent")
 
@@ -40,7 +40,8 @@ class Draws:
 
     @cached_property
     def fleets(self) -> Fleets:
-        return fleets_of(self.template, self.count, self.rng("fleets"))
+        site, rng = self.template, self.rng("fleets")
+        return fleets_of(site.reference, site.neighbouring_ghi(), site.farms_mw(), self.count, rng)
 
     @cached_property
     def _own_form(self) -> Truth:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from loadprism.calibration.coverage import coverage_of
-from loadprism.calibration.gate import family_of
 from loadprism.calibration.scores import CELL
+from loadprism.devices import deciding_families, families, family_of
 
 LABELS = [*CELL, "quantity", "fleet", "site", "cut"]
 COVERAGE_FIGURES = {
@@ -81,8 +81,9 @@ def figures_of(
 
 def across_sites(measures: pd.DataFrame) -> pd.DataFrame:
     """The sites' median of each measure; for shares of draws and mean errors, their mean."""
-    table = measures.assign(family=measures["quantity"].map(family_of).fillna(""))
-    table = table[(table["quantity"] == "") | table["family"].isin(["heating", "capacity"])]
+    names = {q: family.name for q in measures["quantity"].unique() if (family := family_of(q))}
+    table = measures.assign(family=measures["quantity"].map(names).fillna(""))
+    table = table[(table["quantity"] == "") | table["family"].isin(deciding_families())]
     values = table.groupby(["figure", "arm", "noise", "family", "quantity"], sort=False)["value"]
     median = values.median()
     is_mean = median.index.get_level_values("figure").isin(_MEANS)
@@ -141,9 +142,9 @@ def _with_design(bootstrap: pd.DataFrame, cells: pd.DataFrame, sites: pd.DataFra
 
 
 def _by_fleet(scores: pd.DataFrame) -> _Named:
-    solar = scores.query(
-        "truth == 'T-fleet' and noise == 'real' and interval == 'card' and family != 'heating'"
-    )
+    of_fleets = [name for name, family in families().items() if family.truth == "T-fleet"]
+    solar = scores.query("truth == 'T-fleet' and noise == 'real' and interval == 'card'")
+    solar = solar[solar["family"].isin(of_fleets)]
     if len(solar):
         by = [*CELL, "fleet"]
         table = coverage_of(solar, 0, by).query("target == 'truth'").set_index(by)

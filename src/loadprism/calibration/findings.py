@@ -12,7 +12,7 @@ from loadprism.calibration.coverage import coverage_of
 from loadprism.calibration.figures import across_sites
 from loadprism.calibration.gate import label_of
 from loadprism.calibration.plan import Plan, Prediction, Thresholds
-from loadprism.calibration.trial import GATE_TRUTHS
+from loadprism.devices import deciding_families, families
 
 
 @dataclass(frozen=True)
@@ -35,23 +35,21 @@ def labels_of(cells: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
     )
     limits = (thresholds.lowest_coverage, thresholds.highest_coverage)
     both = table[["coverage", "independent_coverage"]].to_numpy()
-    precise = np.where(
-        table.index == "heating", thresholds.precise_heating, thresholds.precise_capacity
-    )
+    precise = [thresholds.precise(family) for family in table.index]
     table["label"] = [label_of(pair.tolist(), *limits) for pair in both]
-    table["precision"] = np.where(table["relative_width"] <= precise, "precise", "weak")
-    return table.loc[[family for family in GATE_TRUTHS if family in table.index]].reset_index()
+    table["precision"] = np.where(table["relative_width"] <= np.array(precise), "precise", "weak")
+    return table.loc[[family for family in families() if family in table.index]].reset_index()
 
 
 def decision_rows(table: pd.DataFrame, plan: Plan) -> pd.DataFrame:
     """The rows of scores or coverage that decide the verdict."""
-    return matching(table, {**plan.decision.model_dump(), "family": ["heating", "capacity"]})
+    return matching(table, {**plan.decision.model_dump(), "family": deciding_families()})
 
 
 def card_rows(coverage: pd.DataFrame) -> pd.DataFrame:
     """The rows that `fit`'s gate judges."""
     rows = matching(coverage, {"arm": "default", "interval": "card"})
-    return rows[rows["truth"] == rows["family"].map(GATE_TRUTHS)]
+    return rows[rows["truth"] == rows["family"].map({k: f.truth for k, f in families().items()})]
 
 
 def verdict_of(labels: pd.DataFrame, controls: list[Control]) -> str:
@@ -66,9 +64,7 @@ def verdict_of(labels: pd.DataFrame, controls: list[Control]) -> str:
 def absorption_of(measures: pd.DataFrame, thresholds: Thresholds, arm: str = "G-0") -> str:
     """Whether the seasonal terms absorb much of every family's information, some's or none's."""
     r = matching(across_sites(measures), {"figure": "r", "arm": arm})
-    is_heating = r["family"] == "heating"
-    limit = np.where(is_heating, thresholds.absorption_heating, thresholds.absorption_capacity)
-    large = r["value"] <= limit
+    large = r["value"] <= r["family"].map(thresholds.absorption)
     return "large" if large.all() else "partial" if large.any() else "small"
 
 

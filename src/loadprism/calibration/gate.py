@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
+from loadprism.devices import family_of
 from loadprism.network.grid import YEAR_DAYS
 from loadprism.prepare.readings import LEAST_DAYS
 
@@ -30,13 +31,6 @@ LENGTHS = (
 def length_of(years: float) -> Length | None:
     """None for a history that is too short to test."""
     return next((length for length in reversed(LENGTHS) if years >= length.least_years), None)
-
-
-def family_of(quantity: str) -> str | None:
-    """The family that a card quantity is tested in, if any."""
-    if quantity.startswith("heating_slope_") and quantity != "heating_slope_seasonal":
-        return "heating"
-    return {"pv_capacity": "capacity", "pv_energy": "energy"}.get(quantity)
 
 
 def label_of(
@@ -87,4 +81,4 @@ class Gate:
         if length is None:
             return Verdict("untested", f"Under {LEAST_DAYS} days are too few to test an interval.")
         reason = f"Not tested: no sampled site with {length.words} of readings has this quantity."
-        return self.verdicts.get((family, length), Verdict("untested", reason))
+        return self.verdicts.get((family.name, length), Verdict("untested", reason))

@@ -2,6 +2,7 @@
 
 import hashlib
 import tomllib
+from collections.abc import Callable, Iterable
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Self
@@ -12,28 +13,29 @@ from loadprism.calibration.arms import ARMS, INTERVALS, TRUTHS
 from loadprism.calibration.draws import NOISES
 from loadprism.calibration.figures import FIGURES
 from loadprism.calibration.gate import HIGHEST_COVERAGE, LOWEST_COVERAGE
-from loadprism.calibration.trial import GATE_TRUTHS
-from loadprism.convex.layout import Bands
+from loadprism.devices import DEVICES, families
 from loadprism.network.errors import InputError
 
 
-def _among(*names: str) -> AfterValidator:
+def _among(choices: Callable[[], Iterable[str]]) -> AfterValidator:
     """A misspelt label would match nothing, and so excuse a prediction from its test."""
 
     def check(name: str) -> str:
-        if name not in names:
+        if name not in (names := list(choices())):
             raise ValueError(f"{name!r} should be one of {', '.join(names)}")
         return name
 
     return AfterValidator(check)
 
 
-ArmName = Annotated[str, _among(*ARMS)]
-TruthName = Annotated[str, _among(*TRUTHS)]
-IntervalName = Annotated[str, _among(*INTERVALS)]
-Family = Annotated[str, _among(*GATE_TRUTHS)]
+ArmName = Annotated[str, _among(ARMS.keys)]
+TruthName = Annotated[str, _among(TRUTHS.keys)]
+IntervalName = Annotated[str, _among(INTERVALS.keys)]
+FamilyName = Annotated[str, _among(families)]
 Share = Annotated[float, Field(ge=0, le=1)]
-_SLOPES = [f"heating_slope_{band}" for band in Bands().names]
+QuantityName = Annotated[
+    str, _among(lambda: (q.name for d in DEVICES for q in d.quantities if q.family))
+]
 
 
 class _Table(BaseModel):
@@ -43,13 +45,21 @@ class _Table(BaseModel):
 class Thresholds(_Table):
     lowest_coverage: Share = LOWEST_COVERAGE
     highest_coverage: Share = HIGHEST_COVERAGE
-    precise_heating: float = 0.3
+    precise_heating: float = families()["heating"].precise
     """The median relative width up to which a family is precise, and past which it is weak."""
-    precise_capacity: float = 0.2
-    absorption_heating: Share = 0.36
+    precise_capacity: float = families()["capacity"].precise
+    absorption_heating: Share = families()["heating"].absorption
     """The r up to which the seasonal terms absorb much of a family's information."""
-    absorption_capacity: Share = 0.56
+    absorption_capacity: Share = families()["capacity"].absorption
     register_band: Share = 0.2
+
+    def precise(self, family: str) -> float:
+        """Energy is held to capacity's limit. A family that has no key keeps its own."""
+        key = "capacity" if family == "energy" else family
+        return float(getattr(self, f"precise_{key}", families()[family].precise))
+
+    def absorption(self, family: str) -> float:
+        return float(getattr(self, f"absorption_{family}", families()[family].absorption))
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -70,13 +80,13 @@ class Prediction(_Table):
     """It holds if every value of the figure that has these labels is within the limits."""
 
     claim: str
-    figure: Annotated[str, _among(*FIGURES)]
-    arm: Annotated[str, _among(*ARMS, "G-0-30", "G-H-30", "G-D-30")] | None = None
+    figure: Annotated[str, _among(FIGURES.keys)]
+    arm: Annotated[str, _among(lambda: (*ARMS, "G-0-30", "G-H-30", "G-D-30"))] | None = None
     truth: TruthName | None = None
-    noise: Annotated[str, _among(*NOISES)] | None = None
+    noise: Annotated[str, _among(lambda: NOISES)] | None = None
     interval: IntervalName | list[IntervalName] | None = None
-    family: Family | list[Family] | None = None
-    quantity: Annotated[str, _among(*_SLOPES, "pv_capacity", "pv_energy")] | None = None
+    family: FamilyName | list[FamilyName] | None = None
+    quantity: QuantityName | None = None
     at_least: float | None = None
     at_most: float | None = None
 

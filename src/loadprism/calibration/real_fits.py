@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from loadprism.calibration.estimates import estimates_of, resamples_of
-from loadprism.calibration.gate import family_of
 from loadprism.calibration.template import TemplateSite
 from loadprism.convex.register import registered_mw
+from loadprism.devices import family_of
 
 
 def real_fits(
@@ -21,14 +21,14 @@ def real_fits(
     for arm, fit, name in (("G-full", template.reference, "I1"), ("default", template.fit, "card")):
         squares = np.sum(fit.target[fit.design.rows, None] ** 2, axis=0)
         found = estimates_of(fit.problem, fit.moments, squares, resamples_of(fit.design, rng))
-        for quantity in filter(family_of, fit.design.quantities):
+        for quantity, family in ((q, f) for q in fit.design.quantities if (f := family_of(q))):
             estimate, low, high = (part.item() for part in found.intervals[name][quantity])
             posterior = found.intervals["I2"][quantity]
             rows.append(
                 {
                     "arm": arm,
                     "interval": name,
-                    "family": family_of(quantity),
+                    "family": family.name,
                     "quantity": quantity,
                     "estimate": estimate,
                     "low": low,

@@ -8,12 +8,12 @@ import pandas as pd
 from loadprism.calibration.arms import Arm
 from loadprism.calibration.draws import NOISES, Draws
 from loadprism.calibration.estimates import estimates_of, on_bound, resamples_of
-from loadprism.calibration.fleets import FLEET_KINDS
-from loadprism.calibration.gate import family_of
 from loadprism.calibration.truths import Truth
 from loadprism.convex.design import Design
 from loadprism.convex.solver import Problem
+from loadprism.devices import family_of
 from loadprism.network.arrays import Floats
+from loadprism.simulate.fleets import FLEET_KINDS
 
 CELL = ["arm", "truth", "noise", "interval", "family"]
 """The columns that name a row of the coverage table."""
@@ -69,18 +69,20 @@ def _rows(
     clean, moments, squares = targets.of(name, truth)
     found = estimates_of(problem, moments, squares, targets.counts if arm.bootstrapped else None)
     noise_free = problem.solve(clean)[0]
+    terms = {quantity: t.name for t in problem.columns.values() for quantity in t.quantities}
     for quantity, weights in problem.design.quantities.items():
-        family = family_of(quantity)
-        if family not in _families(arm) or quantity not in truth.values:
+        family, term = family_of(quantity), terms[quantity]
+        if not (family and quantity in truth.values) or problem.columns[term].pinned is not None:
             continue
+        if arm.last_days < np.inf and not family.decides:
+            continue  # a window's mean energy is not the whole period's
         value = truth.values[quantity]
         if arm.options is not None and name != "T-fleet":
             # The reference model's capacity is its coefficient, a little above its best output.
             value = draws.template.reference.design.quantities[quantity] @ truth.coefficients
-        term = "heating" if family == "heating" else "pv"
         shared: dict[str, np.ndarray | str | float] = {
             "noise": np.repeat(NOISES, draws.count),
-            "family": family,
+            "family": family.name,
             "quantity": quantity,
             "draw": np.arange(draws.count),
             "fleet": np.take(FLEET_KINDS, draws.fleets.kind) if name == "T-fleet" else "",
@@ -91,10 +93,3 @@ def _rows(
         }
         for interval, by_quantity in found.intervals.items():
             yield {"interval": interval, **shared, **by_quantity[quantity]._asdict()}
-
-
-def _families(arm: Arm) -> tuple[str, ...]:
-    """Pinned solar is not estimated, and a window's mean energy is not the whole period's."""
-    if arm.pinned_share is not None:
-        return ("heating",)
-    return ("heating", "capacity") if arm.last_days < np.inf else ("heating", "capacity", "energy")

@@ -25,16 +25,14 @@ from loadprism.calibration.findings import (
 from loadprism.calibration.plan import Plan
 from loadprism.calibration.real_fits import real_fits
 from loadprism.calibration.template import TemplateSite
-from loadprism.calibration.trial import GATE_TRUTHS
 from loadprism.convex.options import ModelOptions
+from loadprism.devices import families
 
 _ORDER: Mapping[str, Iterable[str]] = {
     "arm": ARMS,
     "truth": TRUTHS,
     "noise": NOISES,
     "interval": INTERVALS,
-    "family": GATE_TRUTHS,
-    "target": ("truth", "noise_free"),
 }
 
 
@@ -155,9 +153,10 @@ def conclude(
 
 def _presented(table: pd.DataFrame, plan: Plan) -> pd.DataFrame:
     """In the order in which the labels are explained, and marked where the plan is silent."""
+    order = {**_ORDER, "family": families(), "target": ("truth", "noise_free")}
     table = table.sort_values(
-        [name for name in _ORDER if name in table],
-        key=lambda labels: labels.map({v: i for i, v in enumerate(_ORDER[str(labels.name)])}),
+        [name for name in order if name in table],
+        key=lambda labels: labels.map({v: i for i, v in enumerate(order[str(labels.name)])}),
         ignore_index=True,
     )
     post_hoc = map(plan.is_post_hoc, table["arm"], table["truth"], table["interval"])

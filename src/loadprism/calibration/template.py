@@ -12,6 +12,8 @@ from loadprism.convex.models import terms_for
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.pooling import Pool
 from loadprism.convex.split import split_history
+from loadprism.devices import DEVICES, family_of
+from loadprism.devices.solar import Solar
 from loadprism.network.arrays import Floats
 from loadprism.network.errors import InputError
 from loadprism.network.grid import DAY_S, YEAR_DAYS
@@ -21,7 +23,6 @@ from loadprism.prepare.readings import LEAST_DAYS
 from loadprism.prepare.weather import weather_at
 
 REFERENCE_MODEL = ModelOptions(model="reference")
-_BEYOND_REFERENCE = ("wind", "wind_chill", "cooling", "steps")
 _NEIGHBOURS = 2
 _LEAST_FARM_OVERLAP = 0.8
 
@@ -45,7 +46,7 @@ class TemplateSite:
 
     @property
     def has_solar(self) -> bool:
-        return "pv" in self.fit.design.columns
+        return Solar.name in self.fit.design.columns
 
     @cached_property
     def reference(self) -> Fit:
@@ -59,13 +60,15 @@ class TemplateSite:
     def refit(self, options: ModelOptions, last_days: float = np.inf, pooled: bool = False) -> Fit:
         """Another model on the same rows, or on those of the last days.
 
-        Any wind, cooling or lasting transfer that the site's own fit found is taken out first.
-        The reference model has no term for them, and would lend them out as noise.
+        Lasting transfers, and the devices that the reference model lacks, are taken out first.
+        It would lend them out as noise.
         """
         fit = self.fit
         recent = fit.conditions.grid.seconds >= fit.layout.cut_s - last_days * DAY_S
         rows = fit.design.rows & recent
-        power = fit.target - fit.power(*_BEYOND_REFERENCE)
+        lacking = {device.name for device in DEVICES if not device.in_reference}
+        beyond = (term.name for term in fit.design.columns.values() if term.device in lacking)
+        power = fit.target - fit.power(*beyond, "steps")
         power_mw = np.where(rows, power * fit.point_mw, np.nan)
         terms = terms_for(fit.conditions, rows, options)
         terms = self.pool.shrink(terms) if pooled and self.pool else terms
@@ -102,14 +105,14 @@ def template_of(
     pool: Pool | None = None,
 ) -> TemplateSite:
     """Fit a site as `fit` does, but with no pin: a real capacity is no synthetic site's."""
-    options = options.model_copy(update={"capacity": "fitted"})
+    options = replace(options, capacity="fitted")
     fit = split_history(history_of(data, until), options, pool).fit
     if fit is None or fit.layout.years * YEAR_DAYS < LEAST_DAYS:
         raise InputError(
             f"Site {data.site.name!r} has under {LEAST_DAYS} days of usable readings with weather, "
             "which is too few to test intervals on. Give a longer history, or a later --until."
         )
-    if not fit.design.columns.keys() & {"heating", "pv"}:
+    if not any(map(family_of, fit.design.quantities)):
         raise InputError(
             f"Site {data.site.name!r} has neither temperature nor sunshine, so there is no heating "
             "or solar to test. Give --weather, or fetch it with 'loadprism weather'."

@@ -7,24 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from loadprism.calibration.draws import NOISES, Draws, batch_sizes
-from loadprism.calibration.gate import Verdict, family_of, label_of
+from loadprism.calibration.gate import Verdict, label_of
 from loadprism.calibration.noise import Donor, lenders
 from loadprism.calibration.template import TemplateSite
 from loadprism.convex.card_interval import card_intervals
-
-GATE_TRUTHS = {"heating": "T-HD", "capacity": "T-fleet", "energy": "T-fleet"}
-"""The truth that each family's cards are judged on."""
+from loadprism.devices import families, family_of
 
 _BATCH = 50
-_FLEET = (
-    "solar fleets of other shapes, under other skies",
-    "trackers, batteries, curtailment or snow",
-)
-_SCOPE = {
-    "heating": ("heating of the model's own form", "heating of another form"),
-    "capacity": _FLEET,
-    "energy": _FLEET,
-}
 
 
 @dataclass(frozen=True)
@@ -44,34 +33,33 @@ def trial_of(
     donors: Sequence[Donor],
     count: int,
     seed: int,
-    wanted: Collection[str] = tuple(GATE_TRUTHS),
+    wanted: Collection[str] | None = None,
     repeat: int = 0,
 ) -> Trial:
     """Fit `count` synthetic substations in each noise cell, just as the site itself was fitted.
 
-    Only the `wanted` families are tested. Each `repeat` has draws of its own.
+    If given, only the `wanted` families are tested. Each `repeat` has draws of its own.
     """
     design = template.fit.design
-    families = {
+    tested = {
         name: family
         for name in design.quantities
-        if (family := family_of(name)) and family in wanted
+        if (family := family_of(name)) and (wanted is None or family.name in wanted)
     }
     held = defaultdict(list)
     sizes = batch_sizes(count, _BATCH)
     for batch, size in enumerate(sizes, repeat * len(sizes)):
         draws = Draws(template, donors, size, seed, batch)
         noises = draws.noise_moments(design).values()
-        for name in dict.fromkeys(GATE_TRUTHS[family] for family in families.values()):
+        for name in dict.fromkeys(family.truth for family in tested.values()):
             truth = draws.truth(name)
             clean = design.moments(truth.power)
             moments = np.concatenate([clean + noise for noise in noises], axis=2)
             intervals = card_intervals(template.fit.problem, moments)
-            for quantity, family in families.items():
-                if GATE_TRUTHS[family] == name:
-                    value, found = np.tile(truth.values[quantity], len(NOISES)), intervals[quantity]
-                    inside = (found.low <= value) & (value <= found.high)
-                    held[family].append(inside.reshape(len(NOISES), size))
+            for quantity, family in tested.items():
+                if family.truth == name:
+                    inside = intervals[quantity].holds(np.tile(truth.values[quantity], len(NOISES)))
+                    held[family.name].append(inside.reshape(len(NOISES), size))
     coverage = {family: np.hstack(parts).mean(axis=1).tolist() for family, parts in held.items()}
     return Trial(
         template.name, count, lenders(template.name, donors)[0].site == template.name, coverage
@@ -85,7 +73,7 @@ def pooled_verdict(family: str, trials: Sequence[Trial]) -> Verdict:
     sites = tuple(dict.fromkeys(trial.site for trial in trials))
     where = f"{len(sites)} of this network's sites" if len(sites) > 1 else "one site"
     whose = "its own" if all(trial.own_noise for trial in trials) else "real"
-    tested, untested = _SCOPE[family]
+    tested, untested = families()[family].tested, families()[family].untested
     sentence = (
         f"On {sum(counts)} synthetic substations built on {where} with {tested}, the 80% interval "
         f"held the truth {shares[0]:.0%} of the time with {whose} residuals as noise and "

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from loadprism.cards.seasons import MIDWINTER, WINTER, in_season
 from loadprism.network.grid import DAY_S
 from loadprism.network.network import Cell
+from loadprism.prepare.calendar import MIDWINTER, WINTER, in_season
 from loadprism.prepare.conditions import Conditions
 from loadprism.prepare.weather import believed_in
 

@@ -3,13 +3,11 @@
 import numpy as np
 
 from loadprism.cards.line import Line, untested
-from loadprism.cards.support import part_year
+from loadprism.cards.support import device_quantities, part_year
 from loadprism.convex.fit import Fit
-from loadprism.convex.terms.capacity import BEST_CONDITIONS
+from loadprism.devices.device import BEST_CONDITIONS
 from loadprism.network.arrays import Floats
 from loadprism.network.grid import YEAR_S
-
-QUANTITIES = {"solar": ("pv_capacity", "pv_energy"), "wind": ("wind_capacity",)}
 
 
 def best_output_mw(output_mw: Floats) -> float:
@@ -27,7 +25,7 @@ def metered_by_season_year(fit: Fit) -> Floats:
 
 
 def generator_lines(fit: Fit) -> list[Line]:
-    capacity, *energy = QUANTITIES[fit.conditions.site.kind]
+    capacity, *energy = device_quantities(fit.conditions.site.kind)
     note = "Metered: the 99.9th percentile of the last year's output."
     lines = [untested(capacity, metered_by_season_year(fit)[-1], note)]
     filled = np.where(fit.design.rows, fit.target, fit.fitted)[

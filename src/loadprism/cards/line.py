@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from loadprism.network.grid import YEAR_DAYS
+from loadprism.devices.quantity import Quantity
 
 Status: TypeAlias = Literal["precise", "weak", "uncalibrated", "withheld"]
 
@@ -16,7 +16,7 @@ Status: TypeAlias = Literal["precise", "weak", "uncalibrated", "withheld"]
 class Line:
     """Values are in MW; for energy, the mean output."""
 
-    quantity: str
+    quantity: Quantity
     status: Status
     note: str
     estimate: float = np.nan
@@ -24,11 +24,11 @@ class Line:
     high: float = np.nan
 
 
-def withheld(quantity: str, reason: str) -> Line:
+def withheld(quantity: Quantity, reason: str) -> Line:
     return Line(quantity, "withheld", reason)
 
 
-def untested(quantity: str, estimate_mw: float, note: str, otherwise: str = "") -> Line:
+def untested(quantity: Quantity, estimate_mw: float, note: str, otherwise: str = "") -> Line:
     """An estimate with no interval; withheld for the reason `otherwise` if it is unknown."""
     if np.isnan(estimate_mw):
         return withheld(quantity, otherwise)
@@ -37,21 +37,17 @@ def untested(quantity: str, estimate_mw: float, note: str, otherwise: str = "") 
 
 def card_table(site: str, lines: Iterable[Line], point_mw: float) -> pd.DataFrame:
     """The rows of `cards.csv`."""
-    rows = []
-    for line in lines:
-        unit = "MW per 10 °C" if "slope" in line.quantity else "MW"
-        unit, scale = ("MWh a year", 24 * YEAR_DAYS) if "energy" in line.quantity else (unit, 1.0)
-        rows.append(
-            {
-                "site": site,
-                "quantity": line.quantity,
-                "estimate": line.estimate * scale,
-                "low": line.low * scale,
-                "high": line.high * scale,
-                "unit": unit,
-                "estimate_points": line.estimate / point_mw,
-                "status": line.status,
-                "note": line.note.strip(),
-            }
-        )
-    return pd.DataFrame(rows)
+    return pd.DataFrame(
+        {
+            "site": site,
+            "quantity": line.quantity.name,
+            "estimate": line.estimate * line.quantity.unit.per_mw,
+            "low": line.low * line.quantity.unit.per_mw,
+            "high": line.high * line.quantity.unit.per_mw,
+            "unit": line.quantity.unit.text,
+            "estimate_points": line.estimate / point_mw,
+            "status": line.status,
+            "note": " ".join(line.note.split()),
+        }
+        for line in lines
+    )

@@ -2,17 +2,27 @@
 
 import numpy as np
 
-from loadprism.cards.seasons import WINTER, in_season
 from loadprism.convex.fit import Fit
 from loadprism.convex.split import Split
+from loadprism.devices import devices_at
+from loadprism.devices.device import Device
+from loadprism.devices.quantity import Quantity
 from loadprism.network.grid import DAY_S, YEAR_DAYS
+from loadprism.network.site import Kind
 from loadprism.prepare.flags import Flag
 from loadprism.prepare.readings import LEAST_DAYS
-from loadprism.prepare.series import trailing_mean
 
-_COLD_C = 13.5
-_LEAST_COLD_DAYS = 20
-_LEAST_WINTER_DAYS = 30
+_LACKING = {
+    "temperature_c": "The weather has no temperature for these readings.",
+    "ghi_w_m2": "The weather has neither irradiance nor cloud cover for these readings.",
+    "hub_wind_m_s": "The weather lacks wind speed for these readings.",
+    "dew_point_c": "The weather has no humidity for these readings.",
+}
+
+
+def device_quantities(kind: Kind) -> list[Quantity]:
+    """In the order of a card, which has generation first."""
+    return [q for d in sorted(devices_at(kind), key=lambda d: d.sign) for q in d.quantities]
 
 
 def why_nothing(split: Split) -> str | None:
@@ -30,15 +40,13 @@ def why_nothing(split: Split) -> str | None:
     )
 
 
-def why_no_heating(fit: Fit) -> str | None:
-    if "heating" not in fit.design.columns:
-        return "The weather has no temperature for these readings."
-    conditions, rows = fit.conditions, fit.design.rows
-    per_day = conditions.grid.per_day
-    is_cold = trailing_mean(conditions.temperature_c, per_day) < _COLD_C
-    if (rows & is_cold).sum() < _LEAST_COLD_DAYS * per_day:
-        return f"Too little cold weather: under {_LEAST_COLD_DAYS} days were below {_COLD_C} °C."
-    return why_no_winter(fit)
+def why_no_device(split: Split, device: Device) -> str | None:
+    """The reason to withhold a device's lines, if there is one."""
+    conditions, rows = split.history.conditions, split.rows
+    if device in split.sought:
+        return device.why_withheld(conditions, rows)
+    gaps = (name for name in device.needs if np.isnan(getattr(conditions, name)[rows]).any())
+    return next(map(_LACKING.get, gaps), f"The reference model has no {device.name} term.")
 
 
 def why_no_band(fit: Fit, band: int) -> str | None:
@@ -46,22 +54,6 @@ def why_no_band(fit: Fit, band: int) -> str | None:
     design = fit.design
     days = len(np.unique(fit.conditions.calendar.day[design.rows & (design.band == band)]))
     return f"This part of the day was read on only {days} days." if days < LEAST_DAYS / 2 else None
-
-
-def why_no_winter(fit: Fit) -> str | None:
-    conditions = fit.conditions
-    winter = in_season(conditions.calendar.month, WINTER, conditions.site.latitude)
-    if (fit.design.rows & winter).sum() < _LEAST_WINTER_DAYS * conditions.grid.per_day:
-        return (
-            f"Too little cold weather: the readings hold under {_LEAST_WINTER_DAYS} days of winter."
-        )
-    return None
-
-
-def why_no_solar(fit: Fit) -> str | None:
-    if "pv" not in fit.design.columns:
-        return "The weather has neither irradiance nor cloud cover for these readings."
-    return None
 
 
 def part_year(fit: Fit) -> str:

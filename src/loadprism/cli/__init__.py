@@ -39,16 +39,16 @@ def _root(
 
 
 for _function in (
-    demo.demo,
-    check.check,
-    fit.fit,
-    forecast.forecast,
-    backtest.backtest,
-    study.study,
-    train.train,
-    weather.weather,
+    demo.demo_command,
+    check.check_command,
+    fit.fit_command,
+    forecast.forecast_command,
+    backtest.backtest_command,
+    study.study_command,
+    train.train_command,
+    weather.weather_command,
 ):
-    app.command(_function.__name__)(as_command(_function))
+    app.command(_function.__name__.removesuffix("_command"))(as_command(_function))
 
 
 def main() -> None:

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from loadprism.cli.console import exit_if_failed, progress_bar, say, show_table
-from loadprism.cli.options import Input, OutFolder, Scheduler, Seed, Until, Workers
+from loadprism.cli.options import Input, OutFolder, Scheduler, Seed, Until, WorkerCount
 
 
-def backtest(
+def backtest_command(
     given: Input,
     out: OutFolder,
     origins: Annotated[
@@ -35,7 +35,7 @@ def backtest(
     ] = None,
     until: Until = None,
     seed: Seed = 0,
-    workers: Workers = None,
+    workers: WorkerCount = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Forecast from past origins with only what was known then, and score the forecasts.

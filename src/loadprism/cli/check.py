@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from loadprism.cli.console import complain, exit_if_failed, progress_bar, say, show_table
-from loadprism.cli.options import Input, Until, Workers
+from loadprism.cli.options import Input, Until, WorkerCount
 
 if TYPE_CHECKING:
     from loadprism.pipeline.check import SiteCheck
@@ -19,13 +19,13 @@ _MOST_SITES_DETAILED = 12
 _MOST_SITES_LISTED = 40
 
 
-def check(
+def check_command(
     given: Input,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save the input there as a network folder.")
     ] = None,
     until: Until = None,
-    workers: Workers = None,
+    workers: WorkerCount = None,
 ) -> None:
     """Say how each file was read, what is wrong with it, and what it can support.
 
@@ -45,7 +45,7 @@ def check(
     sites: list[SiteCheck] = []
     with ExitStack() as stack:
         if out:
-            refuse_to_overwrite(out, [*given.source, *(given.weather or ())])
+            refuse_to_overwrite(out, [*given.source, *(given.options.get("weather") or ())])
             stage = stack.enter_context(atomic_folder(out))
         network = given.open()
         progress = stack.enter_context(progress_bar("Checking"))

@@ -3,25 +3,27 @@
 from pathlib import Path
 
 from loadprism.cli.console import exit_if_failed, progress_bar, say, show_table
-from loadprism.cli.options import OutFolder, Seed, Workers
+from loadprism.cli.options import OutFolder, Seed, WorkerCount
+from loadprism.convex.options import ModelOptions
 
 
-def demo(out: OutFolder = Path("demo"), seed: Seed = 0, workers: Workers = None) -> None:
+def demo_command(
+    out: OutFolder = Path("demo"), seed: Seed = 0, workers: WorkerCount = None
+) -> None:
     """Try it on a synthetic network, whose truth is known.
 
     Writes the network folder, all that `fit` writes, a forecast, and truth.csv: the estimates
     beside the truth. Needs no data and no internet.
     """
-    from loadprism.convex.options import ModelOptions
     from loadprism.io.atomic import atomic_folder
     from loadprism.io.writers import table_stream, write_csv
     from loadprism.pipeline.demo import beside_truth
     from loadprism.pipeline.fit import FitRun
     from loadprism.pipeline.forecast import ForecastRun
-    from loadprism.pipeline.synthetic.network import LABEL, SyntheticNetwork, refuse_real_network
     from loadprism.report.fit_folder import OWN_PAGES, write_fit
     from loadprism.report.forecast_page import Digest
     from loadprism.report.network_page import TRUTH_HEADER, truth_rows
+    from loadprism.simulate.network import LABEL, SyntheticNetwork, refuse_real_network
 
     with atomic_folder(out, OWN_PAGES) as stage:
         refuse_real_network(out / "network")

@@ -1,70 +1,25 @@
 """`loadprism fit`."""
 
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Annotated, Literal
-
-import typer
+from typing import TYPE_CHECKING
 
 from loadprism.cli.console import exit_if_failed, progress_bar, say, show_table
-from loadprism.cli.options import Input, OutFolder, Scheduler, Seed, Until, Workers
-from loadprism.network.errors import InputError
+from loadprism.cli.options import Input, OutFolder, Scheduler, Seed, Until, WorkerCount
+from loadprism.convex.options import ModelOptions
 
 if TYPE_CHECKING:
-    from loadprism.convex.options import ModelOptions
     from loadprism.report.fit_folder import Written
 
 _MOST_CARDS_PRINTED = 6
 _MOST_NOTES_PRINTED = 12
 
 
-@dataclass(frozen=True)
-class Variant:
-    """`ModelOptions`, as options."""
-
-    model: Annotated[
-        Literal["default", "reference"],
-        typer.Option(help="`reference` is the published model: one PV plane, and no corrections."),
-    ] = "default"
-    harmonics: Annotated[bool, typer.Option(help="Let demand follow the day of the year.")] = True
-    drift: Annotated[bool, typer.Option(help="Let demand drift from month to month.")] = True
-    drift_step: Annotated[
-        float | None,
-        typer.Option(metavar="N", help="How stiff the drift is. Default: the model's own."),
-    ] = None
-    capacity: Annotated[
-        str, typer.Option(metavar="fitted|register|MW", help="Fit solar capacity, or pin it.")
-    ] = "fitted"
-    bounds: Annotated[bool, typer.Option(help="Keep slopes and solar growth non-negative.")] = True
-    window_years: Annotated[
-        float | None, typer.Option(metavar="N", help="Fit only the last N years.")
-    ] = None
-
-    def options(self) -> "ModelOptions":
-        from pydantic import ValidationError
-
-        from loadprism.convex.options import ModelOptions
-
-        try:
-            return ModelOptions(**asdict(self))
-        except ValidationError as error:
-            problems = error.errors()
-            name = problems[0]["loc"][0]
-            wanted = "; or ".join(
-                p["msg"].removeprefix("Input should be ") for p in problems if p["loc"][0] == name
-            )
-            option = str(name).replace("_", "-")
-            raise InputError(
-                f"--{option} is {problems[0]['input']!r}, but should be {wanted}."
-            ) from error
-
-
-def fit(
+def fit_command(
     given: Input,
-    variant: Variant,
+    options: ModelOptions,
     out: OutFolder,
     until: Until = None,
     seed: Seed = 0,
-    workers: Workers = None,
+    workers: WorkerCount = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Estimate each site's demand, heating and hidden generation.
@@ -78,7 +33,7 @@ def fit(
     from loadprism.pipeline.resume import checkpoints
     from loadprism.report.fit_folder import OWN_PAGES, write_fit
 
-    options, cut = variant.options(), parse_instant(until, "--until")
+    cut = parse_instant(until, "--until")
     with checkpoints(out / ".loadprism-resume") as saved, atomic_folder(out, OWN_PAGES) as stage:
         network = given.open()
         with progress_bar("Fitting") as progress:

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from loadprism.cli.console import complain, exit_if_failed, progress_bar, say, show_table
-from loadprism.cli.options import Input, Scheduler, Seed, Until, Workers
+from loadprism.cli.options import Input, Scheduler, Seed, Until, WorkerCount
 
 _MOST_SITES_PRINTED = 12
 _MODEL_VERSION = 1
@@ -35,7 +35,7 @@ class Outputs:
     ] = False
 
 
-def forecast(
+def forecast_command(
     given: Input,
     wanted: Outputs,
     origin: Annotated[
@@ -47,7 +47,7 @@ def forecast(
     ] = None,
     until: Until = None,
     seed: Seed = 0,
-    workers: Workers = None,
+    workers: WorkerCount = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Forecast each site 14 days ahead, as 13 quantiles.

@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 from loadprism.cli.console import exit_if_failed, progress_bar, say
-from loadprism.cli.fit import Variant
-from loadprism.cli.options import Input, OutFolder, Scheduler, Seed, Until, Workers
+from loadprism.cli.options import Input, OutFolder, Scheduler, Seed, Until, WorkerCount
+from loadprism.convex.options import ModelOptions
 
 
-def study(
+def study_command(
     given: Input,
-    variant: Variant,
+    options: ModelOptions,
     out: OutFolder,
     plan: Annotated[
         Path | None,
@@ -23,7 +23,7 @@ def study(
     ] = 150,
     until: Until = None,
     seed: Seed = 0,
-    workers: Workers = None,
+    workers: WorkerCount = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Test the intervals on synthetic substations with known answers.
@@ -33,17 +33,17 @@ def study(
     """
     from loadprism.io.atomic import atomic_folder
     from loadprism.io.instants import parse_instant
-    from loadprism.pipeline.study import study as run_study
+    from loadprism.pipeline.study import study
     from loadprism.report import study_words
     from loadprism.report.page import start_bundling
     from loadprism.report.study_folder import write_study
 
-    options, cut = variant.options(), parse_instant(until, "--until")
+    cut = parse_instant(until, "--until")
     with atomic_folder(out) as stage:
         start_bundling()
         network = given.open()
         with progress_bar("Studying") as progress:
-            result = run_study(
+            result = study(
                 network,
                 plan=plan,
                 draws=draws,

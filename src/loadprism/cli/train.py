@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from loadprism.cli.console import exit_if_failed, progress_bar, say
-from loadprism.cli.options import Input, Scheduler, Seed, Until, Workers
+from loadprism.cli.options import Input, Scheduler, Seed, Until, WorkerCount
 
 
-def train(
+def train_command(
     given: Input,
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model's folder.")],
     start_from: Annotated[
@@ -20,7 +20,7 @@ def train(
     ] = 1500,
     until: Until = None,
     seed: Seed = 0,
-    workers: Workers = None,
+    workers: WorkerCount = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Learn corrections to the forecast, for `forecast --model`.

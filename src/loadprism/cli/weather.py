@@ -11,7 +11,7 @@ from loadprism.network.errors import InputError
 _CACHE = ".open-meteo-cache"
 
 
-def weather(
+def weather_command(
     given: Input,
     start: Annotated[
         str | None,
@@ -38,7 +38,7 @@ def weather(
     from loadprism.pipeline.weather import weather as fetch
 
     folder = given.source[0].expanduser()
-    if len(given.source) > 1 or given.weather or not folder.is_dir():
+    if len(given.source) > 1 or given.options.get("weather") or not folder.is_dir():
         raise InputError(
             f"'weather' adds to one network folder, and takes no --weather; it was given {folder}. "
             "Make a folder with: loadprism check FILE --lat X --lon Y --out DIR"

@@ -7,13 +7,11 @@ import numpy as np
 
 from loadprism.convex.intervals import jackknife_half_width, month_jackknife
 from loadprism.convex.solver import Problem
-from loadprism.network.arrays import Floats
+from loadprism.devices.columns import ShapeError
+from loadprism.network.arrays import Floats, Mask
 
 _JACKKNIFE_SCALE = 0.93
 """The jackknife overstates variance (Efron and Stein, 1981). Set on known answers."""
-_FAKED_SOLAR = {"pv_capacity": 3.0, "pv_energy": 0.35}
-"""Points of solar that demand can imitate by falling when the sun comes out. It widens the interval
-downwards, and an interval that then starts below it starts from zero."""
 
 
 class Interval(NamedTuple):
@@ -22,6 +20,9 @@ class Interval(NamedTuple):
     estimate: Floats
     low: Floats
     high: Floats
+
+    def holds(self, value: Floats) -> Mask:
+        return np.asarray((self.low <= value) & (value <= self.high))
 
 
 def noise_intervals(
@@ -48,11 +49,13 @@ def with_shape_error(problem: Problem, quantity: str, noise: Interval) -> Interv
     jackknife already holds them.
     """
     term = next(term for term in problem.columns.values() if quantity in term.quantities)
-    estimate, (below, above) = noise.estimate, term.shape_error.get(quantity, (0.0, 0.0))
-    faked = _FAKED_SOLAR.get(quantity, 0.0)
-    low = estimate - np.hypot(np.maximum(estimate - noise.low, below * estimate), faked)
+    estimate, (below, above, imitated) = (
+        noise.estimate,
+        term.shape_error.get(quantity, ShapeError()),
+    )
+    low = estimate - np.hypot(np.maximum(estimate - noise.low, below * estimate), imitated)
     high = np.maximum(noise.high, (1 + above) * estimate)
-    return Interval(estimate, np.where(low < faked, np.minimum(estimate, 0), low), high)
+    return Interval(estimate, np.where(low < imitated, np.minimum(estimate, 0), low), high)
 
 
 def card_intervals(problem: Problem, moments: Floats) -> dict[str, Interval]:

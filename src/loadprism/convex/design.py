@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from loadprism.convex.columns import Columns
+from loadprism.devices.columns import Columns
 from loadprism.network.arrays import Floats, Ints, Mask
 
 

@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from loadprism.convex.columns import Component, Term
 from loadprism.convex.design import Design
-from loadprism.convex.layout import Layout, layout_of
 from loadprism.convex.solver import Problem
+from loadprism.devices.columns import Term
+from loadprism.devices.device import Device
+from loadprism.devices.layout import Layout, layout_of
 from loadprism.network.arrays import Floats, Mask
 from loadprism.prepare.conditions import Conditions
 
@@ -33,12 +34,12 @@ class Fit:
         return self.problem.design
 
     @cached_property
-    def _by_term(self) -> dict[str, Floats]:
+    def by_term(self) -> dict[str, Floats]:
         return {name: self.design.times(self.coefficients, [name]) for name in self.design.columns}
 
     def power(self, *names: str) -> Floats:
         """The sum of those of the named terms that the model has."""
-        parts = (self._by_term[name] for name in names if name in self._by_term)
+        parts = (self.by_term[name] for name in names if name in self.by_term)
         return sum(parts, np.zeros(len(self.target)))
 
     @cached_property
@@ -55,17 +56,15 @@ class Fit:
     def estimates(self) -> dict[str, float]:
         return {name: float(v @ self.coefficients) for name, v in self.design.quantities.items()}
 
-    def component(self, component: Component) -> Floats:
+    def size_of(self, device: Device) -> float:
+        """The estimate of a device's first quantity; zero if the fit has none."""
+        return sum(self.estimates.get(quantity.name, 0.0) for quantity in device.quantities[:1])
+
+    def component(self, component: str) -> Floats:
         """One component's share of net power, so negative for generation."""
         return self.power(
             *(t.name for t in self.design.columns.values() if t.component == component)
         )
-
-    def resampled(self, counts: Floats) -> dict[str, Floats]:
-        """Each quantity, refitted with each row of month counts."""
-        quantities = self.design.quantities
-        values = self.problem.solve(self.moments, counts, np.array(list(quantities.values())))
-        return dict(zip(quantities, values[:, :, 0].T, strict=True))
 
 
 def known_rows(conditions: Conditions, terms: Sequence[Term]) -> Mask:

@@ -4,11 +4,11 @@ import numpy as np
 from scipy.special import stdtrit
 
 from loadprism.convex.design import Design
+from loadprism.devices import family_of
 from loadprism.network.arrays import Floats, Ints
 
 RESAMPLES = 100
 Z_80 = 1.2815515655446004
-CAPACITY_MONTHS = 6.0
 _LEAST_SOLAR_INFORMATION = 0.1
 _REDRAWS = 200
 _MOST_JACKKNIFE_GROUPS = 64
@@ -23,7 +23,8 @@ def month_bootstrap(
     capacity, and is drawn again. One that never passes takes each month once.
     """
     strata = design.months % 12 // 3 if by_quarter else np.zeros_like(design.months)
-    sunshine = design.information("pv") if "pv" in design.columns else np.empty((len(strata), 0))
+    yearly = (name for name, term in design.columns.items() if term.by_season_year is not None)
+    sunshine = np.hstack([np.empty((len(strata), 0)), *map(design.information, yearly)])
     counts = np.ones((resamples, len(strata)))
     wanted = np.arange(resamples)
     for _ in range(_REDRAWS):
@@ -46,7 +47,8 @@ def _stratified(strata: Ints, resamples: int, rng: np.random.Generator) -> Float
 
 def inflation(quantity: str, months: int) -> float:
     """sqrt(m / (m - 1)): a bootstrap of m months a stratum understates variance by (m - 1) / m."""
-    m = CAPACITY_MONTHS if quantity.startswith("pv_") else max(months / 4, 2.0)
+    family = family_of(quantity)
+    m = family.months if family and family.months else max(months / 4, 2.0)
     return float(np.sqrt(m / (m - 1)))
 
 

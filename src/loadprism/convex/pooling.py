@@ -1,26 +1,19 @@
 """Shrink a new site towards the network: under a year of readings cannot tell season from trend."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from loadprism.convex.columns import Term
 from loadprism.convex.fit import Fit
-from loadprism.convex.terms.calendar import Christmas, Lighting
-from loadprism.convex.terms.seasons import Harmonics
-from loadprism.convex.terms.temperature import Heating
-from loadprism.convex.terms.variants import Shrunk
+from loadprism.convex.models import Varied
+from loadprism.devices.columns import Columns, Term
+from loadprism.devices.heating import Heating
 from loadprism.network.arrays import Floats
 
 POOLED_YEARS = 11 / 12
 """Shorter histories are pooled; longer ones fill the pool."""
-_POOLED: Mapping[type, str] = {
-    Christmas: "christmas",
-    Lighting: "lighting",
-    Harmonics: "harmonics",
-    Heating: "heating",
-}
+_POOLED = ("christmas", "lighting", "harmonics", Heating.name)
 _ROWS_PER_INDEPENDENT_ROW = 30.0
 _LEAST_SD_POINTS = 1.0
 
@@ -33,8 +26,11 @@ class Pool:
     sites: int
 
     def shrink(self, terms: Sequence[Term]) -> list[Term]:
-        priors = (self.priors.get(_POOLED.get(type(term), "")) for term in terms)
-        return [Shrunk(t, *prior) if prior else t for t, prior in zip(terms, priors, strict=True)]
+        return [Varied(term, self._shrunk) for term in terms]
+
+    def _shrunk(self, columns: Columns) -> Columns:
+        prior, ridge = self.priors.get(columns.name, (columns.prior, columns.ridge))
+        return replace(columns, prior=prior, ridge=ridge)
 
 
 @dataclass(frozen=True)
@@ -50,7 +46,7 @@ def contribution_of(fit: Fit) -> Contribution | None:
     design = fit.design
     if fit.layout.years < POOLED_YEARS or "profile" not in design.columns:
         return None
-    names = (name for name in _POOLED.values() if name in design.columns)
+    names = (name for name in _POOLED if name in design.columns)
     coefficients = {name: fit.coefficients[design.slices[name]] for name in names}
     return Contribution(coefficients, float(np.nanvar(fit.residual)))
 
@@ -60,13 +56,13 @@ def pool_of(contributions: Sequence[Contribution]) -> Pool | None:
         return None
     noise = _ROWS_PER_INDEPENDENT_ROW * np.median([c.residual_variance for c in contributions])
     priors = {}
-    for name in _POOLED.values():
+    for name in _POOLED:
         seen = [c.coefficients[name] for c in contributions if name in c.coefficients]
         if seen:
             mean = np.mean(seen, axis=0)
             # A few sites cannot show their own spread, so a new one may differ by their size.
             variance = np.var(seen, axis=0).mean() + np.mean(mean**2) / len(seen)
-            if name == "heating":
+            if name == Heating.name:
                 variance *= len(mean)  # a site's slopes are all high or all low together
             priors[name] = (mean, np.full(len(mean), noise / (variance + _LEAST_SD_POINTS**2)))
     return Pool(priors, len(contributions))

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg import block_diag
 
-from loadprism.convex.columns import Columns
 from loadprism.convex.nonnegative import nonnegative
+from loadprism.devices.columns import Columns
 from loadprism.network.arrays import Floats, Ints
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from loadprism.convex.layout import Layout
+from loadprism.devices.layout import Layout
 from loadprism.network.arrays import Floats
 from loadprism.network.grid import epoch_seconds
 from loadprism.prepare.conditions import Conditions

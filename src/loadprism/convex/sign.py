@@ -11,10 +11,9 @@ from itertools import pairwise
 import numpy as np
 
 from loadprism.convex.spread import spread_by_sun
-from loadprism.convex.terms.fleet import typical_fleet
+from loadprism.devices import DEVICES
 from loadprism.network.arrays import Floats, Mask
 from loadprism.network.grid import DAY_S
-from loadprism.physics.wind import power_curve
 from loadprism.prepare.conditions import Conditions
 from loadprism.prepare.series import group_means
 
@@ -37,7 +36,7 @@ def restore_sign(
 
     `metered_mw` is known generation behind the meter, and `refit` models signed readings.
     """
-    drivers = (metered_mw, typical_fleet(conditions), power_curve(conditions.hub_wind_m_s, 9.0))
+    drivers = (metered_mw, *(d.typical(conditions.drivers) for d in DEVICES if d.sign < 0))
     evident = [driver for driver in drivers if _shows_export(magnitude, driver)]
     if not evident:
         return None

@@ -16,9 +16,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from loadprism.convex.columns import Columns
 from loadprism.convex.design import BandGrams, Design
 from loadprism.convex.reduced import Reduced
+from loadprism.devices.columns import Columns
 from loadprism.network.arrays import Floats, Ints
 
 

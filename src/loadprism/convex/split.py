@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 
 from loadprism.convex.fit import Fit, effective_capacity_mw, fit_terms, known_rows
-from loadprism.convex.layout import Layout, layout_of
-from loadprism.convex.models import has_wind, terms_for
+from loadprism.convex.models import is_rare, sought_devices, terms_for
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.pooling import POOLED_YEARS, Pool
 from loadprism.convex.register import registered_mw
 from loadprism.convex.sign import restore_sign
 from loadprism.convex.terms.seasons import Steps
 from loadprism.convex.transfers import Transfer, find_transfers
+from loadprism.devices.device import Device
+from loadprism.devices.layout import Layout, layout_of
+from loadprism.devices.solar import Solar
 from loadprism.network.arrays import Floats, Mask
 from loadprism.network.errors import InputError
 from loadprism.network.grid import YEAR_S
@@ -22,8 +24,6 @@ from loadprism.prepare.flags import Flag, Flags
 from loadprism.prepare.history import History
 from loadprism.prepare.series import within
 
-LEAST_WIND_POINTS = 3.0
-"""Less hidden wind than this is as likely to be a breeze's effect on demand."""
 _SEARCHES = 3
 
 
@@ -41,8 +41,8 @@ class Split:
     notes: tuple[str, ...] = ()
     is_default: bool = False
     """Whether this is a substation under the default model, which makes every correction."""
-    sought_wind: bool = False
-    """Whether hidden wind was looked for. The fit has its term only if some was found."""
+    sought: tuple[Device, ...] = ()
+    """The devices that were looked for. The fit has terms only for those that showed."""
 
     @property
     def rows(self) -> Mask:
@@ -72,18 +72,17 @@ class _Fitter:
     options: ModelOptions
     pool: Pool | None
     register: pd.DataFrame | None
-    hidden_wind: bool
+    rare: tuple[Device, ...]
 
     def __call__(self, split: Split) -> Fit:
-        conditions, rows = split.history.conditions, split.rows
-        if self.hidden_wind:
-            rows = rows & ~np.isnan(conditions.hub_wind_m_s)
+        conditions = split.history.conditions
+        rows = split.rows & known_rows(conditions, self.rare)
         power_mw = np.where(rows, split.hidden_mw, np.nan)
         layout = layout_of(conditions, rows)
         point_mw = effective_capacity_mw(power_mw) / 100
         pinned_mw = self._pinned_mw(conditions, layout)
-        pinned = None if pinned_mw is None else pinned_mw / point_mw
-        terms = terms_for(conditions, rows, self.options, pinned, self.hidden_wind)
+        pins = None if pinned_mw is None else {Solar.name: pinned_mw / point_mw}
+        terms = terms_for(conditions, rows, self.options, pins, self.rare)
         lasting = [int(conditions.grid.seconds[t.start]) for t in split.transfers if t.stop is None]
         if lasting:
             terms.append(Steps(tuple(lasting)))
@@ -116,9 +115,10 @@ def split_history(
     if not split.rows.any():
         return split
     is_default = options.model == "default" and history.site.kind == "substation"
-    sought_wind = is_default and has_wind(history.conditions, split.rows)
-    split = replace(split, is_default=is_default, sought_wind=sought_wind)
-    fitter = _Fitter(options, pool if is_default else None, register, split.sought_wind)
+    sought = tuple(sought_devices(history.conditions, split.rows, options))
+    split = replace(split, is_default=is_default, sought=sought)
+    rare = tuple(device for device in sought if is_rare(device, history.site.kind))
+    fitter = _Fitter(options, pool if is_default else None, register, rare)
     fit = fitter(split)
     if history.unsigned and history.site.kind == "substation":
         split, fit = _with_sign(split, fit, fitter)
@@ -169,13 +169,13 @@ def _without_transfers(whole: Split, fit: Fit, fitter: _Fitter) -> tuple[Split, 
         spans = np.array([(t.start, t.stop or t.start) for t in transfers], np.int64).reshape(-1, 2)
         switched = within(spans[:, 0] - grid.per_hour, spans[:, 1] + grid.per_hour, grid.size)
         found = replace(whole.without(switched, Flag.TRANSFER), transfers=transfers)
-        is_windy = fit.estimates.get("wind_capacity", 0.0) >= LEAST_WIND_POINTS
+        rare = tuple(d for d in fitter.rare if fit.size_of(d) >= d.least_points)
         same = (
             len(transfers) == len(split.transfers)
             and (found.rows != split.rows).sum() < grid.per_hour
         )
-        if same and is_windy == fitter.hidden_wind:
+        if same and rare == fitter.rare:
             break
-        split, fitter = found, replace(fitter, hidden_wind=is_windy)
+        split, fitter = found, replace(fitter, rare=rare)
         fit = fitter(split)
     return split, fit

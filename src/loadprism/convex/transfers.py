@@ -11,14 +11,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from loadprism.convex.fit import Fit
 from loadprism.convex.spread import spread_by_sun
+from loadprism.convex.terms.seasons import SEASONAL_TERMS
+from loadprism.devices import DEVICES
 from loadprism.network.arrays import Floats, Ints
 
-_SLOW_TERMS = ("drift", "harmonics", "christmas", "steps")
+_SLOW_TERMS = (*SEASONAL_TERMS, "christmas", "steps")
 _BEFORE_DAYS = 5
 _LEAST_SIGMAS = 5.0
 _LEAST_SHARE_OF_DEMAND = 0.15
-_DOUBT_OF_HEATING, _DOUBT_OF_WIND = 0.5, 0.25
-"""A jump must also exceed these shares of the modelled change in heating or cooling, and wind."""
 _LONGEST_DAYS = 150
 _MONTH_DAYS = 30
 _SD_PER_MAD = 1.4826
@@ -41,8 +41,8 @@ class _Days:
     last: Ints
     level: Floats
     demand: Floats
-    thermal: Floats
-    wind: Floats
+    margins: list[Floats]
+    """For loads and for generators: the share of their modelled power that may be wrong."""
 
 
 def find_transfers(fit: Fit, power_mw: Floats) -> list[Transfer]:
@@ -84,15 +84,15 @@ def _days(fit: Fit, unexplained: Floats, weights: Floats) -> _Days:
     def mean(values: Floats) -> Floats:
         return np.asarray(np.bincount(day, np.nan_to_num(values) * weights)[kept] / total[kept])
 
-    thermal = fit.component("heating") + fit.component("cooling")
-    demand = np.abs(mean(fit.component("base") + thermal))
+    by_sign = [{d: fit.component(d.name) for d in DEVICES if d.sign == sign} for sign in (1, -1)]
+    demand = np.abs(mean(fit.component("base") + sum(by_sign[0].values())))
+    none = np.zeros(len(day))
     return _Days(
         first=np.searchsorted(day, kept),
         last=np.searchsorted(day, kept, side="right") - 1,
         level=mean(unexplained),
         demand=np.maximum(demand, 10.0),
-        thermal=mean(thermal),
-        wind=mean(fit.component("wind")),
+        margins=[mean(sum((d.transfer_margin * p for d, p in s.items()), none)) for s in by_sign],
     )
 
 
@@ -101,8 +101,7 @@ def _episodes(days: _Days) -> list[tuple[int, int | None, float]]:
     jump, size = _change(days.level), len(days.level)
     noise = _SD_PER_MAD * np.median(np.abs(jump / days.demand))
     threshold = max(_LEAST_SIGMAS * noise, _LEAST_SHARE_OF_DEMAND) * days.demand
-    threshold += _DOUBT_OF_HEATING * np.abs(_change(days.thermal))
-    threshold += _DOUBT_OF_WIND * np.abs(_change(days.wind))
+    threshold += sum(np.abs(_change(margin)) for margin in days.margins)
     episodes: list[tuple[int, int | None, float]] = []
     normal, next_day = days.level.copy(), 1
     for day in np.flatnonzero(np.abs(jump) > threshold).tolist():

@@ -15,6 +15,7 @@ from loadprism.prepare.history import History
 PERCENTILES = (1, 2, 5, 10, 20, 35, 50, 65, 80, 90, 95, 98, 99)
 LEVELS = np.array(PERCENTILES) / 100
 QUANTILES = tuple(f"p{percentile}" for percentile in PERCENTILES)
+MEDIAN = PERCENTILES.index(50)
 HORIZON_DAYS = 14
 
 
@@ -42,8 +43,10 @@ class Forecast:
 
     quantiles_mw: Floats
     """Periods by `LEVELS`, ordered. A generator's output is positive, as on its meter."""
-    components_mw: Mapping[str, Floats] = field(default_factory=dict)
-    """The parts of the median, where the method has any."""
+    weather: Mapping[str, Floats] = field(default_factory=dict)
+    """The drivers that it expects, over the past and the horizon."""
+    corrections_mw: Mapping[str, Floats] = field(default_factory=dict)
+    """What it adds to each device's power under that weather."""
 
 
 class Forecaster(Protocol):

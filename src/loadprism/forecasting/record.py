@@ -76,8 +76,8 @@ class Record:
         until_s = origin_s - lost.power_lost_s
         readings = readings_of(self._since(until_s), instant_of(until_s))
         start, now = (
-            max(_period(self._grid, self._start_s(until_s)), 0),
-            _period(self._grid, origin_s),
+            max(self._grid.period_at(self._start_s(until_s)), 0),
+            self._grid.period_at(origin_s),
         )
         size = now - start + HORIZON_DAYS * self._grid.per_day
         weather = {}
@@ -111,7 +111,7 @@ class Record:
 
     def _runs_at(self, origin_s: int, lost: Outage, start: int) -> Weather:
         if self.stands_in:
-            now = _period(self._grid, origin_s)
+            now = self._grid.period_at(origin_s)
             reach = (HORIZON_DAYS * DAY_S - lost.runs_missed_s) // self._grid.step_s
             ahead = {name: values[now : now + reach] for name, values in self._truth.items()}
             runs = Weather.standing_in(ahead, origin_s, now, self._grid.per_day)
@@ -121,19 +121,14 @@ class Record:
         return replace(runs, first=runs.first - start, variables=kept)
 
 
-def _period(grid: Grid, second: int) -> int:
-    """The first period that starts at or after this instant."""
-    return -((grid.start_s - second) // grid.step_s)
-
-
 def _joined(
     grid: Grid, prepared: Callable[[int, int], dict[str, Floats]], start: int, until_s: int
 ) -> dict[str, Floats]:
     """Observed weather from `start`. The bulk is shared by all the origins of a season."""
     season_s = until_s // _SEASON_S * _SEASON_S
-    join = max(_period(grid, season_s - _SETTLING_S), start)
+    join = max(grid.period_at(season_s - _SETTLING_S), start)
     older, newer = prepared(start, season_s), prepared(join, until_s)
-    size = max(_period(grid, until_s) - join, 0)
+    size = max(grid.period_at(until_s) - join, 0)
     return {
         name: np.append(padded(older.get(name), join - start), padded(newer.get(name), size))
         for name in older | newer
@@ -143,7 +138,7 @@ def _joined(
 def _prepared(
     whole: Conditions, cells: Sequence[Cell], start: int, until_s: int
 ) -> dict[str, Floats]:
-    stop = _period(whole.grid, until_s)
+    stop = whole.grid.period_at(until_s)
     if stop <= start:
         return {}
     span = during(whole, start, stop)

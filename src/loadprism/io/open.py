@@ -13,7 +13,7 @@ from loadprism.io.annotations import read_exclusions, read_register
 from loadprism.io.folder import TABLES, tables_in
 from loadprism.io.lazy import LazyFrames
 from loadprism.io.names import Names
-from loadprism.io.options import ReadOptions, Source
+from loadprism.io.options import ReadOptions, Source, documented
 from loadprism.io.power.sites import Meter, read_power
 from loadprism.io.power.table import PowerFile
 from loadprism.io.reading import Reading, checked, several
@@ -23,12 +23,14 @@ from loadprism.io.time.timeline import Clock
 from loadprism.io.weather.places import by_place, read_weather
 from loadprism.io.weather.table import WeatherFile
 from loadprism.network.errors import InputError
-from loadprism.network.network import Network
+from loadprism.network.nearest import WeatherIndex
+from loadprism.network.network import Cell, Network
 from loadprism.network.site import Site
 
 _POWER_CACHE_BYTES = 30_000_000
 
 
+@documented
 def open_network(source: Source, **options: Unpack[ReadOptions]) -> Network:
     """Read a network folder, power files or frames. A large table stays on disk until asked for.
 
@@ -62,6 +64,18 @@ def open_network(source: Source, **options: Unpack[ReadOptions]) -> Network:
     return Network(
         kept.sites, power, weather, forecasts, exclusions, register, tuple(reading.notes)
     )
+
+
+def open_weather(source: Source, site: Site, options: ReadOptions) -> tuple[Cell, ...]:
+    """One site's weather, from sources that need no power beside them."""
+    reading = Reading(checked(options))
+    zone = reading.zone("weather_timezone") or reading.zone("timezone")
+    stamp = options.get("weather_stamp") or options.get("stamp") or "start"
+    files = read_weather(source, reading, Clock(zone, stamp, "--weather-timezone"))
+    if any(file.is_forecast for file in files):
+        raise InputError("The weather has an 'issue_time'. Choose one run, and drop that column.")
+    cells = WeatherIndex(by_place(files, [site.name], reading)).around(site)
+    return tuple(Cell(*near) for near in cells)
 
 
 def _tables(source: Source) -> dict[str, Source]:

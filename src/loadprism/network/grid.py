@@ -57,6 +57,13 @@ class Grid:
     def per_day(self) -> int:
         return DAY_S // self.step_s
 
+    def period_at(self, second: int) -> int:
+        """The first period that starts at or after this instant, which may lie beyond the grid."""
+        return -((self.start_s - second) // self.step_s)
+
+    def during(self, start: int, stop: int) -> "Grid":
+        return Grid(self.start_s + start * self.step_s, self.step_s, stop - start)
+
     def place(self, seconds: Ints, values: Floats) -> Floats:
         """Values stamped at period starts, on this grid; NaN where there is none."""
         position = (seconds - self.start_s) // self.step_s

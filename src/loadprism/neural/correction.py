@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from loadprism.forecasting.protocol import LEVELS
+from loadprism.forecasting.protocol import LEVELS, MEDIAN
 from loadprism.neural.examples import Examples
-from loadprism.neural.rows import MEDIAN
 from loadprism.physics.array import Array, namespace
 
 _GAPS = np.arange(len(LEVELS) - 1)[:, None]
@@ -22,7 +21,7 @@ class Correction(NamedTuple):
     stretch: Array
     """The log of the factor on each gap between quantiles, which therefore stay ordered."""
     devices: Array
-    """The part of the shift that each of `nodes.Devices` accounts for."""
+    """The part of the shift that each device accounts for."""
 
     def offsets(self, structural: Array) -> Array:
         """The corrected quantiles less the structural median."""

@@ -13,8 +13,9 @@ from loadprism.network.arrays import Floats
 from loadprism.neural.correction import Correction, pinball
 from loadprism.neural.examples import Examples
 from loadprism.neural.model import EncoderModel
+from loadprism.neural.nodes import LocalTime
 from loadprism.neural.places import UNSEEN
-from loadprism.neural.rows import LocalTime, Rows
+from loadprism.neural.rows import Rows
 from loadprism.neural.settings import Settings
 from loadprism.neural.tokens import PADDING
 

@@ -6,11 +6,12 @@ from functools import cache
 import jax
 import numpy as np
 
-from loadprism.forecasting.protocol import AsOfView, Forecast
-from loadprism.forecasting.structural.forecaster import Structural, median_parts, physical_bounds
+from loadprism.devices import DEVICES
+from loadprism.forecasting.protocol import MEDIAN, AsOfView, Forecast
+from loadprism.forecasting.structural.forecaster import Structural, physical_bounds
 from loadprism.network.network import SiteData
 from loadprism.neural.descent import corrections
-from loadprism.neural.rows import DEVICE_SIGNS, MEDIAN, import_positive, rows_of, unit_mw_of
+from loadprism.neural.rows import import_positive, rows_of, unit_mw_of
 from loadprism.neural.trained import Trained
 
 _HEDGE = 0.5
@@ -48,6 +49,6 @@ class Encoder:
         quantiles_mw = median_mw + unit_mw * correction.offsets(rows.offsets)
         lowest, highest = physical_bounds(known)
         quantiles_mw = import_positive(known, np.sort(quantiles_mw)).clip(lowest, highest[:, None])
-        parts_mw = details.members_mw.mean(axis=0)
-        parts_mw[1:] += (DEVICE_SIGNS * unit_mw * correction.devices).T
-        return Forecast(quantiles_mw, median_parts(known, details.model, parts_mw, quantiles_mw))
+        by_device = zip(DEVICES, (unit_mw * correction.devices).T, strict=True)
+        corrections_mw = {device.name: change_mw for device, change_mw in by_device}
+        return Forecast(quantiles_mw, details.forecast.weather, corrections_mw)

@@ -14,12 +14,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from loadprism.forecasting.protocol import MEDIAN
 from loadprism.neural.attention import TokenEncoder
 from loadprism.neural.correction import Correction
 from loadprism.neural.dense import DenseEncoder
-from loadprism.neural.nodes import Air, Devices, meter_reading, unit_power
+from loadprism.neural.nodes import Air, LocalTime, driven_by, meter_reading, unit_power
 from loadprism.neural.reading_tokens import READING_SLOTS
-from loadprism.neural.rows import KINDS, MEDIAN, USUAL_SPREAD, Patterns, Rows, Situation
+from loadprism.neural.rows import USUAL_SPREAD, Patterns, Rows, Situation
 from loadprism.neural.settings import Settings
 from loadprism.neural.time_and_space import SpaceEncoder, TimeEncoder
 from loadprism.neural.tokens import Vocabulary
@@ -68,14 +69,14 @@ class EncoderModel(eqx.Module):
             air = jnp.tanh(self.to_air(jnp.concatenate([weather, query, outlook])) / 2)
             devices, widening, weather = _through_physics(row, air)
         else:
-            devices, widening = jnp.zeros(len(Devices._fields)), jnp.zeros(())
+            devices, widening = jnp.zeros_like(row.sizes), jnp.zeros(())
 
         patterns = jnp.append(1.0, jnp.arcsinh(row.patterns))
         out = self.head(jnp.concatenate([query, readings, patterns[1:], weather])) / 4
         gains, gaps = jnp.split(out, [len(patterns)])
         demand = row.net + _bounded(gains @ patterns, _LARGEST_DEMAND)
-        before = meter_reading(row.net, Devices(*jnp.zeros_like(devices)), row.reactive)
-        shift = meter_reading(demand, Devices(*devices), row.reactive) - before
+        before = meter_reading(row.net, jnp.zeros_like(devices), row.reactive)
+        shift = meter_reading(demand, devices, row.reactive) - before
         stretch = _bounded(gaps @ _GAP_SHAPES + widening, _LARGEST_STRETCH)
         return Correction(_bounded(shift, _LARGEST_SHIFT), stretch, devices)
 
@@ -92,11 +93,10 @@ def _through_physics(row: Rows, air: Array) -> tuple[Array, Array, Array]:
     spreads = jnp.array([spread, spread * jnp.exp(2 * log_spread)])
     # (low, central or high; given or effective; driver)
     trials = centres + np.array([-1, 0, 1])[:, None, None] * spreads
-    is_farm = row.kind == KINDS.index("solar")
-    shapes = unit_power(Air(*jnp.moveaxis(trials, 2, 0)), Sun(*row.sun), row.latitude, is_farm)
-    low, (given, effective), high = jnp.stack(shapes, axis=-1) * row.sizes
-    swing = Devices(*(high - low).T / 2)
-    by_driver = jnp.array([swing.cooling - swing.heating, swing.pv, swing.wind])
+    air_at = Air(*jnp.moveaxis(trials, 2, 0))
+    shapes = unit_power(air_at, Sun(*row.sun), row.latitude, LocalTime(*row.clock))
+    low, (given, effective), high = shapes * row.sizes
+    by_driver = (jnp.abs(high - low) / 2 @ driven_by()).T
     given_variance, variance = 1 + (by_driver**2).sum(axis=0)
     widening = jnp.log(variance / given_variance) / 2
     return effective - given, widening, _bounded(2 * by_driver[:, 1], 2.0)

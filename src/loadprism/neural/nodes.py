@@ -1,52 +1,66 @@
 """The physics nodes: effective weather in, each device's power and the meter's reading out.
 
-Like the functions that they are made from, they run on NumPy or JAX.
+Like the devices that they are made from, they run on NumPy or JAX.
 """
 
 from typing import NamedTuple
 
-from loadprism.physics import heating, meter, pv, sky, wind
-from loadprism.physics.array import Array, namespace
+import numpy as np
 
-_CORNER_C = 2.0
-_HALF_POWER_M_S = 8.5
-_PLANES = (pv.Plane(), pv.Plane(towards_west_deg=-70.0), pv.Plane(towards_west_deg=70.0))
-_ROOF_SHARES = (0.6, 0.2, 0.2)
+from loadprism.devices import DEVICES
+from loadprism.forecasting.structural.drivers import driver_for
+from loadprism.network.arrays import Floats
+from loadprism.physics import sky
+from loadprism.physics.array import Array, namespace
+from loadprism.prepare.conditions import Drivers
+
+_TEMPERATURE_ERROR_C = 2.0
 
 
 class Air(NamedTuple):
-    """The weather as devices feel it."""
+    """The weather as devices feel it, lags included."""
 
     temperature_c: Array
     clearness: Array
     """Irradiance as a share of a clear sky's."""
-    wind_m_s: Array
+    hub_wind_m_s: Array
 
 
-class Devices(NamedTuple):
-    """A figure for each kind of device; none is negative."""
+class LocalTime(NamedTuple):
+    """The local time and calendar."""
 
-    heating: Array
-    cooling: Array
-    pv: Array
-    wind: Array
+    day_fraction: Array
+    weekday: Array
+    year_fraction: Array
+    is_holiday: Array
+    is_special: Array
+    days_from_christmas: Array
+    days_from_easter: Array
 
 
-def unit_power(air: Air, sun: sky.Sun, latitude: Array, is_farm: Array) -> Devices:
-    """Each device's power at a size of 1. A solar farm is one plant; roofs are a fleet."""
+def unit_power(air: Air, sun: sky.Sun, latitude: Array, time: LocalTime) -> Array:
+    """Each device's power at a size of 1, on the last axis; zero if `Air` cannot drive it."""
     xp = namespace(*air)
-    light = sky.split(xp.maximum(air.clearness, 0.0) * sky.clear_sky_ghi(sun), sun)
-    shares = [xp.where(is_farm, float(i == 0), roofs) for i, roofs in enumerate(_ROOF_SHARES)]
-    return Devices(
-        heating.heat_pump(air.temperature_c, width_c=_CORNER_C),
-        heating.warmth(air.temperature_c, width_c=_CORNER_C),
-        pv.fleet(light, sun, air.temperature_c, latitude, _PLANES, shares),
-        wind.power_curve(xp.maximum(air.wind_m_s, 0.0), _HALF_POWER_M_S),
-    )
+    felt = {
+        "temperature_c": air.temperature_c,
+        "ghi_w_m2": xp.maximum(air.clearness, 0.0) * sky.clear_sky_ghi(sun),
+        "hub_wind_m_s": xp.maximum(air.hub_wind_m_s, 0.0),
+        "minute": xp.round(time.day_fraction * 24 * 60),
+        "day_off": xp.maximum(time.weekday >= 5, time.is_holiday),
+    }
+    drivers = Drivers(lambda name, _hours=0: felt[name], sun, latitude, _TEMPERATURE_ERROR_C)
+    powers = (d.typical(drivers) if felt.keys() >= set(d.needs) else 0.0 for d in DEVICES)
+    return xp.stack([power + 0 * air.temperature_c for power in powers], axis=-1)
 
 
-def meter_reading(demand: Array, devices: Devices, reactive: Array) -> Array:
+def driven_by() -> Floats:
+    """(devices, `Air`): 1 for the driver that each device follows first."""
+    first = [[driver_for(need) for need in device.needs[:1]] for device in DEVICES]
+    return np.array([[[name] == own for name in Air._fields] for own in first], float)
+
+
+def meter_reading(demand: Array, devices: Array, reactive: Array) -> Array:
     """The meter's balance: a magnitude where `reactive` is positive, and otherwise signed."""
-    net = meter.net(demand, *devices)
+    net = demand + devices @ np.array([device.sign for device in DEVICES], np.float32)
     xp = namespace(net)
-    return xp.where(reactive > 0, meter.magnitude(net, xp.maximum(reactive, 1e-3)), net)
+    return xp.where(reactive > 0, xp.hypot(net, xp.maximum(reactive, 1e-3)), net)

@@ -4,19 +4,22 @@ Power is import positive, and in units of the structural band's half-width in th
 of any size and kind therefore look alike, and the untrained model has nothing to learn about scale.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from loadprism.devices import DEVICES
 from loadprism.forecasting.baselines import analogue
-from loadprism.forecasting.protocol import HORIZON_DAYS, PERCENTILES, AsOfView
+from loadprism.forecasting.protocol import HORIZON_DAYS, MEDIAN, PERCENTILES, AsOfView
+from loadprism.forecasting.structural.drivers import DRIVERS
 from loadprism.forecasting.structural.forecaster import ForecastDetails
+from loadprism.forecasting.structural.model import Flows
 from loadprism.network.arrays import Floats, Ints
 from loadprism.network.network import SiteData
 from loadprism.network.site import Site
-from loadprism.neural.nodes import Air, Devices, unit_power
+from loadprism.neural.nodes import Air, LocalTime, unit_power
 from loadprism.neural.places import MOST_FACTS, UNSEEN, Places
 from loadprism.neural.reading_tokens import reading_tokens
 from loadprism.neural.tokens import padded_to
@@ -25,27 +28,13 @@ from loadprism.physics.array import Array
 from loadprism.prepare.calendar import DAY_TYPES
 from loadprism.prepare.conditions import Conditions, during
 
-MEDIAN = PERCENTILES.index(50)
 KINDS = ("substation", "solar", "wind")
-DEVICE_SIGNS = np.array(Devices(heating=1, cooling=1, pv=-1, wind=-1))
-USUAL_SPREAD = Air(3.5, 0.25, 3.0)
+USUAL_SPREAD = Air(*(DRIVERS[name].spread for name in Air._fields))
 """Of the weather about its normal."""
 _USUAL_AIR = Air(12.0, 0.6, 7.0)
 _LEAST_UNIT_POINTS = 0.05
 _REACTIVE_POINTS = 2.0
 _SIZE_RIDGE = 0.02
-
-
-class LocalTime(NamedTuple):
-    """The local time and calendar."""
-
-    day_fraction: Array
-    weekday: Array
-    year_fraction: Array
-    is_holiday: Array
-    is_special: Array
-    days_from_christmas: Array
-    days_from_easter: Array
 
 
 class Patterns(NamedTuple):
@@ -56,7 +45,7 @@ class Patterns(NamedTuple):
     ripple: Array
     hump: Array
     unusual: Array
-    thermal: Array
+    drawn: Array
     generation: Array
     analogue: Array
 
@@ -90,7 +79,7 @@ class Rows(NamedTuple):
     sun: Array
     latitude: Array
     sizes: Array
-    """Of `nodes.Devices`, from the structural fit."""
+    """Of each device, from the structural fit."""
     net: Array
     reactive: Array
     """Zero at a signed meter."""
@@ -136,7 +125,7 @@ def rows_of(known: AsOfView, details: ForecastDetails, data: SiteData, periods: 
     ahead = during(known.conditions, now, now + size)
     quantiles_mw = import_positive(known, details.forecast.quantiles_mw)
     median_mw, unit_mw = quantiles_mw[:, MEDIAN], unit_mw_of(details)
-    parts_mw = details.members_mw.mean(axis=0)
+    flows = Flows.of(details.parts_mw)
     analogue_mw = import_positive(known, analogue(known).quantiles_mw)
     air, anomaly, spread = _outlook(details, now, size)
     unsigned = known.history.unsigned
@@ -159,10 +148,10 @@ def rows_of(known: AsOfView, details: ForecastDetails, data: SiteData, periods: 
         air_spread=table(spread),
         sun=table(ahead.sun),
         latitude=everywhere(site.latitude),
-        sizes=table(list(_sizes_mw(ahead, air, parts_mw)), unit_mw),
-        net=(np.copysign(median_mw, parts_mw.sum(axis=0)) / unit_mw)[periods],
+        sizes=table(list(_sizes_mw(ahead, air, details.parts_mw)), unit_mw),
+        net=(np.copysign(median_mw, flows.net) / unit_mw)[periods],
         reactive=(unsigned * _REACTIVE_POINTS * details.point_mw / unit_mw)[periods],
-        patterns=table(_patterns(median_mw, parts_mw, analogue_mw[:, MEDIAN]), unit_mw),
+        patterns=table(_patterns(median_mw, flows, analogue_mw[:, MEDIAN]), unit_mw),
         situation=table(_situation(known, details, quantiles_mw, analogue_mw)),
         offsets=table(list(quantiles_mw.T - median_mw), unit_mw),
     )
@@ -199,11 +188,12 @@ def _outlook(details: ForecastDetails, now: int, size: int) -> tuple[Air, Air, A
     return mean, anomaly, spread
 
 
-def _sizes_mw(ahead: Conditions, air: Air, parts_mw: Floats) -> Floats:
+def _sizes_mw(ahead: Conditions, air: Air, parts_mw: Mapping[str, Floats]) -> Floats:
     """The size at which each node best matches the structural component, by time of day."""
-    site = ahead.site
-    shapes = np.array(unit_power(air, ahead.sun, site.latitude, site.kind == "solar"))
-    flows_mw = parts_mw[1:] * DEVICE_SIGNS[:, None]
+    shapes = unit_power(air, ahead.sun, ahead.site.latitude, _clock(ahead)).T
+    flows_mw = np.array(
+        [parts_mw.get(device.name, np.zeros(ahead.grid.size)) for device in DEVICES]
+    )
     sizes_mw = _by_time_of_day(shapes * flows_mw) / (_by_time_of_day(shapes**2) + _SIZE_RIDGE**2)
     return np.maximum(sizes_mw, 0.0)
 
@@ -213,18 +203,17 @@ def _by_time_of_day(series: Floats) -> Floats:
     return np.tile(series.reshape(*series.shape[:-1], HORIZON_DAYS, -1).mean(axis=-2), HORIZON_DAYS)
 
 
-def _patterns(median_mw: Floats, parts_mw: Floats, analogue_mw: Floats) -> Patterns:
+def _patterns(median_mw: Floats, flows: Flows, analogue_mw: Floats) -> Patterns:
     per_hour = len(median_mw) // HORIZON_DAYS // 24
     near_mw, far_mw = (uniform_filter1d(median_mw, hours * per_hour + 1) for hours in (2, 8))
-    thermal_mw = parts_mw[1] + parts_mw[2]
     return Patterns(
-        tracked=median_mw - parts_mw.sum(axis=0),
+        tracked=median_mw - flows.net,
         ramp=np.gradient(median_mw),
         ripple=2 * (near_mw - median_mw),
         hump=far_mw - near_mw,
         unusual=median_mw - _by_time_of_day(median_mw),
-        thermal=thermal_mw - _by_time_of_day(thermal_mw),
-        generation=(parts_mw[3] + parts_mw[4]) / 4,
+        drawn=flows.drawn - _by_time_of_day(flows.drawn),
+        generation=-flows.generated / 4,
         analogue=analogue_mw - median_mw,
     )
 

@@ -5,8 +5,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from loadprism.neural.nodes import LocalTime
 from loadprism.neural.places import MOST_FACTS, MOST_NAMES
-from loadprism.neural.rows import KINDS, LocalTime
+from loadprism.neural.rows import KINDS
 
 _DAILY_WAVES = 4
 

@@ -17,4 +17,5 @@ def namespace(*arrays: Array) -> Any:
 def softplus(x: Array, width: float) -> Array:
     """max(x, 0) with its corner rounded over about `width`; the exact hinge at width 0."""
     xp = namespace(x)
-    return width * xp.logaddexp(x / width, 0.0) if width else xp.maximum(x, 0.0)
+    hinge = xp.maximum(x, 0.0)
+    return hinge + width * xp.log1p(xp.exp(-xp.abs(x) / width)) if width else hinge

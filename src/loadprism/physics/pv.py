@@ -1,6 +1,5 @@
 """Solar output, as a share of AC capacity."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from loadprism.physics.array import Array, namespace, softplus
@@ -48,18 +47,3 @@ def plant(light: Light, sun: Sun, temperature_c: Array, latitude: Array, plane: 
     """One plane's output: derated by its cells' heat, then clipped softly."""
     suns = sunlight(light, sun, plane, latitude)
     return inverter(plane.dc_ac_ratio * suns * derating(temperature_c, suns))
-
-
-def fleet(
-    light: Light,
-    sun: Sun,
-    temperature_c: Array,
-    latitude: Array,
-    planes: Sequence[Plane],
-    shares: Array,
-) -> Array:
-    """The output of a mix of planes, with one share for each."""
-    return sum(
-        shares[i] * plant(light, sun, temperature_c, latitude, plane)
-        for i, plane in enumerate(planes)
-    )

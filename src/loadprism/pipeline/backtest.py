@@ -24,13 +24,14 @@ from loadprism.forecasting.scores import (
 )
 from loadprism.io.instants import parse_instant, read_origins
 from loadprism.io.open import open_network
-from loadprism.io.options import ReadOptions, Source
+from loadprism.io.options import ReadOptions, Source, documented
 from loadprism.network.errors import InputError
 from loadprism.network.grid import epoch_seconds
 from loadprism.network.network import Network, SiteData
 from loadprism.pipeline.executor import Progress, map_sites, open_executor, successes
-from loadprism.pipeline.methods import METHODS, UNTRAINED, Method, chosen, retrained_encoder
+from loadprism.pipeline.methods import METHODS, UNTRAINED, Method, chosen
 from loadprism.pipeline.resume import Checkpoints, Tables
+from loadprism.pipeline.train import backtest_method
 from loadprism.prepare.history import check_history
 from loadprism.prepare.readings import NoReadingsError
 
@@ -106,7 +107,7 @@ class BacktestRun:
         with open_executor(self.workers, self.scheduler, work_s=work_s) as pool:
             methods = {
                 name: UNTRAINED.get(name)
-                or retrained_encoder(network, origins, pool, self.seed, self.progress)
+                or backtest_method(network, origins, pool, self.seed, self.progress)
                 for name in names
             }
             outcomes = map_sites(
@@ -138,6 +139,7 @@ def origins_from(source: Source | None, read: ReadOptions) -> pd.DataFrame | Non
     return origins[origins["site"].isin(wanted)] if wanted else origins
 
 
+@documented
 def backtest(
     source: Source,
     *,
@@ -153,8 +155,10 @@ def backtest(
 ) -> BacktestResult:
     """Forecast from past origins with only what was known then, and score the forecasts.
 
-    `origins` is a file or frame of `site` and `origin`; by default, every 8 days of the last year.
-    `method` defaults to those that need no training, and `scenario` to `fresh`.
+    Args:
+        origins: A file or frame of `site` and `origin`. Default: every 8 days of the last year.
+        method: One name or several. Default: those that need no training.
+        scenario: One outage or several, or `all`. Default: `fresh`.
     """
     cut = parse_instant(until, "until")
     run = BacktestRun(method, scenario, cut, seed, workers, scheduler, progress)

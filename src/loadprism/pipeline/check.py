@@ -11,7 +11,7 @@ from pandas.api.types import union_categoricals
 
 from loadprism.io.instants import parse_instant
 from loadprism.io.open import open_network
-from loadprism.io.options import ReadOptions, Source
+from loadprism.io.options import ReadOptions, Source, documented
 from loadprism.network.grid import epoch_seconds, instant_of
 from loadprism.network.network import Network, SiteData
 from loadprism.pipeline.executor import Progress, map_sites, open_executor, successes
@@ -58,6 +58,7 @@ class CheckResult:
         return "".join(table.to_html(index=False, max_rows=80, border=0) for table in tables)
 
 
+@documented
 def check(
     source: Source,
     *,

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from loadprism.io.options import documented
 from loadprism.network.network import Network
 from loadprism.pipeline.fit import FitResult, fit
 from loadprism.pipeline.forecast import ForecastResult, forecast
-from loadprism.pipeline.synthetic.network import LABEL, SyntheticNetwork
+from loadprism.simulate.network import LABEL, SyntheticNetwork
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,6 +28,7 @@ class DemoResult:
         return f"<p>{LABEL}</p>{self.comparison.round(2).to_html(index=False, border=0, na_rep='')}"
 
 
+@documented
 def demo(*, seed: int = 0, workers: int | None = None) -> DemoResult:
     """Invent four substations and a solar farm, then fit and forecast them."""
     synthetic = SyntheticNetwork(seed=seed)

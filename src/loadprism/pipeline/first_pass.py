@@ -10,9 +10,11 @@ import pandas as pd
 
 from loadprism.calibration.gate import LENGTHS, Gate, Length, Verdict, length_of
 from loadprism.calibration.noise import Donor
-from loadprism.calibration.trial import GATE_TRUTHS, Trial, pooled_verdict, trial_of
+from loadprism.calibration.trial import Trial, pooled_verdict, trial_of
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.pooling import Pool
+from loadprism.devices import families
+from loadprism.devices.solar import Solar
 from loadprism.network.grid import YEAR_S, instant_of
 from loadprism.network.network import Network
 from loadprism.pipeline.executor import map_sites
@@ -47,11 +49,13 @@ def first_pass(
     """Test the card interval, and fill the pool. A site that fails here only leaves the sample."""
     sample = sample_of(network, executor, SAMPLE_SITES, until=until, options=options, seed=seed)
     load = partial(template_data, network, sample)
-    verdicts = {}
+    verdicts, solar = {}, [q.family.name for q in Solar.quantities if q.family]
     for length in LENGTHS:
-        test = _Test(_cuts(sample, length, until), sample.donors, options, seed, GATE_DRAWS)
+        test = _Test(
+            _cuts(sample, length, until), sample.donors, options, seed, GATE_DRAWS, (*families(),)
+        )
         for family, verdict in _verdicts(test, executor, load).items():
-            is_pinned = options.capacity != "fitted" and family != "heating"
+            is_pinned = options.capacity != "fitted" and family in solar
             verdicts[family, length] = _PINNED if is_pinned else verdict
     return FirstPass(Gate(verdicts), sample.pool())
 
@@ -65,7 +69,7 @@ class _Test:
     options: ModelOptions
     seed: int
     draws: int
-    families: tuple[str, ...] = (*GATE_TRUTHS,)
+    families: tuple[str, ...]
     repeat: int = 0
 
     def __call__(self, data: TemplateData) -> Trial:

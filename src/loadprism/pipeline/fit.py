@@ -8,9 +8,10 @@ from typing import Any, TypeVar, Unpack
 import pandas as pd
 
 from loadprism.convex.options import ModelOptions
+from loadprism.convex.site_model import SiteModel
 from loadprism.io.instants import parse_instant
 from loadprism.io.open import open_network
-from loadprism.io.options import ReadOptions, Source
+from loadprism.io.options import ReadOptions, Source, documented
 from loadprism.network.network import Network, SiteData
 from loadprism.pipeline.executor import Progress, map_sites, open_executor, successes
 from loadprism.pipeline.first_pass import first_pass
@@ -31,6 +32,8 @@ class FitResult:
     transfers: pd.DataFrame
     notes: pd.DataFrame
     """What was inferred or left out at each site."""
+    models: dict[str, SiteModel]
+    """By site, for those that could be fitted."""
     failures: dict[str, str]
     """The sites that have no rows, and why."""
 
@@ -84,6 +87,7 @@ class FitRun:
             yield from successes(outcomes, failures)
 
 
+@documented
 def fit(
     source: Source,
     *,
@@ -98,16 +102,20 @@ def fit(
     """Split each site's readings into components, and say how much of each there is.
 
     A site that cannot be fitted is named in `failures`; if none can, `InputError` is raised.
+
+    Args:
+        options: A variant of the model.
     """
     cut = parse_instant(until, "until")
     run = FitRun(options or ModelOptions(), cut, seed, workers, scheduler, progress)
     failures: dict[str, str] = {}
-    sites = run.stream(open_network(source, **read), _tables, failures)
+    models, sites = zip(*run.stream(open_network(source, **read), _tables, failures), strict=True)
     cards, components, solar, transfers, notes = (
         pd.concat([t for t in tables if len(t)] or tables[:1], ignore_index=True)
         for tables in zip(*sites, strict=True)
     )
-    return FitResult(cards, components, solar, transfers, notes, failures)
+    by_site = {model.site.name: model for model in models if model}
+    return FitResult(cards, components, solar, transfers, notes, by_site, failures)
 
 
 def _fit_and_finish(
@@ -116,7 +124,7 @@ def _fit_and_finish(
     return finish(fit_one(data))
 
 
-def _tables(fit: SiteFit) -> list[pd.DataFrame]:
+def _tables(fit: SiteFit) -> tuple[SiteModel | None, list[pd.DataFrame]]:
     unnamed = (fit.pv_by_season_year, fit.transfers, pd.DataFrame({"note": fit.notes}))
     named = (table.assign(site=fit.site.name)[["site", *table]] for table in unnamed)
-    return [fit.card, fit.components, *named]
+    return fit.model, [fit.card, fit.components, *named]

@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from loadprism.devices import part_columns
+from loadprism.forecasting.components import median_parts
 from loadprism.forecasting.limits import chance_of_passing
 from loadprism.forecasting.origins import latest_origin_s
 from loadprism.forecasting.outages import Outage
@@ -19,12 +21,13 @@ from loadprism.forecasting.record import Record
 from loadprism.forecasting.rows import forecast_rows
 from loadprism.io.instants import parse_instant
 from loadprism.io.open import open_network
-from loadprism.io.options import ReadOptions, Source
+from loadprism.io.options import ReadOptions, Source, documented
 from loadprism.network.errors import InputError
 from loadprism.network.network import Network, SiteData
 from loadprism.pipeline.executor import Progress, map_sites, open_executor, successes
-from loadprism.pipeline.methods import UNTRAINED, Method, saved_encoder
+from loadprism.pipeline.methods import UNTRAINED, Method
 from loadprism.pipeline.resume import Checkpoints, Tables
+from loadprism.pipeline.train import load_method
 from loadprism.prepare.history import check_history
 
 SITE_S = 0.3
@@ -80,7 +83,7 @@ class ForecastRun:
         self, network: Network, failures: dict[str, str], saved: Checkpoints | None = None
     ) -> Iterator[SiteForecast]:
         """Each site's forecast, in order."""
-        method = saved_encoder(self.model) if self.model else UNTRAINED["structural"]
+        method = load_method(Path(self.model)) if self.model else UNTRAINED["structural"]
         origin_s = (
             int(self.origin.timestamp()) if self.origin else latest_origin_s(network, self.until)
         )
@@ -104,6 +107,7 @@ class ForecastRun:
                 yield SiteForecast(rows, recent, issue_time)
 
 
+@documented
 def forecast(
     source: Source,
     *,
@@ -120,9 +124,12 @@ def forecast(
 ) -> ForecastResult:
     """Thirteen quantiles of each site's reading, for the 14 days from `origin`.
 
-    The origin defaults to the newest reading or weather run. `model` is a folder that `train`
-    wrote. `limit_mw` adds the chance of passing that limit, and `components` the parts of the
-    median. A forecast draws nothing at random, so every `seed` gives the same one.
+    Args:
+        origin: Default: the newest reading or weather run.
+        model: A folder that `train` wrote.
+        limit_mw: Adds the chance of passing this limit, as import or export.
+        components: Adds the parts of the median.
+        seed: A forecast draws nothing at random, so every seed gives the same one.
     """
     instants = parse_instant(origin, "origin"), parse_instant(until, "until")
     run = ForecastRun(*instants, model, limit_mw, components, workers, scheduler, progress)
@@ -150,9 +157,8 @@ def _forecast_site(
         rows["limit_mw"] = float(limit_mw)
         rows["limit_probability"] = math.nan if math.isnan(limit_mw) else chance
     if components:
-        rows = rows.assign(
-            **{f"{k}_mw": v.astype(np.float32) for k, v in result.components_mw.items()}
-        )
+        parts = part_columns(median_parts(known, result))
+        rows = rows.assign(**parts).astype(dict.fromkeys(parts, np.float32))
     issued_s = float(known.runs.issue_s[-1]) if len(known.runs.issue_s) else math.nan
     rows["issue_time"] = pd.to_datetime([issued_s] * len(rows), unit="s", utc=True)
     return tuple(pa.Table.from_pandas(t, preserve_index=False) for t in (rows, _recent(known)))

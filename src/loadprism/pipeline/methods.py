@@ -2,17 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from pathlib import Path
 from typing import TypeAlias
-
-import pandas as pd
 
 from loadprism.forecasting.baselines import analogue, climatology
 from loadprism.forecasting.protocol import Forecaster
 from loadprism.forecasting.structural.forecaster import Structural
 from loadprism.network.errors import InputError
-from loadprism.network.network import Network, SiteData
-from loadprism.pipeline.executor import Progress, Workers
+from loadprism.network.network import SiteData
 
 Method: TypeAlias = Callable[[SiteData], Forecaster]
 """Makes one site's forecaster, on the worker. It must pickle."""
@@ -32,22 +28,6 @@ UNTRAINED: dict[str, Method] = {
     "structural": _structural,
 }
 METHODS = (*UNTRAINED, "encoder")
-
-
-def saved_encoder(model: str | Path) -> Method:
-    """The encoder model that `train` wrote to a folder."""
-    from loadprism.pipeline.train import load_method
-
-    return load_method(Path(model))
-
-
-def retrained_encoder(
-    network: Network, origins: pd.DataFrame, executor: Workers, seed: int, progress: Progress | None
-) -> Method:
-    """The encoder model, trained across the network on what was known before the origins."""
-    from loadprism.pipeline.train import backtest_method
-
-    return backtest_method(network, origins, executor, seed, progress)
 
 
 def chosen(kind: str, names: str | Iterable[str], choices: Iterable[str]) -> tuple[str, ...]:

@@ -59,8 +59,10 @@ def _given(needs: str, readings: Readings) -> str:
 
 def _with_weather(history: "History", cells: Sequence[Cell]) -> Review:
     from loadprism.cards import support
+    from loadprism.convex.models import is_rare
     from loadprism.convex.options import ModelOptions
     from loadprism.convex.split import split_history
+    from loadprism.devices import devices_at
 
     weather = history.conditions.weather
     known = {name: float(np.mean(~np.isnan(values))) for name, values in weather.items()}
@@ -71,14 +73,10 @@ def _with_weather(history: "History", cells: Sequence[Cell]) -> Review:
     if (reason := support.why_nothing(split)) or split.fit is None:
         return Review(f"No card. {reason}", known, notes)
     kind = history.site.kind
-    reasons = {
-        "demand": None,
-        "heating": support.why_no_heating(split.fit),
-        "solar": support.why_no_solar(split.fit),
-    }
-    if kind == "wind":
-        reasons[kind] = None if kind in split.fit.design.columns else "It needs wind speed."
-    reasons = {name: why for name, why in reasons.items() if kind in ("substation", name)}
+    reasons: dict[str, str | None] = {"demand": None} if kind == "substation" else {}
+    for device in devices_at(kind):
+        if device.quantities and not is_rare(device, kind):
+            reasons[device.label.lower()] = support.why_no_device(split, device)
     found = ", ".join(name for name, why in reasons.items() if not why)
     lacking = "".join(f" No {name}: {why}" for name, why in reasons.items() if why)
     return Review(f"A card with {found}.{lacking}" if found else lacking.strip(), known, notes)

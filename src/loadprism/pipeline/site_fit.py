@@ -1,5 +1,6 @@
 """Everything that `fit` finds at one site."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -7,12 +8,14 @@ import pandas as pd
 
 from loadprism.cards import generator, substation, support
 from loadprism.cards.line import Line, card_table, withheld
-from loadprism.cards.planning import Planning
-from loadprism.convex.components import Components, components_of
+from loadprism.cards.planning import SIZING, Planning
+from loadprism.cards.support import device_quantities
 from loadprism.convex.fit import Fit, effective_capacity_mw
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.register import registered_mw
+from loadprism.convex.site_model import SiteModel
 from loadprism.convex.split import Split, split_history
+from loadprism.devices import devices_at, net_of, part_columns
 from loadprism.network.arrays import Floats
 from loadprism.network.errors import InputError
 from loadprism.network.network import Cell, SiteData
@@ -31,6 +34,8 @@ class SiteFit:
     """One site's tables."""
 
     site: Site
+    model: SiteModel | None
+    """None if no reading could be fitted."""
     card: pd.DataFrame
     components: pd.DataFrame
     temperature_c: Floats
@@ -55,21 +60,29 @@ def fit_site(
     cells = known_by(data.weather, until)
     _require_data(history, data.weather)
     split = split_history(history, options, shared.pool, data.register)
-    components = components_of(split)
-    lines, solar = _card(split, components, shared, cells)
+    model, parts = None, {"base": np.full(history.grid.size, np.nan)}
+    if split.fit:
+        model = SiteModel(split, split.fit)
+        parts = model.fitted_parts(split.fit)
+        for kind, output_mw in history.behind_mw.items():
+            (device,) = devices_at(kind)
+            parts[device.name] = output_mw + parts.get(device.name, 0.0)
+    lines, solar = _card(split, model, parts, shared, cells)
     size_mw = 100 * split.fit.point_mw if split.fit else effective_capacity_mw(split.observed_mw)
     table = pd.DataFrame(
         {
             "site": history.site.name,
             "period_start": history.grid.times,
             "observed_mw": split.observed_mw,
-            **vars(components),
+            **part_columns(parts),
+            "residual_mw": split.observed_mw - net_of(parts),
             "flag": flag_names(split.flags),
         }
     )
     counts = table["flag"].value_counts()
     return SiteFit(
         site=history.site,
+        model=model,
         card=card_table(history.site.name, lines, size_mw / 100),
         components=table,
         temperature_c=history.conditions.temperature_c,
@@ -105,19 +118,23 @@ def _require_data(history: History, cells: tuple[Cell, ...]) -> None:
 
 
 def _card(
-    split: Split, components: Components, shared: FirstPass, cells: tuple[Cell, ...]
+    split: Split,
+    model: SiteModel | None,
+    parts: Mapping[str, Floats],
+    shared: FirstPass,
+    cells: tuple[Cell, ...],
 ) -> tuple[list[Line], Floats]:
     """The card's lines, and solar capacity with its interval for each season-year."""
     fit, kind = split.fit, split.history.site.kind
-    if (reason := support.why_nothing(split)) or fit is None:
-        quantities = generator.QUANTITIES.get(kind, substation.QUANTITIES)
+    if (reason := support.why_nothing(split)) or not (fit and model):
+        quantities = [*device_quantities(kind), *SIZING * (kind == "substation")]
         return [withheld(quantity, str(reason)) for quantity in quantities], _NO_SOLAR
     if kind != "substation":
         metered = np.outer(generator.metered_by_season_year(fit), [1, np.nan, np.nan])
         return generator.generator_lines(fit), metered if kind == "solar" else _NO_SOLAR
-    planning = Planning(fit, components, split.observed_mw, split.history.behind_mw.get("solar"))
-    card = substation.SubstationCard(planning, shared.gate, cells, split.sought_wind)
-    return card.lines(), _NO_SOLAR if support.why_no_solar(fit) else card.pv_by_season_year()
+    planning = Planning(fit, parts, split.observed_mw, split.history.behind_mw.get("solar"))
+    card = substation.SubstationCard(split, model, planning, shared.gate, cells)
+    return card.lines(), card.pv_by_season_year()
 
 
 def _season_years(fit: Fit | None, solar: Floats, register: pd.DataFrame | None) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from loadprism.calibration.study import Evidence, Setting, Study, conclude, evid
 from loadprism.convex.options import ModelOptions
 from loadprism.io.instants import parse_instant
 from loadprism.io.open import open_network
-from loadprism.io.options import ReadOptions, Source
+from loadprism.io.options import ReadOptions, Source, documented
 from loadprism.network.errors import InputError
 from loadprism.network.grid import instant_of
 from loadprism.network.network import Network
@@ -58,6 +58,7 @@ class _Run:
         return scores, evidence_of(draws, cuts, data.site.register)
 
 
+@documented
 def study(
     source: Source,
     *,
@@ -73,7 +74,10 @@ def study(
 ) -> Study:
     """Build `draws` synthetic substations on each real one, and see which intervals hold.
 
-    `plan` is a TOML file, by default the reference study's. `options` are the `default` arm's.
+    Args:
+        plan: A TOML file. Default: the reference study's.
+        draws: Synthetic substations for each real one.
+        options: The model of the `default` arm.
     """
     registered, sha256 = read_plan(plan)
     cut, network = parse_instant(until, "until"), open_network(source, **read)

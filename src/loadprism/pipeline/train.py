@@ -12,7 +12,7 @@ import pandas as pd
 from loadprism.forecasting.origins import latest_origin_s
 from loadprism.io.instants import parse_instant
 from loadprism.io.open import open_network
-from loadprism.io.options import ReadOptions, Source
+from loadprism.io.options import ReadOptions, Source, documented
 from loadprism.network.errors import InputError, import_extra
 from loadprism.network.grid import DAY_S, epoch_seconds
 from loadprism.network.network import Network
@@ -92,6 +92,7 @@ class TrainRun:
         return TrainResult(fitted.model, validation.reset_index(), training_set.failures)
 
 
+@documented
 def train(
     source: Source,
     *,
@@ -106,7 +107,9 @@ def train(
 ) -> TrainResult:
     """Learn corrections to the structural forecast, jointly for all the network's sites.
 
-    `start_from` is the folder of an earlier model to fine-tune. The result's `save` writes a model.
+    Args:
+        start_from: The folder of an earlier model to fine-tune.
+        settings: The encoders' variant and size.
     """
     cut = parse_instant(until, "until")
     run = TrainRun(settings or Settings(), start_from, cut, seed, workers, scheduler, progress)

@@ -24,7 +24,7 @@ from loadprism.io.open_meteo_client import (
     history_request,
     open_client,
 )
-from loadprism.io.options import ReadOptions, Source
+from loadprism.io.options import ReadOptions, Source, documented
 from loadprism.io.save import place_columns
 from loadprism.io.weather.frames import merged
 from loadprism.network.errors import InputError
@@ -65,6 +65,7 @@ class FetchedWeather:
         return _table(self.network.weather_forecasts)
 
 
+@documented
 def weather(
     source: Source,
     *,
@@ -81,10 +82,15 @@ def weather(
 ) -> FetchedWeather:
     """Fetch the weather that a network's sites lack. Nothing is written, except to `cache`.
 
-    History runs from a week before a site's first reading, or from `start`, to the present or to
-    `until`. A forecast cannot be had for the past, so `until` leaves it out. `ensemble` names a
-    model whose members replace the single run. `api_key` and `base_url` default to the variables
-    OPEN_METEO_API_KEY and OPEN_METEO_URL.
+    Args:
+        start: History from then. Default: a week before a site's first reading.
+        until: History to then. A forecast cannot be had for the past, so this leaves it out.
+        history: Fetch the past hours that are missing.
+        forecast: Add the latest run.
+        ensemble: A model whose members replace the single run.
+        api_key: Default: the variable OPEN_METEO_API_KEY.
+        base_url: Another Open-Meteo server. Default: the variable OPEN_METEO_URL.
+        cache: A folder for the replies.
     """
     now = pd.Timestamp.now("UTC")
     first, last = parse_instant(start, "--start"), parse_instant(until, "--until")

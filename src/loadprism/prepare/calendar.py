@@ -16,6 +16,9 @@ from loadprism.network.grid import DAY_S, YEAR_DAYS, Grid, epoch_seconds
 from loadprism.network.site import Site
 
 DAY_TYPES = ("weekday", "saturday", "sunday", "holiday")
+MIDWINTER = (12, 1, 2)
+WINTER = (11, 12, 1, 2, 3)
+SUMMER = (5, 6, 7, 8)
 _ONE_DAY = dt.timedelta(days=1)
 _EPOCH = dt.date(1970, 1, 1)
 
@@ -47,6 +50,12 @@ class Calendar:
     def awake(self) -> Mask:
         """From 08:00 to 22:00, when what people do depends on the weather."""
         return (self.minute >= 8 * 60) & (self.minute < 22 * 60)
+
+    def wave(self, cycles: int, phase: float) -> Floats:
+        """A sine of so many cycles a year, which is ahead by `phase` of a cycle."""
+        first = self.day.min()
+        fraction = np.arange(first, self.day.max() + 1) / YEAR_DAYS
+        return np.asarray(np.sin(2 * np.pi * (cycles * fraction + phase))[self.day - first])
 
     @cached_property
     def year_fraction(self) -> Floats:
@@ -105,3 +114,8 @@ def _special_days(region: str | None, year: int) -> Mapping[dt.date, tuple[str, 
     others |= {dt.date(year, 12, d): f"{d} December" for d in (24, 27, 28, 29, 30, 31)}
     named = {date: (name, False) for date, name in others.items()}
     return dict(sorted((named | {date: (name, True) for date, name in public.items()}).items()))
+
+
+def in_season(month: Ints, season: tuple[int, ...], latitude: float) -> Mask:
+    """Which months, counted from January 1970, lie in a season named by its northern months."""
+    return np.isin((month + 6 * (latitude < 0)) % 12 + 1, season)

@@ -84,7 +84,7 @@ def dusk_offset_min(power_mw: Floats, conditions: Conditions) -> float:
         return np.nan
     # Timers that ignore summer time keep different habits on each side of a clock change.
     ahead = (calendar.minute - grid.seconds // 60) % 1440
-    slot = calendar.minute * 60 // grid.step_s + grid.per_day * (ahead != ahead[0])
+    slot = conditions.slot + grid.per_day * (ahead != ahead[0])
     load = _unusual_change(power_mw, slot)
     dark = _unusual_change(np.clip((0.2 - sun.up) / 0.3, 0, 1), slot)[reach:-reach]
     if not (load.any() and dark.any()):

@@ -1,21 +1,38 @@
 """Everything that drives a site's power: calendar, sun and weather, past or forecast."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from loadprism.network.arrays import Floats
-from loadprism.network.grid import Grid
+from loadprism.network.arrays import Floats, Ints
+from loadprism.network.grid import DAY_S, HOUR_S, Grid
 from loadprism.network.network import Cell
 from loadprism.network.site import Site
 from loadprism.network.vocabulary import WIND_HEIGHTS_M
 from loadprism.physics import sky, wind
+from loadprism.physics.array import Array
 from loadprism.physics.sky import Sun
 from loadprism.prepare.calendar import Calendar, calendar_of
+from loadprism.prepare.series import trailing_mean
 from loadprism.prepare.sun import sun_over
 from loadprism.prepare.weather import weather_at
+
+_MAGNUS = (17.625, 243.04, 610.94)  # Alduchov and Eskridge (1996): -, °C, Pa
+
+
+class Drivers(NamedTuple):
+    """What a device feels, in NumPy or JAX. Periods are the last axis."""
+
+    mean: Callable[..., Array]
+    """Takes a driver's name and, if it is to lag, hours. NaN is unknown. The drivers are
+    `temperature_c`, `dew_point_c`, `ghi_w_m2`, `hub_wind_m_s`, `minute` and `day_off`."""
+    sun: sky.Sun
+    latitude: Array
+    temperature_error_c: float = 0.0
+    """An uncertain temperature rounds the corner at which a device starts."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +50,50 @@ class Conditions:
         return self.weather[name] if name in self.weather else np.full(self.grid.size, np.nan)
 
     @property
+    def drivers(self) -> Drivers:
+        def mean(name: str, hours: int = 0) -> Floats:
+            values: Floats = getattr(self, name)
+            return trailing_mean(values, hours * self.grid.per_hour) if hours else values
+
+        return Drivers(mean, self.sun, self.site.latitude)
+
+    @property
+    def minute(self) -> Ints:
+        """Of the local day."""
+        return self.calendar.minute
+
+    @cached_property
+    def slot(self) -> Ints:
+        """The period of the local day."""
+        return self.minute * 60 // self.grid.step_s
+
+    @cached_property
+    def day_off(self) -> Floats:
+        return (self.calendar.day_type > 0).astype(np.float64)
+
+    @cached_property
+    def summer_time_h(self) -> Floats:
+        """Hours that the clock is ahead of the sun, less a half."""
+        offset_s = self.calendar.day * DAY_S + self.minute * 60 - self.grid.seconds
+        return (offset_s / HOUR_S - self.site.longitude / 15 + 12) % 24 - 12.5
+
+    @property
     def temperature_c(self) -> Floats:
         return self.variable("temperature_c")
+
+    @cached_property
+    def dew_point_c(self) -> Floats:
+        """As given, or else from specific or relative humidity."""
+        a, b, saturated_pa = _MAGNUS
+        if "dew_point_c" in self.weather:
+            return self.weather["dew_point_c"]
+        if "specific_humidity_kg_kg" in self.weather:
+            vapour_pa = self.weather["specific_humidity_kg_kg"] * 101_325 / 0.622
+            gamma = np.log(np.maximum(vapour_pa, 1.0) / saturated_pa)
+        else:
+            humidity = np.maximum(self.variable("relative_humidity_pct"), 1.0) / 100
+            gamma = np.log(humidity) + a * self.temperature_c / (b + self.temperature_c)
+        return np.asarray(b * gamma / (a - gamma))
 
     @cached_property
     def ghi_w_m2(self) -> Floats:
@@ -57,10 +116,6 @@ class Conditions:
     def _from_cloud(self) -> Floats:
         cloud = self.variable("cloud_cover_pct")
         return cloud if np.isnan(cloud).all() else np.asarray(sky.ghi_under_cloud(cloud, self.sun))
-
-    @cached_property
-    def light(self) -> sky.Light:
-        return sky.split(self.ghi_w_m2, self.sun)
 
     @cached_property
     def hub_wind_m_s(self) -> Floats:
@@ -87,7 +142,7 @@ def during(conditions: Conditions, start: int, stop: int) -> Conditions:
     }
     return Conditions(
         conditions.site,
-        Grid(grid.start_s + start * grid.step_s, grid.step_s, stop - start),
+        grid.during(start, stop),
         replace(calendar, **days),  # type: ignore[arg-type]
         Sun(*(values[start:stop] for values in conditions.sun)),
         {name: values[start:stop] for name, values in conditions.weather.items()},

@@ -79,3 +79,13 @@ def covers(values: Floats, rows: Mask, enough: int) -> bool:
     """Whether a variable is worth the rows that it lacks: it leaves `enough` of them, or half."""
     known = int((rows & ~np.isnan(values)).sum())
     return known > 0 and known >= min(enough, rows.sum() / 2)
+
+
+def red_noise(rng: np.random.Generator, size: int, memory: float) -> Floats:
+    """Noise of unit variance that forgets its past over `memory` periods."""
+    from scipy.signal import lfilter  # slow to import, and only simulations need it
+
+    kept = np.exp(-1 / memory)
+    shocks = rng.standard_normal(size)
+    shocks[1:] *= np.sqrt(1 - kept**2)
+    return np.asarray(lfilter([1.0], [1.0, -kept], shocks), np.float64)

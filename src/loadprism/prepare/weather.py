@@ -24,7 +24,7 @@ from loadprism.network.weather import LONGEST_LEAD_DAYS, Weather
 from loadprism.physics.sky import Sun
 from loadprism.prepare.daylight import Daylight
 from loadprism.prepare.resample import LONGEST_STEP_S, means_on, periods_s, states_on
-from loadprism.prepare.weather_faults import believable, in_fahrenheit
+from loadprism.prepare.weather_faults import believable, in_fahrenheit, possible
 
 _MARGIN_S = 3 * DAY_S
 """Enough of a table beyond the grid to see that a value at the grid's edge is stuck."""
@@ -49,11 +49,18 @@ class _Axis(NamedTuple):
 
 
 def weather_at(
-    cells: Sequence[Cell], site: Site, grid: Grid, sun: Sun, observed: Sequence[Cell] = ()
+    cells: Sequence[Cell],
+    site: Site,
+    grid: Grid,
+    sun: Sun,
+    observed: Sequence[Cell] = (),
+    *,
+    measured: bool = True,
 ) -> Weather:
     """The observations during the grid, or the runs issued during it; NaN where no cell has any.
 
-    Runs are checked against the `observed` weather that preceded them.
+    Runs are checked against the `observed` weather that preceded them. Weather that is not
+    `measured` is a supposition, which may hold still or leap.
     """
     are_runs = any("issue_time" in cell.table for cell in cells)
     if are_runs:
@@ -62,7 +69,7 @@ def weather_at(
         axis = _along(_within_reach(cells, site), grid, sun, site.latitude)
     variables = {}
     for name, variable in WEATHER.items():
-        values = _blend(name, _resampled(name, axis, observed), axis.shell.issue_s, grid)
+        values = _blend(name, _resampled(name, axis, observed, measured), axis.shell.issue_s, grid)
         if values is not None:
             values = np.angle(-values, deg=True) + 180 if name == _DIRECTION else values
             variables[name] = values.clip(variable.lowest, variable.highest)
@@ -72,7 +79,9 @@ def weather_at(
 def believed_in(cell: Cell, name: str, daylight: Daylight | None = None) -> tuple[Floats, Floats]:
     """The stamps and values that are left of one cell's observations once they are cleaned."""
     seconds = epoch_seconds(cell.table["period_start"]).astype(np.float64)
-    return believable(name, seconds, cell.table[name].to_numpy(np.float64), daylight)
+    return believable(
+        name, *possible(name, seconds, cell.table[name].to_numpy(np.float64)), daylight
+    )
 
 
 def known_by(cells: Sequence[Cell], until: pd.Timestamp | None) -> tuple[Cell, ...]:
@@ -151,7 +160,9 @@ def _end_to_end(cells: Sequence[Cell], grid: Grid, sun: Sun) -> _Axis:
     return _Axis(Weather(keys >> _MEMBER_BITS, first), daylight, stamps)
 
 
-def _resampled(name: str, axis: _Axis, observed: Sequence[Cell]) -> Iterator[_Series]:
+def _resampled(
+    name: str, axis: _Axis, observed: Sequence[Cell], measured: bool
+) -> Iterator[_Series]:
     """The variable from each cell that has it, prepared only if the blend asks for it."""
     shell, grid = axis.shell, axis.daylight.grid
     run_s = 0 if shell.is_observed else _RUN_S
@@ -159,7 +170,9 @@ def _resampled(name: str, axis: _Axis, observed: Sequence[Cell]) -> Iterator[_Se
         if name not in cell.table:
             continue
         given = cell.table[name].to_numpy(np.float64)[rows]
-        seconds, values = believable(name, stamps_s, given, axis.daylight, run_s)
+        seconds, values = possible(name, stamps_s, given)
+        if measured:
+            seconds, values = believable(name, seconds, values, axis.daylight, run_s)
         if not len(seconds):
             continue
         if WEATHER[name].is_period_mean:

@@ -36,20 +36,24 @@ _STALEST_S = 30 * DAY_S
 """Older observations may be of another season."""
 
 
-def believable(
-    name: str, seconds: Floats, values: Floats, daylight: Daylight | None = None, run_s: int = 0
-) -> tuple[Floats, Floats]:
-    """The stamps and values of a variable that are present, possible and not stuck.
-
-    Irradiance needs `daylight`. Runs that are laid end to end, each `run_s` long, are judged apart.
-    """
+def possible(name: str, seconds: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """The stamps and values of a variable that are present and within its range."""
     variable, overshoot = WEATHER[name], _OVERSHOOT.get(name, 0.0)
     keep = (values >= variable.lowest - overshoot) & (values <= variable.highest + overshoot)
     if not keep.all():
         seconds, values = seconds[keep], values[keep]
-    values = values.clip(variable.lowest, variable.highest)
+    return seconds, values.clip(variable.lowest, variable.highest)
+
+
+def believable(
+    name: str, seconds: Floats, values: Floats, daylight: Daylight | None = None, run_s: int = 0
+) -> tuple[Floats, Floats]:
+    """The `possible` values that are neither stuck nor spikes.
+
+    Irradiance needs `daylight`. Runs that are laid end to end, each `run_s` long, are judged apart.
+    """
     wrong = _stuck(name, seconds, values, daylight, run_s)
-    if variable.is_celsius and len(values):
+    if WEATHER[name].is_celsius and len(values):
         wrong |= _spikes(seconds, values)
     return (seconds[~wrong], values[~wrong]) if wrong.any() else (seconds, values)
 

@@ -4,8 +4,9 @@ from typing import Any
 
 import altair as alt
 
+from loadprism.devices import part_styles
+from loadprism.devices.solar import Solar
 from loadprism.report.page import COLOURS, chart_spec
-from loadprism.report.site_series import PARTS
 
 
 def chart_templates() -> dict[str, dict[str, Any]]:
@@ -46,7 +47,8 @@ def _time(field: str, **scale: Any) -> alt.X:
 
 def _flows() -> Any:
     """Demand stacked above zero and generation below, under the meter's own line."""
-    colours = alt.Scale(domain=PARTS, range=[COLOURS[part] for part in PARTS])
+    styles = part_styles()
+    colours = alt.Scale(domain=list(styles), range=[style.colour for style in styles.values()])
     parts = _rows("stack").mark_area()
     meter = _rows("points")
     left_out = meter.transform_filter("isValid(datum.left_out)")
@@ -88,8 +90,8 @@ def _temperature() -> Any:
     curve = _rows("curve")
     return alt.layer(
         days,
-        curve.mark_line(color=COLOURS["base"], strokeWidth=2.5).encode(y="base:Q"),
-        curve.mark_line(color=COLOURS["heating"], strokeWidth=2.5).encode(y="model:Q"),
+        curve.mark_line(color=part_styles()["base"].colour, strokeWidth=2.5).encode(y="base:Q"),
+        curve.mark_line(color=COLOURS["warm"], strokeWidth=2.5).encode(y="model:Q"),
     ).encode(x=alt.X("c:Q", title="Daily mean temperature, °C", scale=alt.Scale(zero=False)))
 
 
@@ -97,7 +99,7 @@ def _solar() -> Any:
     years = _rows("solar")
     tips = {"capacity_mw": "Found, MW", "low": "Low", "high": "High", "register_mw": "Registered"}
     return alt.layer(
-        years.mark_bar(color=COLOURS["pv"], width=alt.RelativeBandSize(0.55)).encode(
+        years.mark_bar(color=Solar.colour, width=alt.RelativeBandSize(0.55)).encode(
             y=alt.Y("capacity_mw:Q", title="MW"),
             tooltip=[alt.Tooltip(f"{field}:Q", title=title) for field, title in tips.items()],
         ),
@@ -127,7 +129,7 @@ def _map() -> Any:
 
     places = _rows("places").encode(x=alt.X(**degrees("longitude")), y=alt.Y(**degrees("latitude")))
     share = alt.Scale(
-        domain=[0, 100], range=["#c5ccd6", COLOURS["pv"], "#b4480b"], clamp=True, interpolate="rgb"
+        domain=[0, 100], range=["#c5ccd6", Solar.colour, "#b4480b"], clamp=True, interpolate="rgb"
     )
     unknown: Any = {"test": "!isValid(datum.solar_pct)", "value": "white"}
     area = alt.Scale(range=[alt.ExprRef("largest / 8"), alt.ExprRef("largest")])

@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from loadprism.report.wording import QUANTITIES, card_line, number
+from loadprism.devices import DEVICES
+from loadprism.devices.layout import Bands
+from loadprism.report.wording import card_line, card_quantities, number
 
 TRUTH_HEADER = ("Site", "Quantity", "Unit", "Truth", "Estimate", "80% range")
-_BANDS_NOT_SHOWN = ("heating_slope_night", "heating_slope_morning", "heating_slope_midday")
 _SHORTLIST = 5
 _MATERIAL = 0.03  # of a site's size: less solar than this is not worth a visit
 _SURE_SHARE = 0.75  # of an estimate that has no range
@@ -15,10 +16,7 @@ _FAST_GROWTH = 0.15
 _NEARLY_FULL = 0.9
 _BAD_DATA_PCT = 5
 _COLUMNS = {
-    "pv_capacity": "Solar, MW",
     "register_mw": "Registered solar, MW",
-    "wind_capacity": "Wind, MW",
-    "heating_slope_seasonal": "Heating, MW per\N{NBSP}10\N{NBSP}°C",
     "peak_demand": "Peak demand, MW",
     "headroom": "Headroom, MW",
     "minimum_net_load": "Minimum net load, MW",
@@ -40,7 +38,9 @@ class Concern(NamedTuple):
 def site_table(summaries: pd.DataFrame, cards: pd.DataFrame) -> pd.DataFrame:
     """A row for each site: its `SiteSummary`, and a column for each estimate."""
     estimates, lows = (
-        cards.pivot(index="site", columns="quantity", values=name).reindex(columns=list(QUANTITIES))
+        cards.pivot(index="site", columns="quantity", values=name).reindex(
+            columns=list(card_quantities())
+        )
         for name in ("estimate", "low")
     )
     sites = summaries.set_index("name").join(estimates)
@@ -52,7 +52,9 @@ def site_table(summaries: pd.DataFrame, cards: pd.DataFrame) -> pd.DataFrame:
 
 def front_page(sites: pd.DataFrame) -> dict[str, Any]:
     """The context of `fit.html`, from `site_table`."""
-    shown = [name for name in _COLUMNS if sites[name].notna().any()]
+    sizes = {q.name: f"{d.label}, {q.unit.text}" for d in DEVICES for q in d.quantities[:1]}
+    columns = {name: sizes[name] for name in card_quantities() if name in sizes} | _COLUMNS
+    shown = [name for name in columns if sites[name].notna().any()]
     typical_mw = min(float(sites["size_mw"].quantile(0.1)), 5.0)
     places = sites[["latitude", "longitude"]].assign(
         site=sites.index,
@@ -64,7 +66,7 @@ def front_page(sites: pd.DataFrame) -> dict[str, Any]:
         "tagged": {concern.tag: set(concern.sites) for concern in found},
         "totals": _totals(sites),
         "concerns": found,
-        "header": [_COLUMNS[name] for name in shown],
+        "header": [columns[name] for name in shown],
         "rows": [
             (
                 name,
@@ -125,12 +127,7 @@ def concerns(sites: pd.DataFrame) -> list[Concern]:
 def _totals(sites: pd.DataFrame) -> list[tuple[str, str, str, str]]:
     """Label, value, unit and the sites summed. A withheld estimate is not counted as zero."""
     substations = sites[sites["kind"] == "substation"]
-    sums = (
-        ("Hidden solar", substations["pv_capacity"], "MW"),
-        ("Hidden solar energy", substations["pv_energy"] / 1000, "GWh a year"),
-        ("Hidden wind", substations["wind_capacity"], "MW"),
-        ("Heating", substations["heating_slope_seasonal"], "MW per 10 °C"),
-    )
+    sums = [(q.total, substations[k], q.unit.text) for k, q in card_quantities().items() if q.total]
     return [
         (
             label,
@@ -147,7 +144,9 @@ def truth_rows(compared: pd.DataFrame) -> list[tuple[str, ...]]:
     """The main card rows, with their `truth` column, as text under `TRUTH_HEADER`."""
     rows: list[tuple[str, ...]] = []
     absent = (compared["truth"] == 0) & (compared["estimate"] == 0) & compared["high"].isna()
-    main = compared[~compared["quantity"].isin(_BANDS_NOT_SHOWN) & ~absent]
+    last_band = (None, len(Bands()) - 1)
+    shown = [name for name, quantity in card_quantities().items() if quantity.band in last_band]
+    main = compared[compared["quantity"].isin(shown) & ~absent]
     for site, card in main.groupby("site", sort=False):
         for i, row in enumerate(card.to_dict("records")):
             line = card_line(row)

@@ -10,17 +10,14 @@ import vl_convert
 from markupsafe import Markup
 
 from loadprism import __version__
+from loadprism.devices import part_styles
 
 if TYPE_CHECKING:
     import altair as alt
 
 COLOURS = {
     "observed": "#1c2430",
-    "base": "#a9b4c2",
-    "heating": "#d9593d",
-    "cooling": "#4aa3d8",
-    "pv": "#f0b429",
-    "wind": "#2f9e8f",
+    "warm": "#d9593d",
     "left_out": "#c2255c",
     "accent": "#2b5fa8",
 }
@@ -68,7 +65,9 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(scripts=scripts, static=static, colours=COLOURS, version=__version__)
+    environment.globals.update(
+        scripts=scripts, static=static, colours=COLOURS, parts=part_styles, version=__version__
+    )
     environment.filters["chart_spec"] = chart_spec
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "default": str}
     return environment

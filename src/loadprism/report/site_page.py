@@ -6,20 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from loadprism.devices import part_styles
 from loadprism.pipeline.site_fit import SiteFit
 from loadprism.report import wording
-from loadprism.report.page import COLOURS, render
+from loadprism.report.page import render
 from loadprism.report.site_series import SiteSeries, solar_by_year
 
 _HEADLINES = ("pv_capacity", "heating_slope_seasonal", "peak_demand", "minimum_net_load")
-_LABELS = {
-    "observed": "Meter",
-    "base": "Base demand",
-    "heating": "Heating",
-    "cooling": "Cooling",
-    "pv": "Solar",
-    "wind": "Wind",
-}
 
 
 @dataclass(frozen=True)
@@ -58,9 +51,10 @@ def summary_of(fit: SiteFit) -> SiteSummary:
 
 def site_article(fit: SiteFit, most_points: int) -> str:
     """The site's card and charts as HTML, with at most `most_points` in its zoomable history."""
-    series = SiteSeries(fit)
+    series, styles = SiteSeries(fit), part_styles()
+    labels = {"observed": "Meter"} | {name: style.label for name, style in styles.items()}
     by_name = {row["quantity"]: wording.card_line(row) for row in fit.card.to_dict("records")}
-    order = dict.fromkeys([*_HEADLINES, *wording.QUANTITIES, *by_name])
+    order = dict.fromkeys([*_HEADLINES, *by_name])
     lines = [by_name[name] for name in order if name in by_name]
     tables = series.temperature_response() | series.residuals()
     if fit.pv_by_season_year["capacity_mw"].notna().any():
@@ -76,9 +70,9 @@ def site_article(fit: SiteFit, most_points: int) -> str:
         headlines=lines[: len(_HEADLINES)],
         lines=lines[len(_HEADLINES) :],
         footnotes=list(dict.fromkeys(x.note for x in lines if x.note and x.status != "withheld")),
-        legend=[(_LABELS[name], COLOURS[name]) for name in series.parts],
+        legend=[(styles[name].label, styles[name].colour) for name in series.parts],
         weeks=series.weeks(),
-        data={"history": series.history(most_points), "labels": _LABELS, "tables": tables},
+        data={"history": series.history(most_points), "labels": labels, "tables": tables},
         typical_miss=wording.number(_typical_miss_mw(fit)),
         transfers=_transfer_rows(fit),
         flags=[

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from loadprism.devices import part_styles
+from loadprism.devices.solar import Solar
 from loadprism.network.arrays import Floats, Ints
 from loadprism.network.grid import DAY_S, HOUR_S, WEEK_S, epoch_seconds
 from loadprism.pipeline.site_fit import SiteFit
 from loadprism.prepare.series import group_means
 
-PARTS = ("base", "heating", "cooling", "pv", "wind")
 _LEVELS = 400  # of the packed series, over a chart's height
 _UNKNOWN = -32768
 _MONDAY_S = 4 * DAY_S  # the first of 1970
@@ -32,7 +33,7 @@ class SiteSeries:
         self._used = (table["flag"] == "ok").to_numpy()
         self._observed = table["observed_mw"].to_numpy(np.float64)
         self._residual = self._if_used(table["residual_mw"].to_numpy(np.float64))
-        parts = {name: table[f"{name}_mw"].to_numpy(np.float64) for name in PARTS}
+        parts = {name: table[f"{name}_mw"].to_numpy(np.float64) for name in part_styles()}
         visible_mw = 5e-3 * np.fmax.reduce(np.abs(self._if_used(self._observed)))
         self.parts = {name: mw for name, mw in parts.items() if (np.abs(mw) > visible_mw).any()}
 
@@ -54,6 +55,7 @@ class SiteSeries:
             "step_s": step_s,
             "unit_mw": unit_mw,
             "series": packed,
+            "signs": [(name, part_styles()[name].sign) for name in self.parts],
         }
 
     def weeks(self) -> dict[str, pd.Timestamp]:
@@ -65,7 +67,7 @@ class SiteSeries:
         air_c = self._fit.temperature_c
         seasons = {
             "winter": (month < 3, -air_c),
-            "summer": ((month >= 6) & (month < 9), self.parts.get("pv", air_c)),
+            "summer": ((month >= 6) & (month < 9), self.parts.get(Solar.name, air_c)),
         }
         chosen = {}
         for season, (inside, merit) in seasons.items():
@@ -85,8 +87,8 @@ class SiteSeries:
                 self._if_used(values), days, at_least=int(0.9 * DAY_S / self._step_s)
             )
 
-        air_c, base = daily(self._fit.temperature_c), daily(self._sum("base"))
-        model = daily(self._sum("base", "heating", "cooling"))
+        air_c, base = daily(self._fit.temperature_c), daily(self.parts.get("base", self._sum(1)))
+        model = daily(self._sum(1))
         demand = model + daily(self._residual)
         known = np.flatnonzero(np.isfinite(air_c + demand))[-_MOST_DAYS_SCATTERED:]
         if len(known) < _LEAST_DAYS_SCATTERED or self._fit.site.kind != "substation":
@@ -117,8 +119,10 @@ class SiteSeries:
     def _if_used(self, values: Floats) -> Floats:
         return np.where(self._used, values, np.nan)
 
-    def _sum(self, *names: str) -> Floats:
-        return sum((self.parts[n] for n in names if n in self.parts), np.zeros(len(self._used)))
+    def _sum(self, sign: int) -> Floats:
+        """Of the parts that draw (1) or that generate (-1)."""
+        parts = (mw for name, mw in self.parts.items() if part_styles()[name].sign == sign)
+        return sum(parts, np.zeros(len(self._used)))
 
     def _bins(self, step_s: int, phase_s: int = 0) -> tuple[Ints, int]:
         """Each period's bin, and the time at which the first bin opens."""
@@ -128,7 +132,7 @@ class SiteSeries:
     def _range_mw(self) -> tuple[float, float]:
         """From the trusted readings and the model, so that a spike cannot flatten the chart."""
         observed = self._if_used(self._observed) if self._used.any() else self._observed
-        drawn = (observed, self._sum("base", "heating", "cooling"), -self._sum("pv", "wind"))
+        drawn = (observed, self._sum(1), -self._sum(-1))
         low = min(float(np.fmin.reduce(mw, initial=0.0)) for mw in drawn)
         high = max(float(np.fmax.reduce(mw, initial=0.0)) for mw in drawn)
         margin = 0.03 * (high - low) or 1.0

@@ -8,10 +8,11 @@ import pandas as pd
 
 from loadprism.calibration.findings import matching
 from loadprism.calibration.study import Study
+from loadprism.devices import deciding_families, families
 from loadprism.report.page import COLOURS
-from loadprism.report.study_words import FAMILIES
+from loadprism.report.wording import card_quantities
 
-_TWO = [COLOURS["accent"], COLOURS["heating"]]
+_TWO = [COLOURS["accent"], COLOURS["warm"]]
 _NOISE = alt.Color(
     "noise:N",
     title=None,
@@ -101,12 +102,12 @@ def _coverage(study: Study) -> Iterator[Any]:
     limits = study.setting.plan.thresholds
     band = pd.DataFrame({"coverage": [limits.lowest_coverage], "to": [limits.highest_coverage]})
     x = _share("coverage", "Coverage", domain=[0, 1])
-    for family in ("heating", "capacity"):
+    for family in deciding_families():
         rows = table[table["family"] == family].filter(regex="^(row|noise|coverage.*)$")
         if len(rows):
             base = alt.Chart(rows).encode(y=_rows("row"), yOffset="noise:N", color=_NOISE)
             yield _panel(
-                FAMILIES[family],
+                families()[family].label,
                 alt.Chart(band).mark_rect(color=_BAND).encode(x=x, x2="to:Q"),
                 base.mark_rule(strokeWidth=1.5).encode(x="coverage_low:Q", x2="coverage_high:Q"),
                 base.mark_circle(size=60, opacity=1).encode(
@@ -118,20 +119,17 @@ def _coverage(study: Study) -> Iterator[Any]:
 
 def _scatter(study: Study) -> Iterator[Any]:
     scores = matching(study.scores, {"noise": "real", "interval": "card"})
-    for arm, truth, family in (
-        ("G-full", "T-HD", "heating"),
-        ("G-full", "T-HD", "capacity"),
-        ("default", "T-fleet", "capacity"),
-    ):
+    cells = [("G-full", "T-HD", name) for name in deciding_families()]
+    for arm, truth, family in (*cells, ("default", "T-fleet", "capacity")):
         rows = matching(scores, {"arm": arm, "truth": truth, "family": family})
         if len(rows):
             dots = rows[["value", "estimate"]].sample(min(len(rows), _MOST_DOTS), random_state=0)
             ends = [0, dots["value"].max()]
             axes = alt.X("value:Q", title="Truth"), alt.Y("estimate:Q", title="Estimate")
             exact = alt.Chart(pd.DataFrame({"value": ends, "estimate": ends}))
-            colour = COLOURS["heating" if family == "heating" else "pv"]
+            colour = COLOURS["accent"]
             yield _panel(
-                f"{FAMILIES[family]}: {arm} on {truth}",
+                f"{families()[family].label}: {arm} on {truth}",
                 alt.Chart(dots.round(2)).mark_circle(size=16, color=colour).encode(*axes),
                 exact.mark_line(color=COLOURS["observed"], strokeWidth=1).encode(*axes),
                 height=260,
@@ -140,14 +138,14 @@ def _scatter(study: Study) -> Iterator[Any]:
 
 def _widths(study: Study) -> Iterator[Any]:
     table = matching(study.coverage, {"truth": "T-0", "interval": "I1", "target": "truth"})
-    for family in ("heating", "capacity"):
+    for family in deciding_families():
         rows = table.loc[table["family"] == family, ["arm", "noise", "relative_width"]]
         if len(rows):
             bars = (
                 alt.Chart(rows).mark_bar().encode(y=_rows("arm"), yOffset="noise:N", color=_NOISE)
             )
             x = _share("relative_width", "Relative width")
-            yield _panel(FAMILIES[family], bars.encode(x=x), height=_step(32))
+            yield _panel(families()[family].label, bars.encode(x=x), height=_step(32))
 
 
 def _absorption(study: Study) -> Iterator[Any]:
@@ -160,7 +158,7 @@ def _absorption(study: Study) -> Iterator[Any]:
     )
     for suffix, step in (("", "3,000"), ("-30", "30")):
         removed = table["arm"].map({arm + suffix: term for arm, term in _REMOVED.items()})
-        rows = pd.DataFrame({"quantity": _short(table), "removed": removed, "r": table["value"]})
+        rows = pd.DataFrame({"quantity": _labels(table), "removed": removed, "r": table["value"]})
         dots = alt.Chart(rows.dropna()).mark_circle(size=80, opacity=0.85)
         x = _share("r", "Variance left (r)", domain=[0, 1])
         yield _panel(
@@ -172,13 +170,12 @@ def _absorption(study: Study) -> Iterator[Any]:
 
 def _real(study: Study) -> Iterator[Any]:
     fits, band = study.real_fits, study.setting.plan.thresholds.register_band
-    slopes = fits[(fits["family"] == "heating") & ~fits["replicate"]]
-    solar = fits[fits["family"] == "capacity"]
     colour = alt.Color("arm:N", title=None, scale={"domain": ["G-full", "default"], "range": _TWO})
-    for family, rows in {
-        "heating": slopes.assign(row=slopes["site"] + ", " + _short(slopes)),
-        "capacity": solar.assign(row=solar["site"] + ", " + solar["cut"]),
-    }.items():
+    for family in deciding_families():
+        rows = fits[fits["family"] == family]
+        by_band = rows["quantity"].nunique() > 1
+        rows = rows[~rows["replicate"]] if by_band else rows
+        rows = rows.assign(row=rows["site"] + ", " + (_labels(rows) if by_band else rows["cut"]))
         if len(rows):
             rows = rows.assign(
                 least=rows["register"] * (1 - band), most=rows["register"] * (1 + band)
@@ -188,15 +185,15 @@ def _real(study: Study) -> Iterator[Any]:
             fitted = base.encode(yOffset="arm:N", color=colour)
             listed = base.mark_bar(color=_BAND).encode(x="least:Q", x2="most:Q")
             yield _panel(
-                FAMILIES[family],
+                families()[family].label,
                 *[listed] * bool(rows["register"].notna().any()),
                 fitted.mark_rule(strokeWidth=1.5).encode(x="low:Q", x2="high:Q"),
                 fitted.mark_circle(size=45, opacity=1).encode(
                     x=alt.X("estimate:Q", title="Points")
                 ),
-                height=_step(24 if family == "heating" else 36),
+                height=_step(24 if by_band else 36),
             )
 
 
-def _short(table: pd.DataFrame) -> "pd.Series[str]":
-    return table["quantity"].str.removeprefix("heating_slope_").str.removeprefix("pv_")
+def _labels(table: pd.DataFrame) -> "pd.Series[str]":
+    return table["quantity"].map({name: q.label for name, q in card_quantities().items()})

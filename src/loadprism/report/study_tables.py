@@ -9,7 +9,7 @@ from loadprism.calibration.arms import ARMS, INTERVALS, TRUTHS
 from loadprism.calibration.figures import COVERAGE_FIGURES, FIGURES, LABELS
 from loadprism.calibration.scores import CELL
 from loadprism.calibration.study import Study
-from loadprism.report.wording import number
+from loadprism.report.wording import card_quantities, number
 
 _Cell = Callable[[Any], str]
 
@@ -132,7 +132,9 @@ def _figure(title: str, rows: pd.DataFrame) -> TextTable:
     used = [label for label in LABELS if (rows[label] != "").any()]
     across = next((label for label in ("quantity", "family") if label in used), "figure")
     words = [label for label in used if label not in ("quantity", "family")] or ["figure"]
-    columns = rows[across].str.removeprefix("heating_slope_").rename("column")
+    columns = (
+        rows[across].replace({k: q.label for k, q in card_quantities().items()}).rename("column")
+    )
     wide = rows.pivot_table("value", words, columns, sort=False)
     return _table(title, wide.reset_index(), words, {str(c): _number(str(c)) for c in wide})
 

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 from loadprism.calibration.plan import Thresholds
 from loadprism.calibration.study import Study
+from loadprism.convex.options import ModelOptions
+from loadprism.devices import families
 
-FAMILIES = {"heating": "Heating slopes", "capacity": "Solar capacity", "energy": "Solar energy"}
 _ANSWERS = {"calibrated": "Yes", "too wide": "Yes, with room to spare", "overconfident": "No"}
 _DECIDING_DRAWS = 200
 """With fewer, a true 80% is under 3.5 standard errors from a threshold."""
@@ -40,12 +41,12 @@ def _answer(row: dict[Any, Any], limits: Thresholds) -> Answer:
     if row["label"] == "overconfident":
         sentence += "That is too seldom: use the estimate alone, as a rough guide."
     else:
-        precise = limits.precise_heating if row["family"] == "heating" else limits.precise_capacity
+        precise = limits.precise(row["family"])
         sentence += (
             f"It typically reaches {row['relative_width'] / 2:.0%} either side, which counts as "
             f"{row['precision']} (precise is up to {precise / 2:.0%})."
         )
-    return Answer(FAMILIES[row["family"]], row["label"], _ANSWERS[row["label"]], sentence)
+    return Answer(families()[row["family"]].label, row["label"], _ANSWERS[row["label"]], sentence)
 
 
 def method(study: Study) -> str:
@@ -83,19 +84,20 @@ def cautions(study: Study) -> list[str]:
 def verdict(study: Study) -> str:
     decision = study.setting.plan.decision
     labels = study.labels.to_dict("records")
-    families = "; ".join(f"{row['family']} is {row['label']}" for row in labels)
+    found = "; ".join(f"{row['family']} is {row['label']}" for row in labels)
     failed = "" if all(control.passed for control in study.controls) else ", but a control failed"
     absorption = ", and ".join(f"{v} at drift step {step}" for step, v in study.absorption.items())
     return (
         f"The plan asks whether {decision.interval} is calibrated for {decision.arm} on "
-        f"{decision.truth}: {families}{failed}. The verdict is {study.verdict}. Absorption by the "
+        f"{decision.truth}: {found}{failed}. The verdict is {study.verdict}. Absorption by the "
         f"seasonal terms is {absorption}."
     )
 
 
 def provenance(study: Study) -> str:
     setting = study.setting
-    changed = setting.options.model_dump(exclude={"capacity"}, exclude_defaults=True)
+    usual = vars(ModelOptions(capacity=setting.options.capacity))
+    changed = {key: value for key, value in vars(setting.options).items() if value != usual[key]}
     options = "".join(f" The default arm has {key} = {value}." for key, value in changed.items())
     return (
         f"Plan: {setting.plan_name}, SHA-256 {setting.plan_sha256}. Seed {setting.seed}; "

@@ -4,29 +4,9 @@ import math
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
-_BAND = "Response to colder weather, from {}."
-QUANTITIES = {
-    "pv_capacity": ("Solar capacity", "Output in the best conditions, in the latest year."),
-    "pv_energy": ("Solar energy", "A year's output, on average over the history."),
-    "wind_capacity": ("Wind capacity", "Output in the best conditions."),
-    "heating_slope_seasonal": (
-        "Heating",
-        "How much more a day draws on average for being 10 °C colder, the season included.",
-    ),
-    "heating_slope_night": ("Heating, night", _BAND.format("00:00 to 06:00")),
-    "heating_slope_morning": ("Heating, morning", _BAND.format("06:00 to 11:00")),
-    "heating_slope_midday": ("Heating, midday", _BAND.format("11:00 to 16:00")),
-    "heating_slope_evening": ("Heating, evening", _BAND.format("16:00 to 24:00")),
-    "cooling_slope": ("Cooling", "Extra demand when hot weather turns 10 °C hotter."),
-    "peak_demand": ("Peak demand", "In the last year, with generation removed."),
-    "peak_demand_cold": (
-        "Peak in severe cold",
-        "In a 1-in-20 cold spell, with generation removed.",
-    ),
-    "minimum_net_load": ("Minimum net load", "On a clear, quiet summer day. Negative is export."),
-    "headroom": ("Headroom", "The site's limit, less its peak demand."),
-    "headroom_cold": ("Headroom in severe cold", "The site's limit, less its peak in severe cold."),
-}
+from loadprism.cards.planning import HEADROOMS, SIZING
+from loadprism.cards.support import device_quantities
+from loadprism.devices.quantity import Quantity
 
 FLAG_LABELS = {
     "ok": "Used",
@@ -63,15 +43,22 @@ class CardLine(NamedTuple):
     note: str
 
 
+def card_quantities() -> dict[str, Quantity]:
+    """Every line that a card may have, by name."""
+    return {q.name: q for q in (*device_quantities("substation"), *SIZING, *HEADROOMS.values())}
+
+
 def card_line(row: Mapping[Hashable, Any]) -> CardLine:
     """A row of `cards.csv`, with its three numbers rounded alike."""
-    label, meaning = QUANTITIES.get(row["quantity"], (row["quantity"].replace("_", " "), ""))
+    quantity = card_quantities()[row["quantity"]]
     values = (row["estimate"], row["low"], row["high"])
     size = max((abs(value) for value in values if math.isfinite(value)), default=0.0)
     estimate, low, high = (number(value, size) for value in values)
     interval = f"{low} to {high}" if math.isfinite(row["low"]) else ""
     note = row["note"] if isinstance(row.get("note"), str) else ""
-    return CardLine(label, meaning, estimate, interval, row["unit"], row["status"], note)
+    return CardLine(
+        quantity.label, quantity.meaning, estimate, interval, row["unit"], row["status"], note
+    )
 
 
 def number(value: float, size: float | None = None) -> str:

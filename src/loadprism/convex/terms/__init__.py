@@ -1,1 +1,1 @@
-"""The terms of net power. A model is a list of them."""
+"""The terms of demand. A model is a list of them and of devices."""

@@ -1,12 +1,11 @@
 """Demand that follows the clock, the calendar and the dusk."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
-from loadprism.convex.columns import Columns
-from loadprism.convex.layout import Layout
+from loadprism.devices.columns import Columns
+from loadprism.devices.layout import Layout
 from loadprism.network.arrays import Ints
 from loadprism.network.grid import DAY_S, HOUR_S
 from loadprism.prepare.calendar import DAY_TYPES
@@ -19,19 +18,18 @@ _LIGHTING_KNOTS_DEG = np.array([-6.0, 0.0, 6.0, 12.0])
 class Profile:
     """A level for each day type and period of the day."""
 
-    needs: ClassVar[tuple[str, ...]] = ()
+    needs = ()
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
         grid, calendar = conditions.grid, conditions.calendar
         # A level that was never seen would be zero, so an unseen holiday takes Sunday's.
         last = DAY_TYPES.index("holiday" if layout.has_holidays else "sunday")
-        slot = calendar.minute * 60 // grid.step_s
         return Columns(
             "profile",
             "base",
             len(DAY_TYPES) * grid.per_day,
             np.ones((grid.size, 1)),
-            first=np.minimum(calendar.day_type, last) * grid.per_day + slot,
+            first=np.minimum(calendar.day_type, last) * grid.per_day + conditions.slot,
             partitions=True,
             ridge=0.001,
         )
@@ -41,7 +39,7 @@ class Profile:
 class Holidays:
     """Per band, a level for each named holiday and for the quiet days around them."""
 
-    needs: ClassVar[tuple[str, ...]] = ()
+    needs = ()
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
         known = {name: i for i, name in enumerate(layout.special_names)}
@@ -53,7 +51,7 @@ class Holidays:
 class NightLevels:
     """Levels from 22:00 to 08:00 UTC: British storage heaters ignore summer time."""
 
-    needs: ClassVar[tuple[str, ...]] = ()
+    needs = ()
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
         grid = conditions.grid
@@ -72,7 +70,7 @@ def _levels(name: str, count: int, level: Ints) -> Columns:
 class Christmas:
     """Per band, a tent over the four weeks around 25 December, and its tilt."""
 
-    needs: ClassVar[tuple[str, ...]] = ()
+    needs = ()
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
         offset = conditions.calendar.days_from_christmas / 15
@@ -85,7 +83,7 @@ class Christmas:
 class Lighting:
     """Four ramps that rise as the sun sinks, shared by all bands."""
 
-    needs: ClassVar[tuple[str, ...]] = ()
+    needs = ()
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
         elevation_deg = np.degrees(np.arcsin(conditions.sun.up))

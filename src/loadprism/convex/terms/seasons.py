@@ -1,23 +1,23 @@
 """Slow change in demand that the weather does not explain."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
-from loadprism.convex.columns import Columns
-from loadprism.convex.layout import Layout
-from loadprism.network.grid import DAY_S, YEAR_DAYS
+from loadprism.devices.columns import Columns
+from loadprism.devices.layout import Layout
+from loadprism.network.grid import YEAR_DAYS, YEAR_S
 from loadprism.prepare.conditions import Conditions
 
-KNOT_SPACING_S = YEAR_DAYS / 12 * DAY_S
+SEASONAL_TERMS = ("harmonics", "drift")
+KNOT_SPACING_S = YEAR_S / 12
 
 
 @dataclass(frozen=True)
 class Harmonics:
     """Per band, the sine and cosine of one and two cycles a year."""
 
-    needs: ClassVar[tuple[str, ...]] = ()
+    needs = ()
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
         day = conditions.calendar.day
@@ -32,7 +32,7 @@ class Drift:
 
     step: float = 3000.0
     """The penalty on the level's second differences, per year of rows."""
-    needs: ClassVar[tuple[str, ...]] = ()
+    needs = ()
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
         last = max(int(np.ceil((layout.cut_s - layout.start_s) / KNOT_SPACING_S)), 1)
@@ -58,7 +58,7 @@ class Steps:
     """Per band, a new level from each instant at which the network was rearranged for good."""
 
     from_s: tuple[int, ...]
-    needs: ClassVar[tuple[str, ...]] = ()
+    needs = ()
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
         after = conditions.grid.seconds[:, None] >= np.array(self.from_s)

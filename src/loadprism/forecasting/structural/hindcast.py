@@ -4,7 +4,7 @@ Each case has the present's time of day, its gaps in the readings and its wait f
 What is learned from the cases therefore suits any loss of readings, named or not.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -13,6 +13,7 @@ import numpy as np
 
 from loadprism.forecasting.protocol import HORIZON_DAYS, AsOfView
 from loadprism.forecasting.structural.by_lead import regress_by_lead
+from loadprism.forecasting.structural.model import Flows
 from loadprism.forecasting.structural.refits import BLOCK_DAYS, REACH_DAYS, PastFit
 from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.prepare.series import padded
@@ -24,12 +25,12 @@ _HALF_LIFE_DAYS = 240
 
 @dataclass(frozen=True)
 class Present:
-    """The origin's own fit: its components up to the last reading, and over the horizon."""
+    """The origin's own fit: its flows up to the last reading, and over the horizon."""
 
     stop: int
     """The period after the last usable reading."""
-    recent_parts_mw: Floats
-    ahead_parts_mw: Floats
+    recent: Flows
+    ahead: Flows
 
 
 @dataclass(frozen=True)
@@ -38,19 +39,17 @@ class Window:
 
     residual_mw: Floats
     """Reading less model; NaN where there is none."""
-    thermal_mw: Floats
-    """The model's heating and cooling."""
+    drawn_mw: Floats
+    """By the model's devices."""
     generation_mw: Floats
     special: Mask
     """Holidays, and the quiet days around them."""
 
 
-class Regressor(NamedTuple):
-    """A regressor, and the weight that it usually earns, which halves with the lead."""
+class Prior(NamedTuple):
+    """The weight that a regressor usually earns, which halves with the lead."""
 
-    values: Floats
-    """Broadcasts to (cases, days ahead, periods of a day)."""
-    usual_weight: float
+    weight: float
     half_life_days: float = np.inf
 
 
@@ -93,18 +92,25 @@ class Hindcast:
         return days if days.shape[1] == 1 else np.tile(days, (1, HORIZON_DAYS // 7, 1))
 
     def learned(
-        self, regressors: Sequence[Regressor], target: Floats, precision: Floats, prior_days: float
+        self,
+        regressors: Mapping[str, Floats],
+        priors: Mapping[str, Prior],
+        target: Floats,
+        precision: Floats,
+        prior_days: float,
     ) -> Floats:
-        """For every case, the non-negative mix that best gave the target at each lead."""
+        """For every case, the non-negative mix that best gave the target at each lead.
+
+        Each regressor broadcasts to (cases, days ahead, periods of a day).
+        """
         cases, days, per_day = target.shape
         stacked = np.empty((days, len(regressors), cases, per_day), np.float32)
-        for i, regressor in enumerate(regressors):
-            stacked[:, i] = np.broadcast_to(regressor.values, target.shape).swapaxes(0, 1)
+        for i, regressor in enumerate(regressors.values()):
+            stacked[:, i] = np.broadcast_to(regressor, target.shape).swapaxes(0, 1)
         features = stacked.reshape(days, len(regressors), -1)
         lead_days = self.lead_hours.mean(axis=1) / 24
-        prior = np.array(
-            [c.usual_weight * 0.5 ** (lead_days / c.half_life_days) for c in regressors]
-        )
+        usual = map(priors.__getitem__, regressors)
+        prior = np.array([weight * 0.5 ** (lead_days / days) for weight, days in usual])
         y, weights = (
             values.swapaxes(0, 1).reshape(days, -1).astype(np.float32)
             for values in (np.where(self.weights > 0, target, 0), precision * self.weights)
@@ -129,14 +135,14 @@ def hindcast_of(
     moments = np.arange(present.stop % stride, present.stop - wait, stride)
     recent, ahead, stops = [], [], []
     for fit in past:
-        series = _series(fit.parts_mw, fitted_mw, fit.start, fit.cut - back, 2 * back)
+        series = _series(fit.flows, fitted_mw, fit.start, fit.cut - back, 2 * back)
         for stop in moments[(moments >= fit.cut) & (moments < fit.cut + BLOCK_DAYS * per_day)]:
             recent.append(series[:, stop - fit.cut :][:, :back])
             ahead.append(series[:, stop - fit.cut + back + wait :][:, :size])
             stops.append(stop)
-    first, readings_mw = present.stop - present.recent_parts_mw.shape[1], known.history.usable_mw
-    recent.append(_series(present.recent_parts_mw, readings_mw, first, present.stop - back, back))
-    ahead.append(_series(present.ahead_parts_mw, readings_mw, now, now, size))
+    first, readings_mw = present.stop - len(present.recent.net), known.history.usable_mw
+    recent.append(_series(present.recent, readings_mw, first, present.stop - back, back))
+    ahead.append(_series(present.ahead, readings_mw, now, now, size))
     ends = np.array([*stops, present.stop])
     before = _window(known, recent, ends - back)
     after = _window(known, ahead, np.append(ends[:-1] + wait, now))
@@ -144,20 +150,16 @@ def hindcast_of(
     return Hindcast(before, after, now - present.stop, (present.stop - ends) / per_day)
 
 
-def _series(parts_mw: Floats, power_mw: Floats, parts_start: int, start: int, size: int) -> Floats:
-    """Residual, thermal load and generation, over `size` periods from `start`."""
-    _, heating, cooling, pv, wind = parts_mw
-    modelled, thermal, generation = (
-        padded(values, size, start - parts_start)
-        for values in (parts_mw.sum(axis=0), heating + cooling, -pv - wind)
-    )
-    residual = padded(power_mw, size, start) - modelled
-    return np.array([residual, np.fmax(thermal, 0), np.fmax(generation, 0)], np.float32)
+def _series(flows: Flows, power_mw: Floats, flows_start: int, start: int, size: int) -> Floats:
+    """The residual, and what devices draw and generate, over `size` periods from `start`."""
+    net, drawn, generated = (padded(values, size, start - flows_start) for values in flows)
+    residual = padded(power_mw, size, start) - net
+    return np.array([residual, np.fmax(drawn, 0), np.fmax(generated, 0)], np.float32)
 
 
 def _window(known: AsOfView, series: list[Floats], starts: Ints) -> Window:
     calendar, per_day = known.conditions.calendar, known.horizon.per_day
-    residual, thermal, generation = np.stack(series, axis=1).reshape(3, len(series), -1, per_day)
+    residual, drawn, generation = np.stack(series, axis=1).reshape(3, len(series), -1, per_day)
     periods = starts[:, None] + np.arange(series[0].shape[1])
     special = (calendar.special_day >= 0).take(periods, mode="clip").reshape(residual.shape)
-    return Window(residual, thermal, generation, special)
+    return Window(residual, drawn, generation, special)

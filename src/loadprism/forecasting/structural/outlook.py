@@ -49,13 +49,13 @@ def weather_outlook(known: AsOfView, observed: Series) -> WeatherOutlook:
     for name, anomaly in anomalies.items():
         driver, run = DRIVERS[name], runs.get(name, none)
         mean, memory = damped_persistence(np.append(anomaly, run.mean), driver, grid.per_day)
-        expected = (normals[name] + mean).clip(driver.lowest, driver.highest)
+        expected = (normals[name] + mean).clip(*driver.bounds)
         past[name], members[name] = expected[:now], expected[None, now:]
         if (error_sd := _error_sd(run, memory[now:])).any():
             days, leverage = complete.sum() / grid.per_day, climates[name][1]
             lived = _rescaled(np.nan_to_num(anomaly[periods]), driver, days, leverage)
             errors = _errors(lived, error_sd, run.scatter, grid.per_day)
-            members[name] = (members[name] + errors).clip(driver.lowest, driver.highest)
+            members[name] = (members[name] + errors).clip(*driver.bounds)
     return WeatherOutlook(normals, past, members)
 
 

@@ -13,10 +13,12 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from loadprism.forecasting.structural.model import Model, columns_of
+from loadprism.forecasting.structural.drivers import Lagged
+from loadprism.forecasting.structural.model import Flows, SmoothModel
 from loadprism.forecasting.structural.solver import SmoothProblem
-from loadprism.forecasting.structural.terms import Inputs, Term
+from loadprism.forecasting.structural.terms import ForecastTerms
 from loadprism.network.arrays import Floats
+from loadprism.prepare.conditions import during
 
 BLOCK_DAYS = 14
 REACH_DAYS = 56
@@ -35,11 +37,11 @@ _KEPT_SUMS = 6
 
 @dataclass(frozen=True)
 class PastFit:
-    """A fit on the periods before `cut`, and its components from `start` to `REACH_DAYS` after."""
+    """A fit on the periods before `cut`, and its flows from `start` to `REACH_DAYS` after."""
 
     cut: int
     start: int
-    parts_mw: Floats
+    flows: Flows
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,12 @@ class Refits:
 
     def __init__(self) -> None:
         self._sums: dict[bytes, _Sums] = {}
-        self._models: dict[bytes, Model] = {}
+        self._models: dict[bytes, SmoothModel] = {}
         self._past: dict[bytes, PastFit] = {}
 
     def fit(
-        self, terms: tuple[Term, ...], inputs: Inputs, power_mw: Floats
-    ) -> tuple[Model, list[PastFit]]:
+        self, terms: ForecastTerms, inputs: Lagged, power_mw: Floats
+    ) -> tuple[SmoothModel, list[PastFit]]:
         """The model of all the power that is not NaN, and its forerunners, oldest first."""
         day, per_day = inputs.conditions.calendar.day, inputs.conditions.grid.per_day
         known = np.flatnonzero(~np.isnan(power_mw))
@@ -78,7 +80,7 @@ class Refits:
         start = min([edges[first], *(edges[k + 1] - REACH_DAYS * per_day for k in unseen)])
         rows = _Rows(terms, inputs, power_mw, max(start, 0), edges[-1])
         if unsolved:
-            problem = SmoothProblem(terms, per_day)
+            problem = SmoothProblem(terms.penalties, per_day)
             for k, sums in self._running_sums(rows, keys, edges, first):
                 if k in unsolved:
                     self._models[keys[k]] = _solved(terms, problem, sums)
@@ -107,18 +109,19 @@ class _Rows:
     """The columns of the periods that some fit has yet to see."""
 
     def __init__(
-        self, terms: tuple[Term, ...], inputs: Inputs, power_mw: Floats, start: int, stop: int
+        self, terms: ForecastTerms, inputs: Lagged, power_mw: Floats, start: int, stop: int
     ) -> None:
-        self._inputs, self._power_mw, self._start = inputs, power_mw, start
-        self._columns = columns_of(terms, inputs.during(self._start, stop))
+        self._conditions, self._power_mw, self._start = inputs.conditions, power_mw, start
+        span = during(inputs.conditions, start, stop)
+        self._columns = np.array(terms.columns(inputs, span, start), np.float64)
 
     def added(self, sums: _Sums, start: int, stop: int) -> _Sums:
         """The sums, faded, plus one fortnight."""
-        calendar, per_day = self._inputs.conditions.calendar, self._inputs.conditions.grid.per_day
+        calendar, per_day = self._conditions.calendar, self._conditions.grid.per_day
         periods = start + np.flatnonzero(~np.isnan(self._power_mw[start:stop]))
-        day, slot = calendar.day[periods] % BLOCK_DAYS, self._inputs.slot[periods]
-        table = np.zeros((per_day, BLOCK_DAYS, self._columns.shape[1] + 1))
-        table[slot, day, :-1] = self._columns[periods - self._start]
+        day, slot = calendar.day[periods] % BLOCK_DAYS, self._conditions.slot[periods]
+        table = np.zeros((per_day, BLOCK_DAYS, len(self._columns) + 1))
+        table[slot, day, :-1] = self._columns[:, periods - self._start].T
         table[slot, day, -1] = self._power_mw[periods]
         special = dict(zip(day.tolist(), calendar.special_day[periods].tolist(), strict=True))
         special_days = tuple(
@@ -131,16 +134,16 @@ class _Rows:
         grams += sums.grams * 0.5 ** (BLOCK_DAYS / _HALF_LIFE_DAYS)
         return _Sums(grams, sums.special_days + special_days)
 
-    def compared(self, model: Model, cut: int, stop: int) -> PastFit:
-        start = max(cut - REACH_DAYS * self._inputs.conditions.grid.per_day, 0)
-        columns = self._columns[start - self._start : stop - self._start]
-        parts_mw = model.parts_of_columns(self._inputs.during(start, stop), columns)
-        return PastFit(cut, start, parts_mw)
+    def compared(self, model: SmoothModel, cut: int, stop: int) -> PastFit:
+        start = max(cut - REACH_DAYS * self._conditions.grid.per_day, 0)
+        columns = self._columns[:, start - self._start : stop - self._start]
+        parts = model.parts(during(self._conditions, start, stop), columns)
+        return PastFit(cut, start, Flows.of(parts))
 
 
-def _solved(terms: tuple[Term, ...], problem: SmoothProblem, sums: _Sums) -> Model:
+def _solved(terms: ForecastTerms, problem: SmoothProblem, sums: _Sums) -> SmoothModel:
     """Named days are too rare for columns of their own: each gets its mean residual, shrunk."""
-    model = Model(terms, *problem.solve(sums.grams), {})
+    model = SmoothModel(terms.components, problem.solve(sums.grams), {})
     if not sums.special_days:
         return model
     names, which = np.unique([name for name, _ in sums.special_days], return_inverse=True)
@@ -153,12 +156,12 @@ def _solved(terms: tuple[Term, ...], problem: SmoothProblem, sums: _Sums) -> Mod
 
 
 def _digests(
-    terms: tuple[Term, ...], inputs: Inputs, power_mw: Floats, edges: list[int]
+    terms: ForecastTerms, inputs: Lagged, power_mw: Floats, edges: list[int]
 ) -> list[bytes]:
     """For each fortnight, a digest of everything that a fit up to its end depends on."""
     conditions = inputs.conditions
-    series = [power_mw, *(values for name, values in inputs.weather.items() if "/" not in name)]
-    setting = repr((conditions.site, conditions.grid.start_s, edges[0], [t.name for t in terms]))
+    series = [power_mw, *inputs.series.values()]
+    setting = repr((conditions.site, conditions.grid.start_s, edges[0], vars(terms)))
 
     def extended(digest: bytes, span: tuple[int, int]) -> bytes:
         return hashlib.sha256(b"".join([digest, *(s[slice(*span)].data for s in series)])).digest()

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.linalg import solveh_banded
 
 from loadprism.convex.nonnegative import nonnegative
-from loadprism.forecasting.structural.terms import Term
+from loadprism.devices.device import Penalty
 from loadprism.network.arrays import Floats
 
 _CAPACITY_RIDGE = 1.0
@@ -24,7 +24,7 @@ _CAPACITY_RIDGE = 1.0
 class SmoothProblem:
     """The penalties of some terms, on a day of `periods`."""
 
-    def __init__(self, terms: Sequence[Term], periods: int) -> None:
+    def __init__(self, terms: Sequence[Penalty], periods: int) -> None:
         count = len(terms)
         self._bounded = np.flatnonzero([term.has_capacity for term in terms])
         smoothness = np.array([term.smoothness for term in terms]) * (periods / 48) ** 2
@@ -37,8 +37,8 @@ class SmoothProblem:
         self._in_block = column + below < count
         self._entry = np.where(self._in_block, column * (count + 2) + below, 0)
 
-    def solve(self, grams: Floats) -> tuple[Floats, Floats]:
-        """Coefficients (periods, terms) and capacities (terms).
+    def solve(self, grams: Floats) -> Floats:
+        """Coefficients, as (periods, terms).
 
         `grams` is [X y]'[X y] for each period of the day.
         """
@@ -56,4 +56,4 @@ class SmoothProblem:
             fitted = nonnegative(matrix[None], left[None, :-1, -1:])
             capacities[self._bounded] = fitted[0, :, 0]
         deviations = solved[:, -1] - solved[:, :-1] @ capacities[self._bounded]
-        return deviations.reshape(periods, count) + capacities, capacities
+        return deviations.reshape(periods, count) + capacities

@@ -5,15 +5,37 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from loadprism.forecasting.structural.hindcast import LONGEST_WAIT_DAYS, Hindcast, Regressor
+from loadprism.forecasting.structural.hindcast import LONGEST_WAIT_DAYS, Hindcast, Prior
 from loadprism.forecasting.structural.tracker import Residuals, fading_mean, tracked_mw
 from loadprism.network.arrays import Floats, Ints
 
 DRAWS = 1024
 _DRAW_LEVELS = (np.arange(DRAWS) + 0.5) / DRAWS
 _USUAL_SHAPE = stdtrit(4, _DRAW_LEVELS)  # Student's t on 4 degrees, whose mean size is 1
-_SIZE_PRIOR_DAYS = 15
-_SHAPE_PRIOR_DAYS = 40
+
+# Set on the development data that `terms.py` names.
+_SIZE_PRIOR_DAYS, _SHAPE_PRIOR_DAYS = 15, 40
+_PRIORS = {
+    "constant": Prior(0.1),
+    "short history": Prior(10),
+    "all year": Prior(0.1),
+    "last month": Prior(0.15),
+    "last week": Prior(0.5),
+    "unsettled day": Prior(0.08),
+    "sunshine": Prior(0.1),
+    "broken cloud": Prior(0.1),
+    "loads": Prior(0.02),
+    "generation": Prior(0.04),
+    "holiday": Prior(0.5),
+}
+_WAITED = ("constant", "short history", "last month")
+_WAIT_ADDS = 0.25
+"""To those priors, by the longest wait that is hindcast."""
+_LARGEST_MISS = 5  # in the period's noise, as a larger one is an event and not a size
+_PRECISION_POWER = 1.5
+_BEST_OF_DAYS, _SUNLIT_NOISES = 28, 3
+_PINNED_SHARE, _PINNED_H = 0.75, 3
+"""Of the first hours' error, that the last reading removes; and the hours in which that fades."""
 _WIDENING_BY_WAIT_DAYS = {0: 1.04, 3: 1.07, LONGEST_WAIT_DAYS: 1.14, 365: 2.0}
 """The hindcast chose the tracker's weights, so its errors are too small; the more so after a
 long wait, when its cases overlap. Past the longest hindcast wait, the level wanders on."""
@@ -37,13 +59,16 @@ def errors_of(hindcast: Hindcast, point_mw: float, history_days: float) -> Error
     centre_mw = tracked_mw(residuals)
     error_mw = hindcast.ahead.residual_mw - centre_mw
     noise_mw = hindcast.carried(residuals.noise_mw)
-    miss_mw = np.minimum(np.abs(error_mw), 5 * noise_mw)
-    best_mw = hindcast.carried(hindcast.recent.generation_mw[:, -28:].max(axis=1))
+    miss_mw = np.minimum(np.abs(error_mw), _LARGEST_MISS * noise_mw)
+    best_mw = hindcast.carried(hindcast.recent.generation_mw[:, -_BEST_OF_DAYS:].max(axis=1))
     sky = np.minimum(hindcast.ahead.generation_mw / (best_mw + point_mw / 10), 1)
     regressors = _regressors(residuals, miss_mw, sky, history_days)
-    precision = (point_mw / noise_mw) ** 1.5
-    size_mw = hindcast.learned(regressors, miss_mw, precision, _SIZE_PRIOR_DAYS) + point_mw / 100
-    kinds = np.where(best_mw > 3 * noise_mw, 1 + np.digitize(sky, _SKIES), 0)
+    precision = (point_mw / noise_mw) ** _PRECISION_POWER
+    waited = 1 + _WAIT_ADDS * np.sqrt(min(hindcast.wait_days / LONGEST_WAIT_DAYS, 1))
+    priors = _PRIORS | {name: Prior(waited * _PRIORS[name].weight) for name in _WAITED}
+    size_mw = hindcast.learned(regressors, priors, miss_mw, precision, _SIZE_PRIOR_DAYS)
+    size_mw = size_mw + point_mw / 100
+    kinds = np.where(best_mw > _SUNLIT_NOISES * noise_mw, 1 + np.digitize(sky, _SKIES), 0)
     waits, factors = np.array(list(_WIDENING_BY_WAIT_DAYS.items())).T
     return Errors(
         centre_mw[-1].ravel() / np.sqrt(max(hindcast.wait_days / LONGEST_WAIT_DAYS, 1.0)),
@@ -52,34 +77,29 @@ def errors_of(hindcast: Hindcast, point_mw: float, history_days: float) -> Error
     )
 
 
-def _regressors(s: Residuals, miss_mw: Floats, sky: Floats, history_days: float) -> list[Regressor]:
-    """What makes errors large: a short history, noisy or unsettled recent days, broken cloud,
-    much heating or generation, and holidays."""
+def _regressors(
+    s: Residuals, miss_mw: Floats, sky: Floats, history_days: float
+) -> dict[str, Floats]:
+    """What makes errors large."""
     hindcast, ahead, carried = s.hindcast, s.hindcast.ahead, s.hindcast.carried
     usual_mw = carried(s.usual_mw)
     all_year_mw = fading_mean(miss_mw.reshape(1, -1, hindcast.per_day), np.inf)
     age_days = np.maximum(history_days - hindcast.days_ago, 0.5)[:, None, None]
-    # Until the hindcast says otherwise, a longer wait is taken to add a quarter by four weeks.
-    waited = 1 + 0.25 * np.sqrt(min(hindcast.wait_days / LONGEST_WAIT_DAYS, 1))
-    regressors = [
-        Regressor(np.full(1, s.point_mw), 0.1 * waited),
-        Regressor(s.point_mw / np.sqrt(age_days), 10 * waited),
-        Regressor(all_year_mw, 0.1),
-        Regressor(usual_mw, 0.15 * waited),
-        Regressor(carried(s.size_of(s.calm_mw - s.week_mw[:, None], 7)), 0.5),
-        Regressor(carried(s.smooth(np.abs(s.day_mw - s.month_mw))), 0.08),
-        Regressor(usual_mw * np.sqrt(sky), 0.1),
-        Regressor(usual_mw * 4 * sky * (1 - sky), 0.1),
-        Regressor(ahead.thermal_mw, 0.02),
-        Regressor(ahead.generation_mw, 0.04),
-        Regressor(usual_mw * ahead.special, 0.5),
-    ]
-    # The last reading pins the first hours.
-    settled = 1 - 0.75 * np.exp(-hindcast.lead_hours / 3)
-    return [
-        regressor._replace(values=regressor.values.astype(np.float32) * settled)
-        for regressor in regressors
-    ]
+    regressors = {
+        "constant": np.full(1, s.point_mw),
+        "short history": s.point_mw / np.sqrt(age_days),
+        "all year": all_year_mw,
+        "last month": usual_mw,
+        "last week": carried(s.size_of(s.calm_mw - s.week_mw[:, None], 7)),
+        "unsettled day": carried(s.smooth(np.abs(s.day_mw - s.month_mw))),
+        "sunshine": usual_mw * np.sqrt(sky),
+        "broken cloud": usual_mw * 4 * sky * (1 - sky),
+        "loads": ahead.drawn_mw,
+        "generation": ahead.generation_mw,
+        "holiday": usual_mw * ahead.special,
+    }
+    settled = 1 - _PINNED_SHARE * np.exp(-hindcast.lead_hours / _PINNED_H)
+    return {name: values.astype(np.float32) * settled for name, values in regressors.items()}
 
 
 def _draws(standardised: Floats, kinds: Ints, evidence_days: float) -> Floats:

@@ -37,10 +37,10 @@ function extent(values) {
 }
 
 // Each part starts where the one below it ends.
-function stackOf(point) {
-  return [[1, ["base", "heating", "cooling"]], [-1, ["pv", "wind"]]].flatMap(([sign, parts]) => {
+function stackOf(point, signs) {
+  return [1, -1].flatMap((sign) => {
     let level = 0;
-    return parts.filter((part) => part in point).map((part) => ({
+    return signs.filter(([, own]) => own === sign).map(([part]) => ({
       t: point.t, part, low: point[part] === null ? null : level, high: (level += sign * point[part]),
     }));
   });
@@ -65,7 +65,7 @@ function between(history, from, to) {
     }
     points.push(point);
   }
-  const stack = points.flatMap(stackOf);
+  const stack = points.flatMap((point) => stackOf(point, history.signs));
   const levels = [0, ...stack.map((s) => s.high), ...points.flatMap((p) => [p.observed, p.left_out])];
   return {
     rows: { points, stack },

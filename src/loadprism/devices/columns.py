@@ -2,16 +2,27 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, Protocol, TypeAlias
+from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy import sparse
 
-from loadprism.convex.layout import Layout
+from loadprism.devices.layout import Layout
 from loadprism.network.arrays import Floats, Ints
 from loadprism.prepare.conditions import Conditions
 
-Component: TypeAlias = Literal["base", "heating", "cooling", "pv", "wind", "residual"]
 RIDGE = 0.1
+
+
+class ShapeError(NamedTuple):
+    """How far the truth may lie from a quantity however quiet the readings, because the term's
+    shape and weather are not the real ones."""
+
+    below: float = 0.0
+    """As a share of the estimate, like `above`."""
+    above: float = 0.0
+    imitated_points: float = 0.0
+    """What demand can pass off as the device. A range that starts below this starts from zero."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +34,8 @@ class Columns:
     """
 
     name: str
-    component: Component
+    component: str
+    """`base`, `residual` or the name of a device."""
     count: int
     values: Floats
     """(periods, entries): net power in points per unit coefficient. NaN where unknown."""
@@ -45,9 +57,9 @@ class Columns:
     """What the term reports, as weights on its coefficients."""
     by_season_year: Floats | None = None
     """(season-years, count): weights that give the capacity in each season-year."""
-    shape_error: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    """The shares by which the truth may lie below and above a quantity, however quiet the
-    readings, because the term's shape and weather are not the real ones."""
+    shape_error: Mapping[str, ShapeError] = field(default_factory=dict)
+    device: str = ""
+    """The device that brought the term into the model, if any."""
 
     def size(self, bands: int) -> int:
         """The number of coefficients."""
@@ -56,8 +68,12 @@ class Columns:
     def times(self, coefficients: Floats, band: Ints) -> Floats:
         """The term's power in each period. A second axis of coefficients gives one of results."""
         first = band * (self.count * self.per_band) + (0 if self.first is None else self.first)
-        by_entry = self.values.T if coefficients.ndim == 1 else self.values.T[..., None]
-        return np.asarray(sum(v * coefficients[first + j] for j, v in enumerate(by_entry)))
+        periods, entries = self.values.shape
+        if coefficients.ndim == 1:
+            return np.asarray(sum(v * coefficients[first + j] for j, v in enumerate(self.values.T)))
+        places = (first[:, None] + np.arange(entries)).ravel(), entries * np.arange(periods + 1)
+        matrix = sparse.csr_array((self.values.ravel(), *places), (periods, len(coefficients)))
+        return np.asarray(matrix @ coefficients)
 
 
 class Term(Protocol):

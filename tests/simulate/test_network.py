@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from loadprism import open_network
-from loadprism.pipeline.synthetic.network import END, SyntheticNetwork
+from loadprism.simulate.network import END, SyntheticNetwork
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +23,7 @@ def test_the_saved_folder_is_the_network_in_memory(synthetic, tmp_path):
 def test_readings_are_the_true_components_but_for_a_few_faults(synthetic):
     for name in ("ashford", "brookside", "cliffe", "dunmore"):
         true = synthetic.components(name)
-        net_mw = true.base_mw + true.heating_mw - true.pv_mw - true.wind_mw
+        net_mw = true["base"] + true["heating"] - true["pv"] - true["wind"]
         faulty = ~np.isclose(synthetic.power(name)["power_mw"], net_mw, atol=1e-3)
         assert 0 < faulty.mean() < 0.03
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from loadprism.physics import heating, meter, wind
+from loadprism.physics import heating, wind
 
 
 def test_a_power_curve_rises_from_a_calm_and_stops_in_a_storm():
@@ -20,18 +20,4 @@ def test_wind_is_faster_at_the_hub():
 
 def test_cold_and_warmth_count_tens_of_degrees_past_their_base():
     assert heating.cold(np.array([5.5, 15.5, 25.0])) == pytest.approx([1, 0, 0])
-    assert heating.warmth(np.array([10.0, 30.0])) == pytest.approx([0, 1])
-
-
-def test_a_heat_pump_steepens_in_frost():
-    air = np.array([-10.0, 7.0, 12.0])
-    frost, rated, mild = heating.heat_pump(air) / heating.cold(air)
-    assert frost > 1.3
-    assert rated == pytest.approx(1)
-    assert mild < 1
-
-
-def test_an_unsigned_meter_hides_the_direction():
-    export = meter.net(base=2.0, heating=1.0, cooling=0.0, pv=5.0, wind=1.0)
-    assert export == -3
-    assert meter.magnitude(np.array([export, -export]), 4.0) == pytest.approx([5, 5])
+    assert heating.warmth(np.array([10.0, 30.0]), 20.0) == pytest.approx([0, 1])

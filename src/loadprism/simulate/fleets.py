@@ -10,14 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from pvlib import atmosphere, iam, irradiance, pvsystem, temperature
 
-from loadprism.calibration.skies import Clouds, sky_differences
-from loadprism.calibration.template import TemplateSite
 from loadprism.convex.fit import Fit
-from loadprism.convex.terms.solar import air_c
+from loadprism.devices.solar import Solar, panel_air_c
 from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.network.grid import YEAR_S
 from loadprism.prepare.conditions import Conditions
 from loadprism.prepare.series import trailing_mean
+from loadprism.simulate.skies import Clouds, sky_differences
 
 FLEET_KINDS = ("roofs", "farm", "roofs and farm", "wide area", "metered farm")
 _SKIES = 8
@@ -71,16 +70,22 @@ def best_output(output: Floats, periods: int) -> Floats:
 
 def fitted_period(reference: Fit) -> Mask:
     """The periods that solar is averaged over: those of known weather, with or without readings."""
-    shape = reference.design.columns["pv"].values[:, 0]
+    shape = reference.design.columns[Solar.name].values[:, 0]
     return reference.layout.spans(reference.conditions.grid) & ~np.isnan(shape)
 
 
-def fleets_of(template: TemplateSite, draws: int, rng: np.random.Generator) -> Fleets:
+def fleets_of(
+    fit: Fit,
+    neighbouring_ghi: list[Floats],
+    farms_mw: list[Floats],
+    draws: int,
+    rng: np.random.Generator,
+) -> Fleets:
     """From roofs of every orientation to one clipped farm; half with demand that follows cloud."""
-    fit = template.reference
     conditions, rows = fit.conditions, fitted_period(fit)
     lit = rows & (conditions.sun.up > 0)
-    skies, farms_mw = _skies(template, rng), template.farms_mw()
+    clouds, invented = Clouds(conditions), sky_differences(_SKIES - len(neighbouring_ghi), rng)
+    skies = neighbouring_ghi + [clouds.true_ghi(difference, rng) for difference in invented]
     bank = np.stack([_plants(conditions, lit, ghi[lit], rng) for ghi in skies], axis=1)
 
     kind = np.arange(draws) % (len(FLEET_KINDS) - (not farms_mw))
@@ -105,21 +110,13 @@ def fleets_of(template: TemplateSite, draws: int, rng: np.random.Generator) -> F
     return Fleets(net_power, capacity, output.sum(axis=0) / rows.sum(), kind, cloud_demand)
 
 
-def _skies(template: TemplateSite, rng: np.random.Generator) -> list[Floats]:
-    """Any neighbouring cells, and then skies with a weather source's errors."""
-    cells, clouds = template.neighbouring_ghi(), Clouds(template.fit.conditions)
-    return cells + [
-        clouds.true_ghi(error, rng) for error in sky_differences(_SKIES - len(cells), rng)
-    ]
-
-
 def _plants(conditions: Conditions, lit: Mask, ghi: Floats, rng: np.random.Generator) -> Floats:
     """(lit periods, plants): AC output as a share of each inverter's rating."""
     east, north, up, above_air = (part[lit] for part in conditions.sun)
     zenith, azimuth = np.degrees(np.arccos(up)), np.degrees(np.arctan2(east, north))
     light = irradiance.orgill_hollands(ghi, zenith, None, dni_extra=above_air)
     air_mass = atmosphere.get_relative_airmass(zenith)
-    ambient_c, outputs = air_c(conditions)[lit], []
+    ambient_c, outputs = panel_air_c(conditions.drivers)[lit], []
     for build in _PLANTS:
         tilt, west, ratio = (rng.uniform(*span) for span in build[:3])
         facing = 180 + west if conditions.site.latitude >= 0 else -west

@@ -4,29 +4,24 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 
 from loadprism.network.arrays import Floats
 from loadprism.network.grid import DAY_S, YEAR_DAYS, Grid
+from loadprism.network.weather import correlated, run_skill
 from loadprism.physics import sky
+from loadprism.prepare.series import red_noise
 
-_SKILL_DAYS = 8.0  # a run's anomalies keep a correlation of 1/e with the truth at this lead
-
-
-def red_noise(rng: np.random.Generator, size: int, memory: float) -> Floats:
-    """Noise of unit variance that forgets its past over `memory` periods."""
-    kept = np.exp(-1 / memory)
-    shocks = rng.standard_normal(size)
-    shocks[1:] *= np.sqrt(1 - kept**2)
-    return np.asarray(lfilter([1.0], [1.0, -kept], shocks), np.float64)
+_SKILL, _SKILL_DAYS = 0.98, 8.0
 
 
 @dataclass(frozen=True)
 class Climate:
-    """Turns three standard anomalies (warmth, clearness, wind) into half-hourly weather."""
+    """Turns three standard anomalies (warmth, clearness, wind) into weather at longitude 0."""
 
     grid: Grid
     sun: sky.Sun
+    hemisphere: int = 1
+    """-1 is south."""
 
     def anomalies(self, rng: np.random.Generator) -> Floats:
         """Each mixes spells of days with changes within the day."""
@@ -42,7 +37,7 @@ class Climate:
     def weather(self, anomalies: Floats) -> dict[str, Floats]:
         warmth, clearness, wind = anomalies
         days = self.grid.seconds / DAY_S
-        summer = -np.cos(2 * np.pi * (days - 22) / YEAR_DAYS)
+        summer = -self.hemisphere * np.cos(2 * np.pi * (days - 22) / YEAR_DAYS)
         afternoon = np.cos(2 * np.pi * (days - 14.5 / 24))
         clear = 0.12 + 0.88 / (1 + np.exp(-1.8 * clearness - 0.35 - 0.35 * summer))
         swing_c = (1.0 + 3.0 * clear) * (1 + 0.3 * summer)
@@ -55,8 +50,7 @@ class Climate:
     def foreseen(self, anomalies: Floats, issue_s: int, rng: np.random.Generator) -> Floats:
         """The anomalies as a forecast run sees them: ever less like the truth, but as lively."""
         lead_days = np.maximum(self.grid.seconds - issue_s, 0) / DAY_S
-        skill = 0.98 * np.exp(-((lead_days / _SKILL_DAYS) ** 2))
-        return np.asarray(skill * anomalies + np.sqrt(1 - skill**2) * self.anomalies(rng))
+        return correlated(anomalies, self.anomalies(rng), run_skill(lead_days, _SKILL, _SKILL_DAYS))
 
     def hourly(self, anomalies: Floats) -> pd.DataFrame:
         """The weather as a provider publishes it: hourly means of light, and states on the hour."""

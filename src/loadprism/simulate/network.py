@@ -7,19 +7,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from loadprism.devices import devices_at, net_of
+from loadprism.devices.device import Simulated
+from loadprism.devices.solar import Solar
 from loadprism.io.save import save_weather
 from loadprism.io.writers import table_stream, write_csv
 from loadprism.network.arrays import Floats
 from loadprism.network.errors import InputError
-from loadprism.network.grid import DAY_S, HOUR_S, YEAR_DAYS, Grid
+from loadprism.network.grid import DAY_S, HOUR_S, YEAR_DAYS, YEAR_S, Grid
 from loadprism.network.nearest import Place
 from loadprism.network.network import Network
 from loadprism.network.site import Site
-from loadprism.pipeline.synthetic import sites
-from loadprism.pipeline.synthetic.weather import Climate
 from loadprism.prepare.calendar import calendar_of
 from loadprism.prepare.conditions import Conditions
 from loadprism.prepare.sun import sun_over
+from loadprism.simulate import sites
+from loadprism.simulate.weather import Climate
 
 LABEL = "Synthetic data: every site, reading and weather value here is invented."
 END = pd.Timestamp("2025-07-01", tz="UTC")
@@ -52,7 +55,7 @@ class SyntheticNetwork:
         self._climate = Climate(grid, sun_over(grid, _CENTRE.latitude, _CENTRE.longitude))
         self._regional = self._climate.anomalies(self._rng(_REGION))
         self._side = min(math.ceil(math.sqrt(size / 5)), 8)
-        self._drivers = functools.lru_cache(maxsize=1)(self._drivers_under)
+        self._conditions = functools.lru_cache(maxsize=1)(self._conditions_in)
         sorts = list(sites.RECIPES)
         names = [sorts[i % 5] + (f"-{i // 5 + 1}" if i >= 5 else "") for i in range(size)]
         self._index = {name: i for i, name in enumerate(names)}
@@ -90,40 +93,38 @@ class SyntheticNetwork:
     def power(self, name: str) -> pd.DataFrame:
         """A site's readings."""
         rng = self._rng(_FAULTS, self._index[name])
-        readings = sites.readings_of(self.recipes[name], self.components(name), rng)
+        readings = sites.metered(self.recipes[name], self.components(name), self._past.per_day, rng)
         return pd.DataFrame({"period_start": self._past.times, "power_mw": readings})
 
-    def components(self, name: str) -> sites.Components:
-        """A site's true flows, aligned with its readings."""
-        rng = self._rng(_FLOWS, self._index[name])
-        return sites.components_of(self.recipes[name], self._drivers(self._cell(name)), rng)
+    def components(self, name: str) -> dict[str, Floats]:
+        """A site's true flows in MW, aligned with its readings."""
+        return {part: true.power_mw for part, true in self._simulated(name).items()}
 
     def truth(self) -> pd.DataFrame:
         """`site`, `quantity` and `truth`: what each card should say."""
         rows = [(name, *item) for name in self.sites for item in self._true_card(name).items()]
         return pd.DataFrame(rows, columns=["site", "quantity", "truth"])
 
+    def _simulated(self, name: str) -> dict[str, Simulated]:
+        rng = self._rng(_FLOWS, self._index[name])
+        return sites.simulate_site(self.recipes[name], self._conditions(self._cell(name)), rng)
+
     def _true_card(self, name: str) -> dict[str, float]:
-        recipe, true = self.recipes[name], self.components(name)
-        drivers = self._drivers(self._cell(name))
-        last_year = drivers.years_before_last == 0
+        true, devices = self._simulated(name), devices_at(self.sites[name].kind)
         card = {
-            "pv_capacity": true.pv_mw[last_year].max(),
-            "pv_energy": true.pv_mw.mean() * 24 * YEAR_DAYS,
+            quantity.name: true[device.name].card[quantity.name] * quantity.unit.per_mw
+            for device in devices
+            for quantity in device.quantities
+            if quantity.name in true[device.name].card
         }
-        if not recipe.demand_mw:
-            return card
-        day_c, day_mw = (
-            x.reshape(-1, 48).mean(axis=1) for x in (drivers.temperature_c, true.heating_mw)
-        )
-        cold = day_c < 12
-        for band, slope in zip(sites.BAND_ENDS_H, recipe.heating_mw_per_10c, strict=True):
-            card[f"heating_slope_{band}"] = slope
-        return card | {
-            "heating_slope_seasonal": -10 * np.polyfit(day_c[cold], day_mw[cold], 1)[0],
-            "wind_capacity": true.wind_mw[last_year].max(),
-            "peak_demand": (true.base_mw + true.heating_mw)[last_year].max(),
-        }
+        if self.recipes[name].demand_mw:
+            loads = {
+                k: true[k].power_mw for k in ("base", *(d.name for d in devices if d.sign > 0))
+            }
+            card["peak_demand"] = net_of(loads)[
+                self._past.seconds >= self._past.end_s - YEAR_S
+            ].max()
+        return card
 
     def _rng(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, *stream])
@@ -146,7 +147,7 @@ class SyntheticNetwork:
             longitude,
             _CENTRE.timezone,
             _CENTRE.holidays,
-            kind="substation" if recipe.demand_mw else "solar",
+            kind=recipe.kind,
             limit_mw=recipe.limit_mw,
         )
 
@@ -167,18 +168,11 @@ class SyntheticNetwork:
             runs[place] = run.assign(issue_time=_ISSUE)
         return observed, runs
 
-    def _drivers_under(self, cell: int) -> sites.Drivers:
-        past = self._past
-        weather = self._climate.weather(self._anomalies(cell))
-        return sites.drivers_of(
-            Conditions(
-                _CENTRE,
-                past,
-                calendar_of(past, _CENTRE),
-                sun_over(past, *self._place(cell)),
-                {name: values[: past.size] for name, values in weather.items()},
-            )
-        )
+    def _conditions_in(self, cell: int) -> Conditions:
+        past, weather = self._past, self._climate.weather(self._anomalies(cell))
+        weather = {name: values[: past.size] for name, values in weather.items()}
+        sun = sun_over(past, *self._place(cell))
+        return Conditions(_CENTRE, past, calendar_of(past, _CENTRE), sun, weather)
 
     def _register(self) -> pd.DataFrame:
         """Each July's registered solar, which misses a share of what is connected."""
@@ -186,9 +180,10 @@ class SyntheticNetwork:
             (
                 name,
                 END - pd.DateOffset(years=back + 1),
-                recipe.pv_mw * recipe.registered_share / (1 + recipe.pv_growth) ** back,
+                solar.size_mw * recipe.registered_share / (1 + solar.growth) ** back,
             )
             for name, recipe in self.recipes.items()
+            for solar in [recipe.installed(Solar())]
             for back in reversed(range(math.ceil(round(self._past.size / 48 / YEAR_DAYS, 1))))
         ]
         return pd.DataFrame(rows, columns=["site", "date", "pv_capacity_mw"]).round(

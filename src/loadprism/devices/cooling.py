@@ -1,0 +1,57 @@
+"""Air conditioning: demand that follows warmth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from loadprism.devices.device import SHARE_OF_DAYS_OFF, Device, ForecastColumns, Penalty
+from loadprism.network.arrays import Mask
+from loadprism.physics.array import Array
+from loadprism.physics.heating import warmth
+from loadprism.prepare.conditions import Conditions, Drivers
+
+_WARM_C, _LEAST_WARM_DAYS = 23.0, 5
+
+# A forecast has more bases, and allows for damp and sun. Set on periods that no backtest scores.
+_FORECAST_BASES = (
+    (15.0, (1, 24), Penalty(ridge=0.4, smoothness=10)),
+    (19.0, (1, 6, 24, 72), Penalty(ridge=0.07, smoothness=10)),
+    (24.0, (1, 24), Penalty(ridge=0.1, smoothness=10)),
+)
+_MUGGY_C, _MUGGY_CORNER_C = 13.0, 2.0
+_MUGGY = Penalty(ridge=0.15, smoothness=30)
+_HABIT = Penalty(ridge=0.7, smoothness=30)
+_BRIGHT_W_M2 = 300
+
+
+@dataclass(frozen=True)
+class Cooling(Device):
+    """Per band, slopes on warmth. Two bases let it steepen in a heat wave."""
+
+    hours: tuple[int, ...] = (3, 24)
+    bases_c: tuple[float, ...] = (18.0, 23.0)
+
+    name, label, colour, sign = "cooling", "Cooling", "#4aa3d8", 1
+    needs = ("temperature_c",)
+    per_band = True
+    in_reference = False
+    transfer_margin = 0.5  # as for heating
+    demo_share = 0.0
+
+    def shapes(self, drivers: Drivers) -> list[Array]:
+        means_c = [drivers.mean("temperature_c", hours) for hours in self.hours]
+        corner_c = drivers.temperature_error_c
+        return [warmth(mean_c, base_c, corner_c) for base_c in self.bases_c for mean_c in means_c]
+
+    def can_show(self, conditions: Conditions, rows: Mask) -> bool:
+        warm_days = np.unique(conditions.calendar.day[rows & (conditions.temperature_c > _WARM_C)])
+        return len(warm_days) >= _LEAST_WARM_DAYS
+
+    def forecast_columns(self, drivers: Drivers, conditions: Conditions) -> ForecastColumns:
+        for base_c, hours, penalty in _FORECAST_BASES:
+            yield from ((shape, penalty) for shape in Cooling(hours, (base_c,)).shapes(drivers))
+        for lag_h in (2, 24):
+            yield warmth(drivers.mean("dew_point_c", lag_h), _MUGGY_C, _MUGGY_CORNER_C), _MUGGY
+        (heat,) = Cooling((6,), (19.0,)).shapes(drivers)
+        yield heat * (conditions.day_off - SHARE_OF_DAYS_OFF), _HABIT
+        yield heat * drivers.mean("ghi_w_m2", 6) / _BRIGHT_W_M2, _HABIT

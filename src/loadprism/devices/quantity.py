@@ -1,0 +1,60 @@
+"""What a line of a card measures, and how its interval is tested."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from loadprism.network.arrays import Floats
+from loadprism.network.grid import YEAR_DAYS
+from loadprism.prepare.conditions import Conditions
+
+
+class CardUnit(NamedTuple):
+    text: str
+    per_mw: float = 1.0
+
+
+MW = CardUnit("MW")
+SLOPE = CardUnit("MW per 10 °C")
+ENERGY = CardUnit("MWh a year", 24 * YEAR_DAYS)
+
+
+@dataclass(frozen=True)
+class Family:
+    """Quantities whose intervals are tested together. The limits are the reference study's."""
+
+    name: str
+    label: str
+    tested: str
+    """What the known answers are, for a card's note; and what they leave out."""
+    untested: str
+    truth: str = "T-HD"
+    """The study's name for those answers."""
+    precise: float = 0.3
+    """The widest interval that counts as precise, as a share of the estimate."""
+    absorption: float = 0.36
+    """The r up to which the seasonal terms absorb much of the family's information."""
+    decides: bool = True
+    """It counts towards the study's verdict."""
+    months: float | None = None
+    """Those that inform it, for the bootstrap's widening. None is a quarter of the history."""
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A line of a card. Without a family, it gets no interval."""
+
+    name: str
+    label: str
+    meaning: str
+    unit: CardUnit = MW
+    family: Family | None = None
+    band: int | None = None
+    """The part of the day that it is confined to."""
+    total: str = ""
+    """Its label as a sum over the network, if that is worth showing."""
+    measure: Callable[[Conditions, Floats], float] | None = None
+    """Reads it from the device's power, if the coefficients do not give it."""
+    note: str = ""
+    otherwise: str = ""
+    """Why it is withheld if it cannot be measured."""

@@ -1,1 +1,0 @@
-"""An invented network in southern England whose true components are known."""

@@ -1,0 +1,1 @@
+"""Synthetic sites and networks whose truth is known, for the study, the demo and the tests."""
