@@ -23,7 +23,7 @@ def die(done, total):
         print("jax" in sys.modules, flush=True)
         os.kill(os.getpid(), signal.SIGKILL)
 
-sys.modules["loadprism.cli.fit"].progress_bar = lambda label: contextlib.nullcontext(die)
+sys.modules["loadprism.cli.options"].progress_bar = lambda label: contextlib.nullcontext(die)
 sys.modules["loadprism.cli"].main()
 """
 

@@ -101,7 +101,7 @@ def test_plot_stacks_the_parts_that_the_site_has(result, weather):
         assert means["Wind"] < 0 < means["Heating"] < means["Base demand"]
 
 
-@pytest.mark.parametrize("site", ["stentaway", "staplegrove"])
+@pytest.mark.parametrize("site", ["stentaway", "geevor"])
 def test_a_real_forecasts_components_agree_with_the_card(shared, site, monkeypatch):
     shorten_gate(monkeypatch)
     network = loadprism.open_network(shared / "data" / "wpd", site=site)
@@ -114,3 +114,18 @@ def test_a_real_forecasts_components_agree_with_the_card(shared, site, monkeypat
         ahead.append(pd.DataFrame(parts, known.horizon.times)[:96])
     found = pd.concat(ahead)[["heating_mw", "pv_mw"]]
     np.testing.assert_allclose(found.mean(), card.loc[found.index, found.columns].mean(), rtol=0.08)
+
+
+def test_a_forecasts_components_are_those_of_the_card_of_its_day(shared, monkeypatch):
+    shorten_gate(monkeypatch)
+    network = loadprism.open_network(shared / "data" / "wpd", site="staplegrove")
+    origin = pd.Timestamp("2021-03-10 12:00", tz="UTC")
+    model = loadprism.fit(network, until=origin, workers=1).models["staplegrove"]
+    data, origin_s = network.site_data("staplegrove"), int(origin.timestamp())
+    known = Record(data, origin_s, origin_s, observed_stands_in=True).known_at(origin_s)
+    found = median_parts(known, Structural()(known))
+    past = known.history.conditions.weather
+    came = {k: np.append(past[k], rows[0, :672]) for k, rows in known.runs.variables.items()}
+    card = model.parts(replace(known.conditions, weather=came))
+    for name in ("heating", "pv"):
+        assert found[name][:96].mean() == pytest.approx(card[name][-672:][:96].mean(), rel=0.02)

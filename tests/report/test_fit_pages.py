@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 from running import network_named, shorten_gate
 
 from loadprism import ModelOptions
-from loadprism.pipeline.fit import FitRun
+from loadprism.pipeline.job import Job
 from loadprism.report.fit_charts import chart_templates
 from loadprism.report.fit_folder import write_fit
 from loadprism.report.network_page import concerns
@@ -20,7 +20,7 @@ AWKWARD = ["</script><script>alert(1)</script>", "=1+1", "../x", "<b>{{ 7*7 }}</
 def written(folder, network):
     with pytest.MonkeyPatch.context() as monkeypatch:
         shorten_gate(monkeypatch)
-        write_fit(network, FitRun(ModelOptions(), workers=1), folder)
+        write_fit(network, ModelOptions(), Job(workers=1), folder)
     return folder
 
 

@@ -130,16 +130,8 @@ def _from_dense_fit(fit: Fit, counts: Floats) -> float:
 
 def design_matrix(design: Design) -> sparse.csr_array:
     """X on the training rows, read straight from the terms."""
-    blocks = []
-    for term in design.columns.values():
-        values = term.values[design.rows]
-        first = design.band * term.count * term.per_band + (0 if term.first is None else term.first)
-        row, entry = np.indices(values.shape).reshape(2, -1)
-        places = (row, first[design.rows][row] + entry)
-        blocks.append(
-            sparse.csr_array((values.ravel(), places), (len(values), term.size(design.bands)))
-        )
-    return sparse.csr_array(sparse.hstack(blocks))
+    blocks = [t.matrix(design.band, t.size(design.bands)) for t in design.columns.values()]
+    return sparse.csr_array(sparse.hstack(blocks))[design.rows]
 
 
 def _recovery_error(draws: Draws) -> float:

@@ -27,6 +27,7 @@ from loadprism.calibration.real_fits import real_fits
 from loadprism.calibration.template import TemplateSite
 from loadprism.convex.options import ModelOptions
 from loadprism.devices import families
+from loadprism.network.display import Displayed
 
 _ORDER: Mapping[str, Iterable[str]] = {
     "arm": ARMS,
@@ -62,7 +63,7 @@ class Setting:
 
 
 @dataclass(frozen=True, repr=False)
-class Study:
+class Study(Displayed):
     """The result of `study`. Power is in points: hundredths of a site's effective capacity."""
 
     setting: Setting
@@ -86,15 +87,9 @@ class Study:
     triggers: list[audit.Trigger]
     failures: dict[str, str]
 
-    def __repr__(self) -> str:
-        return f"Verdict: {self.verdict}\n{self._shown().to_string(index=False)}"
-
-    def _repr_html_(self) -> str:
-        return f"<p>Verdict: {self.verdict}</p>{self._shown().to_html(index=False, border=0)}"
-
-    def _shown(self) -> pd.DataFrame:
+    def shown(self) -> list[str | pd.DataFrame]:
         shown = ["arm", "interval", "truth", "family", "coverage", "independent_coverage", "label"]
-        return pd.concat([self.labels, self.cards])[shown].round(2)
+        return [f"Verdict: {self.verdict}", pd.concat([self.labels, self.cards])[shown]]
 
 
 def evidence_of(

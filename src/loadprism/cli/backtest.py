@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from loadprism.cli.console import exit_if_failed, progress_bar, say, show_table
-from loadprism.cli.options import Input, OutFolder, Scheduler, Seed, Until, WorkerCount
+from loadprism.cli.console import exit_if_failed, say, show_table
+from loadprism.cli.options import RESUME, Input, JobOptions, OutFolder
 
 
 def backtest_command(
     given: Input,
+    run: JobOptions,
     out: OutFolder,
     origins: Annotated[
         Path | None,
@@ -33,20 +34,14 @@ def backtest_command(
             help="An outage such as power_absent, or all. Repeatable. Default: fresh.",
         ),
     ] = None,
-    until: Until = None,
-    seed: Seed = 0,
-    workers: WorkerCount = None,
-    scheduler: Scheduler = None,
 ) -> None:
     """Forecast from past origins with only what was known then, and score the forecasts.
 
     Writes forecasts.parquet, scores.csv and report.html.
     """
     from loadprism.io.atomic import atomic_folder
-    from loadprism.io.instants import parse_instant
     from loadprism.io.writers import table_stream, write_csv
-    from loadprism.pipeline.backtest import BacktestRun, origins_from
-    from loadprism.pipeline.resume import checkpoints
+    from loadprism.pipeline.backtest import backtest_sites, origins_from
     from loadprism.report.backtest_page import (
         SCORES_HEADER,
         backtest_page,
@@ -55,13 +50,11 @@ def backtest_command(
     )
     from loadprism.report.page import start_bundling
 
-    cut, asked = parse_instant(until, "--until"), origins_from(origins, given.options)
-    with checkpoints(out / ".loadprism-resume") as saved, atomic_folder(out) as stage:
-        network = given.open()
+    asked = origins_from(origins, given.options)
+    with run.started("Testing", out / RESUME) as job, atomic_folder(out) as stage:
         start_bundling()
-        with table_stream(stage / "forecasts.parquet") as keep, progress_bar("Testing") as progress:
-            run = BacktestRun(method, scenario, cut, seed, workers, scheduler, progress)
-            found = run.scored(network, asked, keep, saved)
+        with table_stream(stage / "forecasts.parquet") as keep:
+            found = backtest_sites(given.open(), job, asked, method, scenario, keep)
         write_csv(found.scores, stage / "scores.csv")
         (stage / "report.html").write_text(backtest_page(found), encoding="utf-8")
     show_table(

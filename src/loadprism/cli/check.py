@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from loadprism.cli.console import complain, exit_if_failed, progress_bar, say, show_table
-from loadprism.cli.options import Input, Until, WorkerCount
+from loadprism.cli.console import complain, exit_if_failed, say, show_table
+from loadprism.cli.options import Input, JobOptions, Until, WorkerCount
 
 if TYPE_CHECKING:
     from loadprism.pipeline.check import SiteCheck
@@ -36,11 +36,9 @@ def check_command(
 
     from loadprism.io.atomic import atomic_folder
     from loadprism.io.folder import refuse_to_overwrite
-    from loadprism.io.instants import parse_instant
     from loadprism.io.save import save_network
     from loadprism.pipeline.check import check_sites
 
-    cut = parse_instant(until, "--until")
     failures: dict[str, str] = {}
     sites: list[SiteCheck] = []
     with ExitStack() as stack:
@@ -48,16 +46,16 @@ def check_command(
             refuse_to_overwrite(out, [*given.source, *(given.options.get("weather") or ())])
             stage = stack.enter_context(atomic_folder(out))
         network = given.open()
-        progress = stack.enter_context(progress_bar("Checking"))
+        job = stack.enter_context(JobOptions(until, workers=workers).started("Checking"))
 
         def power() -> Iterator[tuple[str, pd.DataFrame]]:
             """Each site's readings are let go once they are saved."""
-            for site in check_sites(network, cut, failures, workers, progress):
+            for site in check_sites(network, job, failures):
                 sites.append(replace(site, power=pd.DataFrame()))
                 yield site.summary["site"], site.power
 
         if out:
-            save_network(network, power(), stage, cut)
+            save_network(network, power(), stage, job.until)
         else:
             for _ in power():
                 pass

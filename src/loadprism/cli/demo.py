@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from loadprism.cli.console import exit_if_failed, progress_bar, say, show_table
-from loadprism.cli.options import OutFolder, Seed, WorkerCount
+from loadprism.cli.console import exit_if_failed, say, show_table
+from loadprism.cli.options import JobOptions, OutFolder, Seed, WorkerCount
 from loadprism.convex.options import ModelOptions
 
 
@@ -18,8 +18,7 @@ def demo_command(
     from loadprism.io.atomic import atomic_folder
     from loadprism.io.writers import table_stream, write_csv
     from loadprism.pipeline.demo import beside_truth
-    from loadprism.pipeline.fit import FitRun
-    from loadprism.pipeline.forecast import ForecastRun
+    from loadprism.pipeline.forecast import forecast_sites
     from loadprism.report.fit_folder import OWN_PAGES, write_fit
     from loadprism.report.forecast_page import Digest
     from loadprism.report.network_page import TRUTH_HEADER, truth_rows
@@ -31,17 +30,14 @@ def demo_command(
         synthetic = SyntheticNetwork(seed=seed)
         synthetic.save(stage / "network")
         network, truth = synthetic.network(), synthetic.truth()
-        with progress_bar("Fitting") as progress:
-            run = FitRun(ModelOptions(), seed=seed, workers=workers, progress=progress)
-            written = write_fit(network, run, stage, truth=truth)
+        run = JobOptions(seed=seed, workers=workers)
+        with run.started("Fitting") as job:
+            written = write_fit(network, ModelOptions(), job, stage, truth)
         comparison = beside_truth(written.cards, truth)
         write_csv(comparison, stage / "truth.csv")
         digest, failures = Digest(), dict[str, str]()
-        with (
-            progress_bar("Forecasting") as progress,
-            table_stream(stage / "forecast.csv") as append,
-        ):
-            for site in ForecastRun(workers=workers, progress=progress).stream(network, failures):
+        with run.started("Forecasting") as job, table_stream(stage / "forecast.csv") as append:
+            for site in forecast_sites(network, job, failures):
                 append(site.rows)
                 digest.add(site)
         (stage / "forecast.html").write_text(digest.page(failures), encoding="utf-8")

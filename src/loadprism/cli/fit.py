@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from loadprism.cli.console import exit_if_failed, progress_bar, say, show_table
-from loadprism.cli.options import Input, OutFolder, Scheduler, Seed, Until, WorkerCount
+from loadprism.cli.console import exit_if_failed, say, show_table
+from loadprism.cli.options import RESUME, Input, JobOptions, OutFolder
 from loadprism.convex.options import ModelOptions
 
 if TYPE_CHECKING:
@@ -15,12 +15,9 @@ _MOST_NOTES_PRINTED = 12
 
 def fit_command(
     given: Input,
+    run: JobOptions,
     options: ModelOptions,
     out: OutFolder,
-    until: Until = None,
-    seed: Seed = 0,
-    workers: WorkerCount = None,
-    scheduler: Scheduler = None,
 ) -> None:
     """Estimate each site's demand, heating and hidden generation.
 
@@ -28,21 +25,14 @@ def fit_command(
     sites that were finished are not redone.
     """
     from loadprism.io.atomic import atomic_folder
-    from loadprism.io.instants import parse_instant
-    from loadprism.pipeline.fit import FitRun
-    from loadprism.pipeline.resume import checkpoints
     from loadprism.report.fit_folder import OWN_PAGES, write_fit
 
-    cut = parse_instant(until, "--until")
-    with checkpoints(out / ".loadprism-resume") as saved, atomic_folder(out, OWN_PAGES) as stage:
-        network = given.open()
-        with progress_bar("Fitting") as progress:
-            run = FitRun(options, cut, seed, workers, scheduler, progress)
-            written = write_fit(network, run, stage, saved)
+    with run.started("Fitting", out / RESUME) as job, atomic_folder(out, OWN_PAGES) as stage:
+        written = write_fit(given.open(), options, job, stage)
     _show(written)
     _show_notes(written.notes)
-    if saved.reused:
-        say(f"Resumed: {saved.reused} of {len(written.sites)} sites were already done.")
+    if job.saved and job.saved.reused:
+        say(f"Resumed: {job.saved.reused} of {len(written.sites)} sites were already done.")
     say(f"Wrote cards.csv, components.parquet and report.html. Open {out / 'report.html'}")
     exit_if_failed(written.failures)
 

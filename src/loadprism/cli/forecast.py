@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from loadprism.cli.console import complain, exit_if_failed, progress_bar, say, show_table
-from loadprism.cli.options import Input, Scheduler, Seed, Until, WorkerCount
+from loadprism.cli.console import complain, exit_if_failed, say, show_table
+from loadprism.cli.options import Input, JobOptions
 
 _MOST_SITES_PRINTED = 12
 _MODEL_VERSION = 1
@@ -37,6 +37,7 @@ class Outputs:
 
 def forecast_command(
     given: Input,
+    run: JobOptions,
     wanted: Outputs,
     origin: Annotated[
         str | None,
@@ -45,10 +46,6 @@ def forecast_command(
     model: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Use this model from `train`.")
     ] = None,
-    until: Until = None,
-    seed: Seed = 0,
-    workers: WorkerCount = None,
-    scheduler: Scheduler = None,
 ) -> None:
     """Forecast each site 14 days ahead, as 13 quantiles.
 
@@ -56,16 +53,13 @@ def forecast_command(
     """
     from loadprism.io.atomic import atomic_file
     from loadprism.io.delivery import delivery_table
-    from loadprism.io.instants import parse_instant
     from loadprism.io.writers import table_stream
-    from loadprism.pipeline.forecast import ForecastRun
-    from loadprism.pipeline.resume import checkpoints
+    from loadprism.pipeline.forecast import forecast_sites
     from loadprism.report.forecast_page import FORECAST_HEADER, Digest
 
     out, digest, failures = wanted.out, Digest(), dict[str, str]()
-    instants = parse_instant(origin, "--origin"), parse_instant(until, "--until")
     with ExitStack() as stack:
-        saved = stack.enter_context(checkpoints(out.with_name(f".{out.name}.resume")))
+        job = stack.enter_context(run.started("Forecasting", out.with_name(f".{out.name}.resume")))
         page = wanted.report and stack.enter_context(atomic_file(wanted.report))
         staged = stack.enter_context(atomic_file(out))
         name = "encoder" if model else "structural"
@@ -73,11 +67,8 @@ def forecast_command(
             delivery_table(wanted.delta, name, _MODEL_VERSION)
         )
         append = stack.enter_context(table_stream(staged))
-        network, progress = given.open(), stack.enter_context(progress_bar("Forecasting"))
-        run = ForecastRun(
-            *instants, model, wanted.limit_mw, wanted.components, workers, scheduler, progress
-        )
-        for site in run.stream(network, failures, saved):
+        asked = origin, model, wanted.limit_mw, wanted.components
+        for site in forecast_sites(given.open(), job, failures, *asked):
             append(site.rows)
             digest.add(site)
             if deliver:

@@ -1,16 +1,19 @@
 """The options that commands share. A command takes a whole group as one parameter."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 import typer
 
-from loadprism.cli.console import say
+from loadprism.cli.console import progress_bar, say
 from loadprism.io.options import SHARED_HELP, Help, ReadOptions
 
 if TYPE_CHECKING:
     from loadprism.network.network import Network
+    from loadprism.pipeline.job import Job
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Input:
         return network
 
 
+RESUME = ".loadprism-resume"
 OutFolder: TypeAlias = Annotated[
     Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")
 ]
@@ -41,4 +45,20 @@ Seed: TypeAlias = Annotated[int, typer.Option(metavar="N", min=0, help=SHARED_HE
 WorkerCount: TypeAlias = Annotated[
     int | None, typer.Option(metavar="N", min=1, help=SHARED_HELP["workers"])
 ]
-Scheduler: TypeAlias = Annotated[str | None, Help(SHARED_HELP["scheduler"], "ADDRESS")]
+
+
+@dataclass(frozen=True)
+class JobOptions:
+    until: Until = None
+    seed: Seed = 0
+    workers: WorkerCount = None
+    scheduler: Annotated[str | None, Help(SHARED_HELP["scheduler"], "ADDRESS")] = None
+
+    @contextmanager
+    def started(self, label: str, resume: Path | None = None) -> Iterator["Job"]:
+        """The job under a progress bar, with its checkpoints in `resume` until it succeeds."""
+        from loadprism.pipeline.job import Job
+        from loadprism.pipeline.resume import checkpoints
+
+        with checkpoints(resume) if resume else nullcontext() as saved, progress_bar(label) as bar:
+            yield Job.of(self.until, self.seed, self.workers, self.scheduler, bar, saved)

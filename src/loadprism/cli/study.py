@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
-from loadprism.cli.console import exit_if_failed, progress_bar, say
-from loadprism.cli.options import Input, OutFolder, Scheduler, Seed, Until, WorkerCount
+from loadprism.cli.console import exit_if_failed, say
+from loadprism.cli.options import Input, JobOptions, OutFolder
 from loadprism.convex.options import ModelOptions
 
 
 def study_command(
     given: Input,
+    run: JobOptions,
     options: ModelOptions,
     out: OutFolder,
     plan: Annotated[
@@ -21,10 +22,6 @@ def study_command(
     draws: Annotated[
         int, typer.Option(metavar="N", min=1, help="Synthetic substations for each real one.")
     ] = 150,
-    until: Until = None,
-    seed: Seed = 0,
-    workers: WorkerCount = None,
-    scheduler: Scheduler = None,
 ) -> None:
     """Test the intervals on synthetic substations with known answers.
 
@@ -32,28 +29,15 @@ def study_command(
     change only the arm called `default`; its solar capacity is never pinned.
     """
     from loadprism.io.atomic import atomic_folder
-    from loadprism.io.instants import parse_instant
     from loadprism.pipeline.study import study
     from loadprism.report import study_words
     from loadprism.report.page import start_bundling
     from loadprism.report.study_folder import write_study
 
-    cut = parse_instant(until, "--until")
-    with atomic_folder(out) as stage:
+    with run.started("Studying") as job, atomic_folder(out) as stage:
         start_bundling()
-        network = given.open()
-        with progress_bar("Studying") as progress:
-            result = study(
-                network,
-                plan=plan,
-                draws=draws,
-                options=options,
-                until=cut,
-                seed=seed,
-                workers=workers,
-                scheduler=scheduler,
-                progress=progress,
-            )
+        shared = {**vars(run), "progress": job.progress}
+        result = study(given.open(), plan=plan, draws=draws, options=options, **shared)
         write_study(result, stage)
     say(study_words.question(result), style="bold")
     for answer in study_words.answers(result):

@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from loadprism.cli.console import exit_if_failed, progress_bar, say
-from loadprism.cli.options import Input, Scheduler, Seed, Until, WorkerCount
+from loadprism.cli.console import exit_if_failed, say
+from loadprism.cli.options import RESUME, Input, JobOptions
 
 
 def train_command(
     given: Input,
+    run: JobOptions,
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model's folder.")],
     start_from: Annotated[
         Path | None, typer.Option(metavar="MODEL", help="Fine-tune this earlier model.")
@@ -18,10 +19,6 @@ def train_command(
     past_origins: Annotated[
         int, typer.Option(metavar="N", min=40, help="How many to learn from. Fewer is faster.")
     ] = 1500,
-    until: Until = None,
-    seed: Seed = 0,
-    workers: WorkerCount = None,
-    scheduler: Scheduler = None,
 ) -> None:
     """Learn corrections to the forecast, for `forecast --model`.
 
@@ -29,22 +26,17 @@ def train_command(
     from the last site or round that it finished.
     """
     from loadprism.io.atomic import check_writable
-    from loadprism.io.instants import parse_instant
     from loadprism.neural.settings import Settings
-    from loadprism.pipeline.resume import checkpoints
-    from loadprism.pipeline.train import TrainRun
+    from loadprism.pipeline.train import train_sites
 
-    settings, cut = Settings(origins=past_origins), parse_instant(until, "--until")
     check_writable(out)
-    with checkpoints(out / ".loadprism-resume") as saved:
+    with run.started("Sites", out / RESUME) as job:
         network = given.open()
         say("Forecasting from past origins, to learn from the errors.")
-        with progress_bar("Sites") as progress:
-            run = TrainRun(settings, start_from, cut, seed, workers, scheduler, progress, _show)
-            result = run.trained(network, saved)
+        result = train_sites(network, job, Settings(origins=past_origins), start_from, _show)
         result.save(out)
-    if saved.reused:
-        say(f"Resumed: the examples of {saved.reused} of the sites were already made.")
+    if job.saved and job.saved.reused:
+        say(f"Resumed: the examples of {job.saved.reused} of the sites were already made.")
     say(f"{result!r}\nWrote {out}. Forecast with it by adding: --model {out}")
     exit_if_failed(result.failures)
 

@@ -67,13 +67,21 @@ class Columns:
 
     def times(self, coefficients: Floats, band: Ints) -> Floats:
         """The term's power in each period. A second axis of coefficients gives one of results."""
-        first = band * (self.count * self.per_band) + (0 if self.first is None else self.first)
+        if coefficients.ndim > 1:
+            return np.asarray(self.matrix(band, len(coefficients)) @ coefficients)
+        first = self._first(band)
+        return np.asarray(sum(v * coefficients[first + j] for j, v in enumerate(self.values.T)))
+
+    def matrix(self, band: Ints, size: int) -> sparse.csr_array:
+        """Periods by the term's `size` coefficients."""
         periods, entries = self.values.shape
-        if coefficients.ndim == 1:
-            return np.asarray(sum(v * coefficients[first + j] for j, v in enumerate(self.values.T)))
-        places = (first[:, None] + np.arange(entries)).ravel(), entries * np.arange(periods + 1)
-        matrix = sparse.csr_array((self.values.ravel(), *places), (periods, len(coefficients)))
-        return np.asarray(matrix @ coefficients)
+        columns = (self._first(band)[:, None] + np.arange(entries)).ravel()
+        return sparse.csr_array(
+            (self.values.ravel(), columns, entries * np.arange(periods + 1)), (periods, size)
+        )
+
+    def _first(self, band: Ints) -> Ints:
+        return band * (self.count * self.per_band) + (0 if self.first is None else self.first)
 
 
 class Term(Protocol):

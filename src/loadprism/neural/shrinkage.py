@@ -19,6 +19,8 @@ _LARGEST_SHARE = 1.5
 _SHARES = np.linspace(0, _LARGEST_SHARE, 11)
 _CAUTION = 0.5
 """In standard errors."""
+_ROUNDING = 1e-5
+"""Of the score, in single precision. A correction that gains no more than this earns no share."""
 _ENOUGH_WEEKS = 12
 _FAMILIAR_LEVELS = (0.01, 0.99)
 _FADING_C = 3.0
@@ -67,7 +69,8 @@ def validated_shrinkage(correction: Correction, later: Examples, learned: Rows) 
         return np.asarray(np.bincount(band * weeks + week, scores, bands * weeks), np.float64)
 
     def best(trials: list[Floats]) -> Floats:
-        change = (np.array(trials) - trials[0]).reshape(-1, bands, weeks)
+        change = np.array(trials) - trials[0] * (1 - _ROUNDING * _SHARES[:, None])
+        change = change.reshape(-1, bands, weeks)
         standard_error = change.std(axis=2) * np.sqrt(weeks)
         return np.asarray(_SHARES[(change.sum(axis=2) + _CAUTION * standard_error).argmin(axis=0)])
 

@@ -22,15 +22,18 @@ from loadprism.forecasting.scores import (
     scores_of,
     tally_table,
 )
-from loadprism.io.instants import parse_instant, read_origins
+from loadprism.io.instants import read_origins
 from loadprism.io.open import open_network
 from loadprism.io.options import ReadOptions, Source, documented
+from loadprism.io.reading import several
+from loadprism.network.display import Displayed
 from loadprism.network.errors import InputError
 from loadprism.network.grid import epoch_seconds
 from loadprism.network.network import Network, SiteData
-from loadprism.pipeline.executor import Progress, map_sites, open_executor, successes
+from loadprism.pipeline.executor import Progress
+from loadprism.pipeline.job import Job
 from loadprism.pipeline.methods import METHODS, UNTRAINED, Method, chosen
-from loadprism.pipeline.resume import Checkpoints, Tables
+from loadprism.pipeline.resume import Tables
 from loadprism.pipeline.train import backtest_method
 from loadprism.prepare.history import check_history
 from loadprism.prepare.readings import NoReadingsError
@@ -40,7 +43,7 @@ _SHOWN = ["method", "scenario", "score", "mae", "coverage", "skill", "skill_low"
 
 
 @dataclass(frozen=True, repr=False)
-class Scores:
+class Scores(Displayed):
     """What a backtest found."""
 
     scores: pd.DataFrame
@@ -58,11 +61,8 @@ class Scores:
         overall = (self.scores["site"] == ALL_SITES) & (self.scores["lead"] == "all")
         return self.scores[overall].reset_index(drop=True)
 
-    def __repr__(self) -> str:
-        return self.summary[[*_SHOWN, "weather"]].round(3).to_string(index=False)
-
-    def _repr_html_(self) -> str:
-        return self.summary[[*_SHOWN, "weather"]].round(3).to_html(index=False, border=0)
+    def shown(self) -> list[str | pd.DataFrame]:
+        return [self.summary[[*_SHOWN, "weather"]]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,70 +72,47 @@ class BacktestResult(Scores):
     forecasts: pd.DataFrame
 
 
-@dataclass(frozen=True)
-class BacktestRun:
-    """What to test, and on which processors."""
-
-    methods: str | Iterable[str] | None = None
-    scenarios: str | Iterable[str] | None = None
-    until: pd.Timestamp | None = None
-    seed: int = 0
-    workers: int | None = None
-    scheduler: str | None = None
-    progress: Progress | None = None
-
-    def scored(
-        self,
-        network: Network,
-        origins: pd.DataFrame | None,
-        keep: Callable[[pa.Table], object],
-        saved: Checkpoints | None = None,
-    ) -> Scores:
-        """Run the backtest, handing each site's forecast rows to `keep`."""
-        names = chosen("method", self.methods or UNTRAINED, METHODS)
-        scenarios = chosen("scenario", self.scenarios or "fresh", (*SCENARIOS, "all"))
-        scenarios = tuple(SCENARIOS) if "all" in scenarios else scenarios
-        origins = rolling_origins(network, self.until) if origins is None else self._kept(origins)
-        by_site = {
-            str(site): sorted(set(epoch_seconds(rows["origin"]).tolist()))
-            for site, rows in origins.groupby("site", sort=False)
+def backtest_sites(
+    network: Network,
+    job: Job,
+    origins: pd.DataFrame | None,
+    method: str | Iterable[str] | None,
+    scenario: str | Iterable[str] | None,
+    keep: Callable[[pa.Table], object],
+) -> Scores:
+    """Run the backtest, handing each site's forecast rows to `keep`."""
+    names = chosen("method", method or UNTRAINED, METHODS)
+    scenarios = chosen("scenario", scenario or "fresh", (*SCENARIOS, "all"))
+    scenarios = tuple(SCENARIOS) if "all" in scenarios else scenarios
+    origins = rolling_origins(network, job.until) if origins is None else origins
+    origins = origins if job.until is None else origins[origins["origin"] < job.until]
+    if origins.empty:
+        raise InputError("No origin is left. Check the origins table, --site and --until.")
+    by_site = {
+        str(site): sorted(set(epoch_seconds(rows["origin"]).tolist()))
+        for site, rows in origins.groupby("site", sort=False)
+    }
+    tallies, done, failures = [], [], dict[str, str]()
+    work_s = _FORECAST_S * len(origins) * len(scenarios) * (len(by_site) > 1)
+    with job.executor(math.inf if "encoder" in names else work_s) as pool:
+        methods = {
+            n: UNTRAINED.get(n) or backtest_method(network, origins, pool, job) for n in names
         }
-        failures: dict[str, str] = {}
-        tallies, done = [], []
-        work_s = _FORECAST_S * len(origins) * len(scenarios) * (len(by_site) > 1)
-        work_s = math.inf if "encoder" in names else work_s
-        with open_executor(self.workers, self.scheduler, work_s=work_s) as pool:
-            methods = {
-                name: UNTRAINED.get(name)
-                or backtest_method(network, origins, pool, self.seed, self.progress)
-                for name in names
-            }
-            outcomes = map_sites(
-                saved.over(pool) if saved else pool,
-                partial(_backtest_site, methods=methods, scenarios=scenarios, until=self.until),
-                lambda site: (_site_data(network, site), by_site[site]),
-                by_site,
-                self.progress,
-            )
-            for rows, tally, tried in successes(outcomes, failures):
-                keep(rows)
-                tallies.append(tally.to_pandas())
-                done.append(tried.to_pandas())
-        return _scores(pd.concat(tallies), pd.concat(done, ignore_index=True), failures, self.seed)
-
-    def _kept(self, origins: pd.DataFrame) -> pd.DataFrame:
-        kept = origins if self.until is None else origins[origins["origin"] < self.until]
-        if kept.empty:
-            raise InputError("No origin is left. Check the origins table, --site and --until.")
-        return kept
+        work = partial(_backtest_site, methods=methods, scenarios=scenarios, until=job.until)
+        for rows, tally, tried in job.results(
+            pool, work, lambda site: (_site_data(network, site), by_site[site]), by_site, failures
+        ):
+            keep(rows)
+            tallies.append(tally.to_pandas())
+            done.append(tried.to_pandas())
+    return _scores(pd.concat(tallies), pd.concat(done, ignore_index=True), failures, job.seed)
 
 
 def origins_from(source: Source | None, read: ReadOptions) -> pd.DataFrame | None:
     """A user's origins, narrowed to the sites asked for."""
     if source is None:
         return None
-    origins, sites = read_origins(source), read.get("site")
-    wanted = [sites] if isinstance(sites, str) else sites
+    origins, wanted = read_origins(source), several(read.get("site"))
     return origins[origins["site"].isin(wanted)] if wanted else origins
 
 
@@ -160,10 +137,9 @@ def backtest(
         method: One name or several. Default: those that need no training.
         scenario: One outage or several, or `all`. Default: `fresh`.
     """
-    cut = parse_instant(until, "until")
-    run = BacktestRun(method, scenario, cut, seed, workers, scheduler, progress)
-    rows: list[pa.Table] = []
-    found = run.scored(open_network(source, **read), origins_from(origins, read), rows.append)
+    job, rows = Job.of(until, seed, workers, scheduler, progress), list[pa.Table]()
+    network, asked = open_network(source, **read), origins_from(origins, read)
+    found = backtest_sites(network, job, asked, method, scenario, rows.append)
     return BacktestResult(**vars(found), forecasts=pa.concat_tables(rows).to_pandas())
 
 

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from loadprism.io.instants import parse_instant
 from loadprism.io.open import open_network
 from loadprism.io.options import ReadOptions, Source, documented
+from loadprism.network.display import Displayed
 from loadprism.network.grid import epoch_seconds, instant_of
 from loadprism.network.network import Network, SiteData
-from loadprism.pipeline.executor import Progress, map_sites, open_executor, successes
+from loadprism.pipeline.executor import Progress
+from loadprism.pipeline.job import Job
 from loadprism.pipeline.review import review_of
 from loadprism.prepare.flags import Flag, flag_names
 from loadprism.prepare.readings import Readings, readings_of
@@ -34,7 +35,7 @@ class SiteCheck:
 
 
 @dataclass(frozen=True, repr=False)
-class CheckResult:
+class CheckResult(Displayed):
     """The tables of `check`, each with a `site` column."""
 
     sites: pd.DataFrame
@@ -50,12 +51,8 @@ class CheckResult:
     failures: dict[str, str]
     """The sites that could not be read, and why."""
 
-    def __repr__(self) -> str:
-        return "\n\n".join([*self.notes["note"], self.sites.to_string(index=False, max_rows=80)])
-
-    def _repr_html_(self) -> str:
-        tables = (self.sites, self.flags, self.notes)
-        return "".join(table.to_html(index=False, max_rows=80, border=0) for table in tables)
+    def shown(self) -> list[str | pd.DataFrame]:
+        return [*self.notes["note"], self.sites, self.flags]
 
 
 @documented
@@ -71,9 +68,8 @@ def check(
 
     A site that cannot be read is named in `failures`; if none can, `InputError` is raised.
     """
-    network = open_network(source, **read)
-    failures: dict[str, str] = {}
-    sites = list(check_sites(network, parse_instant(until, "until"), failures, workers, progress))
+    network, failures = open_network(source, **read), dict[str, str]()
+    sites = list(check_sites(network, Job.of(until, 0, workers, None, progress), failures))
 
     def table(rows: list[dict[str, Any]], *columns: str) -> pd.DataFrame:
         return pd.DataFrame(rows, columns=["site", *columns])
@@ -89,20 +85,12 @@ def check(
     )
 
 
-def check_sites(
-    network: Network,
-    until: pd.Timestamp | None,
-    failures: dict[str, str],
-    workers: int | None = None,
-    progress: Progress | None = None,
-) -> Iterator[SiteCheck]:
+def check_sites(network: Network, job: Job, failures: dict[str, str]) -> Iterator[SiteCheck]:
     """Each site's findings, in order; the reason for any that fails goes into `failures`."""
-    work = partial(check_site, until=until, told=network.notes)
-    work_s = _SITE_S * len(network.sites) * bool(network.weather)
+    work = partial(check_site, until=job.until, told=network.notes)
     without_runs = replace(network, weather_forecasts={})
-    with open_executor(workers, None, work_s=work_s) as executor:
-        outcomes = map_sites(executor, work, without_runs.site_data, network.sites, progress)
-        yield from successes(outcomes, failures)
+    with job.executor(_SITE_S * len(network.sites) * bool(network.weather)) as executor:
+        yield from job.results(executor, work, without_runs.site_data, network.sites, failures)
 
 
 def check_site(data: SiteData, until: pd.Timestamp | None, told: Collection[str] = ()) -> SiteCheck:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from loadprism.io.options import documented
+from loadprism.network.display import Displayed
 from loadprism.network.network import Network
 from loadprism.pipeline.fit import FitResult, fit
 from loadprism.pipeline.forecast import ForecastResult, forecast
@@ -12,7 +13,7 @@ from loadprism.simulate.network import LABEL, SyntheticNetwork
 
 
 @dataclass(frozen=True, repr=False)
-class DemoResult:
+class DemoResult(Displayed):
     """A synthetic network, and what loadprism makes of it."""
 
     network: Network
@@ -21,11 +22,8 @@ class DemoResult:
     comparison: pd.DataFrame
     """The cards' estimates and intervals beside the truth."""
 
-    def __repr__(self) -> str:
-        return f"{LABEL}\n{self.comparison.round(2).to_string(index=False)}"
-
-    def _repr_html_(self) -> str:
-        return f"<p>{LABEL}</p>{self.comparison.round(2).to_html(index=False, border=0, na_rep='')}"
+    def shown(self) -> list[str | pd.DataFrame]:
+        return [LABEL, self.comparison]
 
 
 @documented

@@ -1,6 +1,5 @@
 """A network's training examples: a bounded sample of its sites and past origins."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -25,6 +24,7 @@ from loadprism.neural.places import Places
 from loadprism.neural.rows import Rows
 from loadprism.pipeline.executor import Failure, Progress, Workers, map_sites
 from loadprism.pipeline.resume import Tables
+from loadprism.pipeline.sample import shuffled
 
 MOST_SITES = 48
 
@@ -84,7 +84,7 @@ def training_set_of(
     network: Network, times_s: Sequence[int], origins: int, seed: int
 ) -> TrainingSet:
     """A seeded sample of the sites, whatever their order, and at most `origins` for each time."""
-    names = sorted(network.sites, key=lambda n: hashlib.sha256(f"{seed} {n}".encode()).digest())
+    names = shuffled(network.sites, seed)
     candidates: dict[str, Candidates] = {}
     failures = {}
     work = partial(candidates_of, seed=seed)

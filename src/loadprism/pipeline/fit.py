@@ -3,19 +3,19 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar, Unpack
+from typing import TypeVar, Unpack
 
 import pandas as pd
 
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.site_model import SiteModel
-from loadprism.io.instants import parse_instant
 from loadprism.io.open import open_network
 from loadprism.io.options import ReadOptions, Source, documented
+from loadprism.network.display import Displayed
 from loadprism.network.network import Network, SiteData
-from loadprism.pipeline.executor import Progress, map_sites, open_executor, successes
+from loadprism.pipeline.executor import Progress
 from loadprism.pipeline.first_pass import first_pass
-from loadprism.pipeline.resume import Checkpoints
+from loadprism.pipeline.job import Job
 from loadprism.pipeline.site_fit import SiteFit, fit_site
 
 _Result = TypeVar("_Result")
@@ -23,7 +23,7 @@ _SITE_S = 1.5  # with its share of the first pass, in the few-site networks wher
 
 
 @dataclass(frozen=True, repr=False)
-class FitResult:
+class FitResult(Displayed):
     """The tables of `fit`, each with a `site` column."""
 
     cards: pd.DataFrame
@@ -37,54 +37,24 @@ class FitResult:
     failures: dict[str, str]
     """The sites that have no rows, and why."""
 
-    def __repr__(self) -> str:
-        return "\n\n".join(t.to_string(max_rows=80, **_DISPLAY) for t in self._shown())
-
-    def _repr_html_(self) -> str:
-        return "".join(t.to_html(max_rows=80, border=0, **_DISPLAY) for t in self._shown())
-
-    def _shown(self) -> list[pd.DataFrame]:
-        cards = self.cards.set_index(["site", "quantity"]).drop(columns="estimate_points")
-        failed = pd.Series(self.failures, name="failed because").to_frame()
-        return [cards, failed] if self.failures else [cards]
+    def shown(self) -> list[str | pd.DataFrame]:
+        return [self.cards.drop(columns="estimate_points")]
 
 
-_DISPLAY: dict[str, Any] = {"na_rep": "", "float_format": "{:,.2f}".format}
-
-
-@dataclass(frozen=True)
-class FitRun:
-    """What to fit, and on which processors."""
-
-    options: ModelOptions
-    until: pd.Timestamp | None = None
-    seed: int = 0
-    workers: int | None = None
-    scheduler: str | None = None
-    progress: Progress | None = None
-
-    def stream(
-        self,
-        network: Network,
-        finish: Callable[[SiteFit], _Result],
-        failures: dict[str, str],
-        saved: Checkpoints | None = None,
-    ) -> Iterator[_Result]:
-        """`finish` of each site's fit, in order; it runs on the worker, beside the fit."""
-        until, options = self.until, self.options
-        network = replace(network, weather_forecasts={})  # not worth sending to the workers
-        work_s = _SITE_S * len(network.sites)
-        with open_executor(self.workers, self.scheduler, work_s=work_s) as executor:
-            shared = first_pass(network, executor, until=until, options=options, seed=self.seed)
-            fit_one = partial(fit_site, shared=shared, until=until, options=options)
-            outcomes = map_sites(
-                saved.over(executor) if saved else executor,
-                partial(_fit_and_finish, fit_one, finish),
-                network.site_data,
-                network.sites,
-                self.progress,
-            )
-            yield from successes(outcomes, failures)
+def fit_sites(
+    network: Network,
+    options: ModelOptions,
+    job: Job,
+    finish: Callable[[SiteFit], _Result],
+    failures: dict[str, str],
+) -> Iterator[_Result]:
+    """`finish` of each site's fit, in order; it runs on the worker, beside the fit."""
+    network = replace(network, weather_forecasts={})  # not worth sending to the workers
+    with job.executor(_SITE_S * len(network.sites)) as executor:
+        shared = first_pass(network, executor, until=job.until, options=options, seed=job.seed)
+        fit_one = partial(fit_site, shared=shared, until=job.until, options=options)
+        work = partial(_fit_and_finish, fit_one, finish)
+        yield from job.results(executor, work, network.site_data, network.sites, failures)
 
 
 @documented
@@ -106,10 +76,11 @@ def fit(
     Args:
         options: A variant of the model.
     """
-    cut = parse_instant(until, "until")
-    run = FitRun(options or ModelOptions(), cut, seed, workers, scheduler, progress)
-    failures: dict[str, str] = {}
-    models, sites = zip(*run.stream(open_network(source, **read), _tables, failures), strict=True)
+    job, failures = Job.of(until, seed, workers, scheduler, progress), dict[str, str]()
+    fits = fit_sites(
+        open_network(source, **read), options or ModelOptions(), job, _tables, failures
+    )
+    models, sites = zip(*fits, strict=True)
     cards, components, solar, transfers, notes = (
         pd.concat([t for t in tables if len(t)] or tables[:1], ignore_index=True)
         for tables in zip(*sites, strict=True)

@@ -22,15 +22,17 @@ from loadprism.forecasting.rows import forecast_rows
 from loadprism.io.instants import parse_instant
 from loadprism.io.open import open_network
 from loadprism.io.options import ReadOptions, Source, documented
+from loadprism.network.display import Displayed
 from loadprism.network.errors import InputError
 from loadprism.network.network import Network, SiteData
-from loadprism.pipeline.executor import Progress, map_sites, open_executor, successes
+from loadprism.pipeline.executor import Progress
+from loadprism.pipeline.job import Job
 from loadprism.pipeline.methods import UNTRAINED, Method
-from loadprism.pipeline.resume import Checkpoints, Tables
+from loadprism.pipeline.resume import Tables
 from loadprism.pipeline.train import load_method
 from loadprism.prepare.history import check_history
 
-SITE_S = 0.3
+_SITE_S = 0.3
 _RECENT_DAYS = 7
 
 
@@ -43,68 +45,48 @@ class SiteForecast(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class ForecastResult:
+class ForecastResult(Displayed):
     """The rows of `forecast`."""
 
     forecasts: pd.DataFrame
     failures: dict[str, str]
     """The sites that have no rows, and why."""
 
-    def __repr__(self) -> str:
-        return "\n".join([repr(self.forecasts), *(f"{s}: {r}" for s, r in self.failures.items())])
-
-    def _repr_html_(self) -> str:
-        failed = pd.Series(self.failures, name="failed because").to_frame()
-        shown = [self.forecasts, failed] if self.failures else [self.forecasts]
-        return "".join(table.to_html(max_rows=20, border=0) for table in shown)
+    def shown(self) -> list[str | pd.DataFrame]:
+        return [self.forecasts]
 
 
-@dataclass(frozen=True)
-class ForecastRun:
-    """What to forecast, and on which processors."""
-
-    origin: pd.Timestamp | None = None
-    until: pd.Timestamp | None = None
-    model: str | Path | None = None
-    limit_mw: float | None = None
-    components: bool = False
-    workers: int | None = None
-    scheduler: str | None = None
-    progress: Progress | None = None
-
-    def __post_init__(self) -> None:
-        if self.limit_mw is not None and not 0 < self.limit_mw < math.inf:
-            raise InputError(
-                f"The limit is {self.limit_mw} MW. Give a positive size: it applies to import "
-                "and export alike."
-            )
-
-    def stream(
-        self, network: Network, failures: dict[str, str], saved: Checkpoints | None = None
-    ) -> Iterator[SiteForecast]:
-        """Each site's forecast, in order."""
-        method = load_method(Path(self.model)) if self.model else UNTRAINED["structural"]
-        origin_s = (
-            int(self.origin.timestamp()) if self.origin else latest_origin_s(network, self.until)
+def forecast_sites(
+    network: Network,
+    job: Job,
+    failures: dict[str, str],
+    origin: str | pd.Timestamp | None = None,
+    model: str | Path | None = None,
+    limit_mw: float | None = None,
+    components: bool = False,
+) -> Iterator[SiteForecast]:
+    """Each site's forecast, in order."""
+    if limit_mw is not None and not 0 < limit_mw < math.inf:
+        raise InputError(
+            f"The limit is {limit_mw} MW. Give a positive size: it applies to import and "
+            "export alike."
         )
-        late_s = max(origin_s - int(self.until.timestamp()), 0) if self.until else 0
-        has_limits = any(site.limit_mw for site in network.sites.values())
-        work = partial(
-            _forecast_site,
-            method=method,
-            origin_s=origin_s,
-            outage=Outage(power_lost_s=late_s, runs_missed_s=late_s, weather_late_s=late_s),
-            limit_mw=self.limit_mw or (math.nan if has_limits else None),
-            components=self.components,
-        )
-        work_s = SITE_S * len(network.sites)
-        with open_executor(self.workers, self.scheduler, work_s=work_s) as pool:
-            executor = saved.over(pool) if saved else pool
-            outcomes = map_sites(executor, work, network.site_data, network.sites, self.progress)
-            for tables in successes(outcomes, failures):
-                rows, recent = (table.to_pandas() for table in tables)
-                issue_time = rows.pop("issue_time").iloc[0]
-                yield SiteForecast(rows, recent, issue_time)
+    start = parse_instant(origin, "--origin")
+    origin_s = int(start.timestamp()) if start else latest_origin_s(network, job.until)
+    late_s = max(origin_s - int(job.until.timestamp()), 0) if job.until else 0
+    has_limits = any(site.limit_mw for site in network.sites.values())
+    work = partial(
+        _forecast_site,
+        method=load_method(Path(model)) if model else UNTRAINED["structural"],
+        origin_s=origin_s,
+        outage=Outage(power_lost_s=late_s, runs_missed_s=late_s, weather_late_s=late_s),
+        limit_mw=limit_mw or (math.nan if has_limits else None),
+        components=components,
+    )
+    with job.executor(_SITE_S * len(network.sites)) as executor:
+        for tables in job.results(executor, work, network.site_data, network.sites, failures):
+            rows, recent = (table.to_pandas() for table in tables)
+            yield SiteForecast(rows, recent, rows.pop("issue_time").iloc[0])
 
 
 @documented
@@ -131,10 +113,9 @@ def forecast(
         components: Adds the parts of the median.
         seed: A forecast draws nothing at random, so every seed gives the same one.
     """
-    instants = parse_instant(origin, "origin"), parse_instant(until, "until")
-    run = ForecastRun(*instants, model, limit_mw, components, workers, scheduler, progress)
-    failures: dict[str, str] = {}
-    sites = run.stream(open_network(source, **read), failures)
+    job, failures = Job.of(until, seed, workers, scheduler, progress), dict[str, str]()
+    network = open_network(source, **read)
+    sites = forecast_sites(network, job, failures, origin, model, limit_mw, components)
     return ForecastResult(pd.concat([site.rows for site in sites], ignore_index=True), failures)
 
 

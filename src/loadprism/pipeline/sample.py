@@ -1,7 +1,7 @@
 """A seeded sample of a network's substations, as templates for synthetic ones."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -62,6 +62,11 @@ class Sample:
         return pool_of([member.contribution for member in others if member.contribution])
 
 
+def shuffled(names: Iterable[str], seed: int) -> list[str]:
+    """In an order that depends on the seed alone."""
+    return sorted(names, key=lambda name: hashlib.sha256(f"{seed} {name}".encode()).digest())
+
+
 def sample_of(
     network: Network,
     executor: Executor,
@@ -73,8 +78,7 @@ def sample_of(
 ) -> Sample:
     """Up to `size` substations that can be fitted, whatever the order of the sites table."""
     substations = [name for name, site in network.sites.items() if site.kind == "substation"]
-    substations.sort(key=lambda name: hashlib.sha256(f"{seed} {name}".encode()).digest())
-    waiting = substations[: size * _TRIES_PER_PLACE]
+    waiting = shuffled(substations, seed)[: size * _TRIES_PER_PLACE]
     members: dict[str, Member] = {}
     failures: dict[str, Failure] = {}
     work = partial(_member, until=until, options=options)

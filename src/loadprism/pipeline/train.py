@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Unpack
 import pandas as pd
 
 from loadprism.forecasting.origins import latest_origin_s
-from loadprism.io.instants import parse_instant
 from loadprism.io.open import open_network
 from loadprism.io.options import ReadOptions, Source, documented
 from loadprism.network.errors import InputError, import_extra
@@ -20,9 +19,9 @@ from loadprism.neural.examples import ExampleMaker
 from loadprism.neural.places import Places
 from loadprism.neural.settings import Settings
 from loadprism.pipeline.examples import training_set_of
-from loadprism.pipeline.executor import Progress, Workers, open_executor
+from loadprism.pipeline.executor import Progress, Workers
+from loadprism.pipeline.job import Job
 from loadprism.pipeline.methods import Method
-from loadprism.pipeline.resume import Checkpoints
 
 if TYPE_CHECKING:
     from loadprism.neural.trained import Trained
@@ -53,43 +52,33 @@ class TrainResult:
         )
 
 
-@dataclass(frozen=True)
-class TrainRun:
-    """What to train, and on which processors."""
+def train_sites(
+    network: Network,
+    job: Job,
+    settings: Settings,
+    start_from: str | Path | None = None,
+    on_round: Callable[[int, float], None] | None = None,
+) -> TrainResult:
+    """The job's progress is that of the sites whose examples are made."""
+    earlier = open_model(Path(start_from)) if start_from else None
+    _require_extra()
+    from loadprism.neural.training import Trainer
 
-    settings: Settings = field(default_factory=Settings)
-    start_from: str | Path | None = None
-    until: pd.Timestamp | None = None
-    seed: int = 0
-    workers: int | None = None
-    scheduler: str | None = None
-    progress: Progress | None = None
-    """Of the sites whose examples are made."""
-    on_round: Callable[[int, float], None] | None = None
-
-    def trained(self, network: Network, saved: Checkpoints | None = None) -> TrainResult:
-        """With `saved`, examples and rounds that an interrupted run finished are not redone."""
-        earlier = open_model(Path(self.start_from)) if self.start_from else None
-        _require_extra()
-        from loadprism.neural.training import Trainer
-
-        until_s = latest_origin_s(network, self.until)
-        training_set = training_set_of(network, [until_s], self.settings.origins, self.seed)
-        by_site = [len(origins) for origins in training_set.origins_s[until_s].values()]
-        work_s = _EXAMPLE_S * sum(by_site) * (len(by_site) > 1)
-        maker = ExampleMaker(self.seed, self.settings.dropout == "outages")
-        with open_executor(self.workers, self.scheduler, work_s=work_s) as pool:
-            executor = saved.over(pool) if saved else pool
-            made = training_set.examples(network, maker, executor, self.progress)
-        examples = training_set.known_by(
-            until_s, made, earlier.description.places if earlier else Places()
+    until_s, saved = latest_origin_s(network, job.until), job.saved
+    training_set = training_set_of(network, [until_s], settings.origins, job.seed)
+    by_site = [len(origins) for origins in training_set.origins_s[until_s].values()]
+    maker = ExampleMaker(job.seed, settings.dropout == "outages")
+    with job.executor(_EXAMPLE_S * sum(by_site) * (len(by_site) > 1)) as pool:
+        made = training_set.examples(
+            network, maker, saved.over(pool) if saved else pool, job.progress
         )
-        trainer = Trainer(self.settings, self.seed, self.on_round, saved.folder if saved else None)
-        fitted = examples and trainer.fit(*examples, until_s, earlier)
-        if not fitted:
-            raise InputError(_why_not(training_set.failures))
-        validation = pd.Series(fitted.scores, name="relative_score").rename_axis("round")
-        return TrainResult(fitted.model, validation.reset_index(), training_set.failures)
+    places = earlier.description.places if earlier else Places()
+    examples = training_set.known_by(until_s, made, places)
+    trainer = Trainer(settings, job.seed, on_round, saved.folder if saved else None)
+    if not (fitted := examples and trainer.fit(*examples, until_s, earlier)):
+        raise InputError(_why_not(training_set.failures))
+    validation = pd.Series(fitted.scores, name="relative_score").rename_axis("round")
+    return TrainResult(fitted.model, validation.reset_index(), training_set.failures)
 
 
 @documented
@@ -111,9 +100,8 @@ def train(
         start_from: The folder of an earlier model to fine-tune.
         settings: The encoders' variant and size.
     """
-    cut = parse_instant(until, "until")
-    run = TrainRun(settings or Settings(), start_from, cut, seed, workers, scheduler, progress)
-    return run.trained(open_network(source, **read))
+    job = Job.of(until, seed, workers, scheduler, progress)
+    return train_sites(open_network(source, **read), job, settings or Settings(), start_from)
 
 
 def open_model(folder: Path) -> "Trained":
@@ -131,9 +119,7 @@ def load_method(folder: Path) -> Method:
     return partial(Encoder, models=[(-math.inf, model)])
 
 
-def backtest_method(
-    network: Network, origins: pd.DataFrame, executor: Workers, seed: int, progress: Progress | None
-) -> Method:
+def backtest_method(network: Network, origins: pd.DataFrame, executor: Workers, job: Job) -> Method:
     """Forecasts with models trained at the first origin and then quarterly, on what was known."""
     _require_extra()
     from loadprism.neural.forecaster import Encoder
@@ -144,7 +130,7 @@ def backtest_method(
     for origin_s in origins_s:
         if origin_s >= times_s[-1] + _RETRAINING_DAYS * DAY_S:
             times_s.append(origin_s)
-    settings = Settings()
+    settings, seed, progress = Settings(), job.seed, job.progress
     training_set = training_set_of(network, times_s, settings.origins, seed)
     maker = ExampleMaker(seed, settings.dropout == "outages", backtest_until_s=origins_s[-1])
     made, models = training_set.examples(network, maker, executor, progress), []

@@ -1,7 +1,7 @@
 """What `fit` writes, from one stream of per-site results."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -10,10 +10,12 @@ import pandas as pd
 import pyarrow as pa
 from markupsafe import Markup
 
+from loadprism.convex.options import ModelOptions
 from loadprism.io.writers import safe_name, table_stream, write_csv
 from loadprism.network.network import Network
-from loadprism.pipeline.fit import FitRun
-from loadprism.pipeline.resume import Checkpoints, Tables
+from loadprism.pipeline.fit import fit_sites
+from loadprism.pipeline.job import Job
+from loadprism.pipeline.resume import Tables
 from loadprism.pipeline.site_fit import SiteFit
 from loadprism.report import network_page
 from loadprism.report.page import render, scripts, start_bundling, static
@@ -42,9 +44,9 @@ class Written:
 
 def write_fit(
     network: Network,
-    run: FitRun,
+    options: ModelOptions,
+    job: Job,
     folder: Path,
-    saved: Checkpoints | None = None,
     truth: pd.DataFrame | None = None,
 ) -> Written:
     """Write `cards.csv`, `components.parquet` and `report.html`, holding few sites at a time."""
@@ -55,7 +57,7 @@ def write_fit(
     failures: dict[str, str] = {}
     notes: dict[str, list[str]] = {}
     card_rows, summaries, articles, links = [], [], {}, {}
-    results = run.stream(network, partial(_outputs, one_file=one_file), failures, saved)
+    results = fit_sites(network, options, job, partial(_outputs, one_file=one_file), failures)
     with table_stream(folder / "components.parquet") as append:
         for card, components, summary, page in results:
             append(components)
@@ -108,7 +110,7 @@ def _outputs(fit: SiteFit, one_file: bool) -> Tables:
     return (
         pa.Table.from_pandas(fit.card, preserve_index=False),
         pa.table(components),
-        pa.Table.from_pylist([asdict(summary_of(fit))]),
+        pa.Table.from_pylist([summary_of(fit)]),
         pa.table({"html": [html], "notes": [list(fit.notes)]}),
     )
 

@@ -36,18 +36,14 @@ class Concern(NamedTuple):
 
 
 def site_table(summaries: pd.DataFrame, cards: pd.DataFrame) -> pd.DataFrame:
-    """A row for each site: its `SiteSummary`, and a column for each estimate."""
+    """A row for each site: its `summary_of`, and a column for each estimate."""
     estimates, lows = (
         cards.pivot(index="site", columns="quantity", values=name).reindex(
             columns=list(card_quantities())
         )
         for name in ("estimate", "low")
     )
-    sites = summaries.set_index("name").join(estimates)
-    return sites.assign(
-        pv_low=lows["pv_capacity"],
-        unusable_pct=(100 * sites["unusable_share"]).round(1),
-    )
+    return summaries.set_index("name").join(estimates).assign(pv_low=lows["pv_capacity"])
 
 
 def front_page(sites: pd.DataFrame) -> dict[str, Any]:

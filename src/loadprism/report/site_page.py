@@ -1,7 +1,6 @@
 """One site's part of the report, and its line on the front page."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -15,38 +14,20 @@ from loadprism.report.site_series import SiteSeries, solar_by_year
 _HEADLINES = ("pv_capacity", "heating_slope_seasonal", "peak_demand", "minimum_net_load")
 
 
-@dataclass(frozen=True)
-class SiteSummary:
+def summary_of(fit: SiteFit) -> dict[str, str | float]:
     """What the front page needs beside the card. NaN is unknown."""
-
-    name: str
-    kind: str
-    latitude: float
-    longitude: float
-    size_mw: float
-    limit_mw: float
-    register_mw: float
-    pv_year_before_mw: float
-    pv_latest_mw: float
-    unusable_share: float
-
-
-def summary_of(fit: SiteFit) -> SiteSummary:
     site, years, counts = fit.site, fit.pv_by_season_year, fit.flag_counts
     before, latest = [math.nan, math.nan, *years["capacity_mw"]][-2:]
     wanted = sum(counts.values()) - counts.get("excluded", 0)
-    return SiteSummary(
-        name=site.name,
-        kind=site.kind,
-        latitude=site.latitude,
-        longitude=site.longitude,
-        size_mw=fit.effective_capacity_mw,
-        limit_mw=site.limit_mw or math.nan,
-        register_mw=[math.nan, *years["register_mw"]][-1],
-        pv_year_before_mw=before,
-        pv_latest_mw=latest,
-        unusable_share=1 - counts.get("ok", 0) / max(wanted, 1),
-    )
+    return {
+        **{name: getattr(site, name) for name in ("name", "kind", "latitude", "longitude")},
+        "size_mw": fit.effective_capacity_mw,
+        "limit_mw": site.limit_mw or math.nan,
+        "register_mw": [math.nan, *years["register_mw"]][-1],
+        "pv_year_before_mw": before,
+        "pv_latest_mw": latest,
+        "unusable_pct": round(100 * (1 - counts.get("ok", 0) / max(wanted, 1)), 1),
+    }
 
 
 def site_article(fit: SiteFit, most_points: int) -> str:
