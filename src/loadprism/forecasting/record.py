@@ -142,4 +142,5 @@ def _prepared(
     if stop <= start:
         return {}
     span = during(whole, start, stop)
-    return weather_at(known_by(cells, instant_of(until_s)), span.site, span.grid, span.sun).series
+    known = known_by(cells, instant_of(until_s), span.grid.start_s)
+    return weather_at(known, span.site, span.grid, span.sun).series

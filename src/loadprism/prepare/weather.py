@@ -84,8 +84,13 @@ def believed_in(cell: Cell, name: str, daylight: Daylight | None = None) -> tupl
     )
 
 
-def known_by(cells: Sequence[Cell], until: pd.Timestamp | None) -> tuple[Cell, ...]:
-    """The runs that had been issued by `until`, or the observed periods that had ended."""
+def known_by(
+    cells: Sequence[Cell], until: pd.Timestamp | None, since_s: float = -np.inf
+) -> tuple[Cell, ...]:
+    """The runs that had been issued by `until`, or the observed periods that had ended.
+
+    Observations that say nothing of the time from `since_s` on are left out.
+    """
     if until is None:
         return tuple(cells)
     known = []
@@ -94,8 +99,8 @@ def known_by(cells: Sequence[Cell], until: pd.Timestamp | None) -> tuple[Cell, .
             known.append(replace(cell, table=cell.table[cell.table["issue_time"] <= until]))
             continue
         seconds = epoch_seconds(cell.table["period_start"]).astype(np.float64)
-        begun = seconds[: np.searchsorted(seconds, until.timestamp())]
-        table = cell.table.iloc[: len(begun)]
+        wanted = slice(*np.searchsorted(seconds, [since_s - _MARGIN_S, until.timestamp()]))
+        begun, table = seconds[wanted], cell.table.iloc[wanted]
         # Merged sources differ in step, so each variable has its own last period.
         recent = np.searchsorted(begun, until.timestamp() - DAY_S)
         for name in WEATHER.keys() & set(table.columns):
