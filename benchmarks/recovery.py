@@ -1,4 +1,4 @@
-"""AsOfView answers on real data: the default model beside the reference model.
+"""Known answers on real data: the default model beside the reference model.
 
     LOADPRISM_DATA=../shared python benchmarks/recovery.py
 

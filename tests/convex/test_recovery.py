@@ -1,4 +1,4 @@
-"""AsOfView answers, and the changes of input that must not change an answer."""
+"""Known answers, and the changes of input that must not change an answer."""
 
 from dataclasses import replace
 

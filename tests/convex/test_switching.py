@@ -34,6 +34,14 @@ def test_a_transfer_is_listed_and_moves_no_card(start, days, factor):
     np.testing.assert_allclose(result.card.estimate, card_of(known.data()).estimate, rtol=0.05)
 
 
+def test_a_heat_wave_that_the_model_cannot_follow_is_no_transfer():
+    known = known_site()
+    hours = (known.table.index - pd.Timestamp("2022-07-18", tz="UTC")) / pd.Timedelta("1h")
+    afternoons = np.exp(-(((hours % 24 - 16) / 5) ** 2)) * during(known, "2022-07-18", 3)
+    result = fitted(known.data(known.power() + 6 * np.asarray(afternoons)))
+    assert (result.components.flag == "ok").all()
+
+
 def test_a_lasting_change_gets_a_level_and_keeps_its_rows():
     known = known_site()
     result = fitted(known.data(known.power() + 2.0 * during(known, "2022-03-15", 9999)))

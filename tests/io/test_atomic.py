@@ -63,3 +63,25 @@ def test_a_replaced_file_stays_private(tmp_path):
         assert path.read_text() == ""
     assert contents(tmp_path) == {"[a].csv": "new"}
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_second_writer_leaves_the_first_ones_work_alone(tmp_path):
+    path = tmp_path / "f.csv"
+    with atomic_file(path) as first:
+        first.write_text("first")
+        with atomic_file(path) as second:
+            second.write_text("second")
+        assert path.read_text() == "second"
+    assert contents(tmp_path) == {"f.csv": "first"}
+
+
+def test_work_that_was_deleted_is_an_error_and_not_a_success(tmp_path):
+    with pytest.raises(InputError, match="Cannot write"), atomic_folder(tmp_path) as stage:
+        stage.rmdir()
+
+
+def test_what_a_killed_writer_left_is_cleared(tmp_path):
+    (tmp_path / ".loadprism-partial-0").mkdir()
+    (tmp_path / ".loadprism-partial-0" / "cards.csv").write_text("half")
+    write(tmp_path, {"cards.csv": "new"})
+    assert contents(tmp_path) == {"cards.csv": "new"}

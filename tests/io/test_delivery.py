@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -73,3 +75,11 @@ def test_other_folders_and_other_tables_are_refused(tmp_path):
         deliver(tmp_path, rows("a"))
     with pytest.raises(InputError, match="other columns"):
         deliver(tmp_path / "other", rows("a"))
+
+
+def test_writers_that_race_all_deliver_once(tmp_path):
+    sites = [f"site {i}" for i in range(6)]
+    with ThreadPoolExecutor(6) as threads:
+        list(threads.map(lambda site: deliver(tmp_path / "t", rows(site)), sites * 2))
+    table = DeltaTable(tmp_path / "t").to_pyarrow_table().to_pandas()
+    assert table["time_series_id"].value_counts().to_dict() == dict.fromkeys(sites, 4)

@@ -63,3 +63,28 @@ def test_zone_and_holidays_are_inferred_and_reported(latitude, longitude, zone, 
     assert zone in notes[0]
     assert holidays in notes[1]
     assert localised(site) == (site, ())
+
+
+@pytest.mark.parametrize(
+    ("region", "day", "day_type"),
+    [
+        ("IL", "2023-01-13", "saturday"),
+        ("IL", "2023-01-15", "weekday"),
+        ("AE", "2021-01-10", "weekday"),
+        ("AE", "2023-01-08", "sunday"),
+        ("CN", "2021-02-07", "weekday"),
+        ("SE", "2023-01-15", "sunday"),
+        (None, "2023-01-14", "saturday"),
+    ],
+)
+def test_each_country_has_its_own_weekend_and_make_up_days(region, day, day_type):
+    calendar = calendar_at(f"{day} 12:00Z", replace(OXFORD, holidays=region))
+    assert (DAY_TYPES[calendar.day_type[0]], calendar.special_day[0]) == (day_type, -1)
+
+
+@pytest.mark.parametrize(
+    ("place", "region"),
+    [((-37.8, 145.0), "AU-VIC"), ((43.7, -79.4), "CA-ON"), ((45.5, -73.6), "CA-QC")],
+)
+def test_a_state_is_inferred_where_the_national_calendar_is_thin(place, region):
+    assert localised(Site("here", *place))[0].holidays == region

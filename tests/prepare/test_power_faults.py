@@ -34,6 +34,20 @@ FAULTS = {
     "a spike at the end": ("substation", GRID.size - 1, 1, lambda x: 3 * x, Flag.SPIKE),
     "a doubled evening": ("substation", NOON + 9, 14, lambda x: 2 * x, Flag.SPIKE),
     "a filled gap": ("substation", NOON, 60, line, Flag.STRAIGHT_LINE),
+    "copied days": (
+        "substation",
+        NOON,
+        144,
+        lambda x: np.tile(demand_mw()[NOON - 48 : NOON], 3),
+        Flag.COPIED,
+    ),
+    "a copied week": (
+        "substation",
+        NOON,
+        336,
+        lambda x: demand_mw()[NOON - 336 : NOON],
+        Flag.COPIED,
+    ),
     "a start in kW": ("substation", 0, 48 * 60, lambda x: 1000 * x, Flag.COMMISSIONING),
     "a start at half scale": ("substation", 0, 48 * 20, lambda x: x / 2, Flag.COMMISSIONING),
     "a half-built farm": ("wind", 0, 48 * 40, lambda x: 0.3 * x, Flag.COMMISSIONING),
@@ -66,6 +80,14 @@ REAL = {
     "no export allowed": ("substation", (demand_mw() - 4 * solar_mw()).clip(0).round(2)),
     "an export cap": ("substation", np.maximum(demand_mw() - 6 * solar_mw(), -2)),
     "a cold spell": ("substation", demand_mw() * (1 + 0.8 * np.exp(-((DAYS - 380) ** 2) / 2))),
+    "a heat wave that a front ends": (
+        "substation",
+        demand_mw() * (1 + (DAYS - 200.3).clip(0) * 3 * (DAYS < 200.75)),
+    ),
+    "a car park that idles": (
+        "substation",
+        ((demand_mw() - 2.3).clip(0) * (DAYS % 7 < 5)).round(3),
+    ),
     "nights and clipping": ("solar", solar_mw().round(2)),
     "a draw at night": ("solar", solar_mw() - 0.004),
     "calms and gales": ("wind", wind_mw().round(2)),
@@ -148,3 +170,23 @@ def test_real_networks_have_their_known_faults_and_few_others(shared, name):
             assert (flags[rows] == flag).all()
             flags[rows] = Flag.OK
         assert (flags > Flag.MISSING).mean() < 0.003
+
+
+def test_real_heat_waves_are_not_spikes(shared):
+    network, hot_days = open_network(shared / "data" / "ausgrid"), ["11-16", "11-28", "11-29"]
+    flagged = 0
+    for site in network.sites:
+        readings = readings_of(network.site_data(site))
+        times = readings.grid.times[readings.flags == Flag.SPIKE].tz_convert("Australia/Sydney")
+        flagged += times.strftime("%m-%d").isin(hot_days).any()
+    assert flagged <= 3
+
+
+def test_real_idle_chargers_are_not_faulty_and_real_copies_are(shared):
+    network = open_network(shared / "data" / "plant")
+    for site in ("hopkins_ev", "norway_ev"):
+        assert not (readings_of(network.site_data(site)).flags == Flag.FALSE_ZERO).any()
+    campus = readings_of(network.site_data("campus"))
+    assert (
+        pd.Series(campus.flags, campus.grid.times)["2020-01-17":"2020-01-30"] == Flag.COPIED
+    ).all()

@@ -9,7 +9,9 @@ import pandas as pd
 
 from loadprism.cards.cold_spell import WinterRecord
 from loadprism.cards.generator import best_output_mw
+from loadprism.cards.line import Line, untested, withheld
 from loadprism.convex.fit import Fit
+from loadprism.convex.split import Split
 from loadprism.convex.spread import spread_by_sun
 from loadprism.devices import DEVICES, net_of
 from loadprism.devices.device import Device
@@ -20,14 +22,23 @@ from loadprism.network.arrays import Floats, Mask
 from loadprism.network.grid import YEAR_S
 from loadprism.physics.heating import cold
 from loadprism.prepare.calendar import MIDWINTER, SUMMER, WINTER, in_season
+from loadprism.prepare.flags import Flag, really_flowed
 from loadprism.prepare.series import shifted
 
-PEAK = Quantity("peak_demand", "Peak demand", "In the last year, with generation removed.")
+PEAK = Quantity(
+    "peak_demand", "Peak demand", "In the last year, with generation removed.", is_latest=True
+)
 COLD_PEAK = Quantity(
-    "peak_demand_cold", "Peak in severe cold", "In a 1-in-20 cold spell, with generation removed."
+    "peak_demand_cold",
+    "Peak in severe cold",
+    "In a 1-in-20 cold spell, with generation removed.",
+    is_latest=True,
 )
 MINIMUM = Quantity(
-    "minimum_net_load", "Minimum net load", "On a clear, quiet summer day. Negative is export."
+    "minimum_net_load",
+    "Minimum net load",
+    "On a clear, quiet summer day. Negative is export.",
+    is_latest=True,
 )
 HEADROOMS = {
     PEAK: Quantity("headroom", "Headroom", "The site's limit, less its peak demand."),
@@ -37,6 +48,7 @@ HEADROOMS = {
         "The site's limit, less its peak in severe cold.",
     ),
 }
+METERED_PEAK = Quantity("peak_metered", "Metered peak", "The highest reading of the last year.")
 SIZING = (PEAK, COLD_PEAK, MINIMUM)
 
 _LEAST_DAYS = 8
@@ -129,3 +141,25 @@ class Planning:
         seen = -self._daily_peaks(-self.observed_mw, self._in(SUMMER) & self.fit.design.rows)
         lowest_seen = pd.Series(seen).quantile(_A_FEW_SUMMER_DAYS)
         return float(np.fmin(np.quantile(lows, _ONE_DAY_IN_TEN), lowest_seen))
+
+
+def metered_peak(split: Split) -> Line:
+    """It needs no model, and counts real excursions that the fit left out."""
+    history, power_mw = split.history, split.observed_mw
+    flowed = np.flatnonzero(really_flowed(split.flags, power_mw))
+    if not len(flowed):
+        return withheld(METERED_PEAK, "Every reading is flagged as a fault of the meter.")
+    seconds = history.grid.seconds[flowed]
+    flowed = flowed[seconds > seconds[-1] - YEAR_S]
+    at = flowed[power_mw[flowed].argmax()]
+    first, last, when = (
+        history.grid.times[i].tz_convert(history.site.timezone) for i in (flowed[0], flowed[-1], at)
+    )
+    note = (
+        f"On {when:%Y-%m-%d at %H:%M %Z}, of the readings from {first:%Y-%m-%d} to {last:%Y-%m-%d}."
+    )
+    causes = {
+        Flag.SPIKE: " It came in a sudden excursion.",
+        Flag.TRANSFER: " Load had been switched.",
+    }
+    return untested(METERED_PEAK, power_mw[at], note + causes.get(split.flags[at], ""))

@@ -72,7 +72,8 @@ class SubstationCard:
 
     def lines(self) -> list[Line]:
         devices = (line for device in DEVICES for line in self._lines_of(device))
-        by_quantity = {line.quantity: line for line in (*devices, *self._sizing())}
+        found = support.kept_current((*devices, *self._sizing()), self.split, self.fit)
+        by_quantity = {line.quantity: line for line in found}
         lines = [by_quantity[q] for q in (*device_quantities("substation"), *SIZING)]
         if (limit_mw := self.fit.conditions.site.limit_mw) is not None:
             for quantity, headroom in HEADROOMS.items():

@@ -1,14 +1,19 @@
 """Why a site's data cannot fix a quantity."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 import numpy as np
 
+from loadprism.cards.line import Line, withheld
 from loadprism.convex.fit import Fit
 from loadprism.convex.split import Split
 from loadprism.devices import devices_at
 from loadprism.devices.device import Device
 from loadprism.devices.quantity import Quantity
-from loadprism.network.grid import DAY_S, YEAR_DAYS
+from loadprism.network.grid import DAY_S, YEAR_DAYS, instant_of
 from loadprism.network.site import Kind
+from loadprism.prepare.alignment import STALE_DAYS
 from loadprism.prepare.flags import Flag
 from loadprism.prepare.readings import LEAST_DAYS
 
@@ -27,6 +32,8 @@ def device_quantities(kind: Kind) -> list[Quantity]:
 
 def why_nothing(split: Split) -> str | None:
     """The reason to withhold the whole card, if there is one."""
+    if split.history.spoilt_by:
+        return split.history.spoilt_by.text
     read = split.observed_mw[~np.isnan(split.observed_mw)]
     if np.ptp(read) == 0 or (split.flags == Flag.STUCK).sum() > 0.9 * len(read):
         return "The readings are constant, so there is nothing to split."
@@ -35,9 +42,29 @@ def why_nothing(split: Split) -> str | None:
         return None
     left_out = np.bincount(split.flags[split.flags > Flag.MISSING], minlength=1)
     cause = f" Most of the rest are flagged {Flag(int(left_out.argmax())).name.lower()}."
-    return f"Only {int(days)} days of readings can be used, and {LEAST_DAYS} are needed." + (
-        cause if left_out.sum() > 0.1 * len(read) else ""
+    cause = findings_of(split) or cause * (left_out.sum() > 0.1 * len(read))
+    return f"Only {int(days)} days of readings can be used, and {LEAST_DAYS} are needed.{cause}"
+
+
+def findings_of(split: Split) -> str:
+    return "".join(f" {finding.text}" for finding in split.history.findings)
+
+
+def kept_current(lines: Iterable[Line], split: Split, fit: Fit) -> list[Line]:
+    """The lines with any findings; those of the present are withheld if the fit ends long ago."""
+    grid, flags = split.history.grid, split.flags
+    last_s = grid.seconds[~np.isin(flags, (Flag.MISSING, Flag.STRAY, Flag.EXCLUDED))][-1]
+    is_stale, findings = last_s - fit.layout.cut_s > STALE_DAYS * DAY_S, findings_of(split)
+    stale = (
+        f"Nothing after {instant_of(fit.layout.cut_s):%Y-%m-%d} could be fitted, though the "
+        f"readings run to {instant_of(last_s):%Y-%m-%d}.{findings}"
     )
+    return [
+        withheld(line.quantity, stale)
+        if is_stale and line.quantity.is_latest
+        else replace(line, note=line.note + findings)
+        for line in lines
+    ]
 
 
 def why_no_device(split: Split, device: Device) -> str | None:

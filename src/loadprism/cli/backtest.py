@@ -51,7 +51,10 @@ def backtest_command(
     from loadprism.report.page import start_bundling
 
     asked = origins_from(origins, given.options)
-    with run.started("Testing", out / RESUME) as job, atomic_folder(out) as stage:
+    with (
+        run.started("Testing", out / RESUME) as job,
+        atomic_folder(out, inputs=given.paths(origins)) as stage,
+    ):
         start_bundling()
         with table_stream(stage / "forecasts.parquet") as keep:
             found = backtest_sites(given.open(), job, asked, method, scenario, keep)

@@ -27,7 +27,10 @@ def fit_command(
     from loadprism.io.atomic import atomic_folder
     from loadprism.report.fit_folder import OWN_PAGES, write_fit
 
-    with run.started("Fitting", out / RESUME) as job, atomic_folder(out, OWN_PAGES) as stage:
+    with (
+        run.started("Fitting", out / RESUME) as job,
+        atomic_folder(out, OWN_PAGES, given.paths()) as stage,
+    ):
         written = write_fit(given.open(), options, job, stage)
     _show(written)
     _show_notes(written.notes)

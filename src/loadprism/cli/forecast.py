@@ -10,6 +10,7 @@ import typer
 
 from loadprism.cli.console import complain, exit_if_failed, say, show_table
 from loadprism.cli.options import Input, JobOptions
+from loadprism.network.errors import InputError
 
 _MOST_SITES_PRINTED = 12
 _MODEL_VERSION = 1
@@ -58,13 +59,17 @@ def forecast_command(
     from loadprism.report.forecast_page import FORECAST_HEADER, Digest
 
     out, digest, failures = wanted.out, Digest(), dict[str, str]()
+    inputs = given.paths(model)
+    outputs = [path.resolve() for path in (out, wanted.report, wanted.delta) if path]
+    if len(set(outputs)) < len(outputs):
+        raise InputError("--out, --report and --delta name the same place. Give each its own.")
     with ExitStack() as stack:
         job = stack.enter_context(run.started("Forecasting", out.with_name(f".{out.name}.resume")))
-        page = wanted.report and stack.enter_context(atomic_file(wanted.report))
-        staged = stack.enter_context(atomic_file(out))
+        page = wanted.report and stack.enter_context(atomic_file(wanted.report, inputs))
+        staged = stack.enter_context(atomic_file(out, inputs))
         name = "encoder" if model else "structural"
         deliver = wanted.delta and stack.enter_context(
-            delivery_table(wanted.delta, name, _MODEL_VERSION)
+            delivery_table(wanted.delta, name, _MODEL_VERSION, inputs)
         )
         append = stack.enter_context(table_stream(staged))
         asked = origin, model, wanted.limit_mw, wanted.components
@@ -83,5 +88,7 @@ def forecast_command(
         complain(
             f"{warning}: {count:,} of {len(lines):,} sites. {digest.meaning(warning)}", "yellow"
         )
+    for finding in digest.findings[:_MOST_SITES_PRINTED]:
+        complain(finding, "yellow")
     say(f"Wrote {' and '.join(str(p) for p in (out, wanted.report, wanted.delta) if p)}.")
     exit_if_failed(failures)

@@ -26,6 +26,10 @@ class Input:
     ]
     options: ReadOptions
 
+    def paths(self, *others: Path | None) -> list[Path]:
+        """All that the command reads, and so may not write over."""
+        return [*self.source, *(self.options.get("weather") or ()), *filter(None, others)]
+
     def open(self) -> "Network":
         """Open the network, and say how it was understood."""
         from loadprism.io.open import open_network

@@ -34,7 +34,7 @@ def study_command(
     from loadprism.report.page import start_bundling
     from loadprism.report.study_folder import write_study
 
-    with run.started("Studying") as job, atomic_folder(out) as stage:
+    with run.started("Studying") as job, atomic_folder(out, inputs=given.paths(plan)) as stage:
         start_bundling()
         shared = {**vars(run), "progress": job.progress}
         result = study(given.open(), plan=plan, draws=draws, options=options, **shared)

@@ -26,9 +26,11 @@ def train_command(
     from the last site or round that it finished.
     """
     from loadprism.io.atomic import check_writable
+    from loadprism.io.overwrite import refuse_to_overwrite
     from loadprism.neural.settings import Settings
     from loadprism.pipeline.train import train_sites
 
+    refuse_to_overwrite([out / "model.json", out / "weights.safetensors"], given.paths())
     check_writable(out)
     with run.started("Sites", out / RESUME) as job:
         network = given.open()

@@ -33,7 +33,7 @@ def weather_command(
 
     The free tier is for non-commercial use; set OPEN_METEO_API_KEY for a paid plan.
     """
-    from loadprism.io.atomic import check_writable
+    from loadprism.io.atomic import check_writable, sole_writer
     from loadprism.io.weather_update import replace_weather
     from loadprism.pipeline.weather import weather as fetch
 
@@ -44,7 +44,7 @@ def weather_command(
             "Make a folder with: loadprism check FILE --lat X --lon Y --out DIR"
         )
     check_writable(folder)
-    with progress_bar("Fetching") as progress:
+    with sole_writer(folder), progress_bar("Fetching") as progress:
         fetched = fetch(
             given.open(),
             start=start,
@@ -56,12 +56,13 @@ def weather_command(
             cache=folder / _CACHE,
             progress=progress,
         )
-    changes = {
-        "weather": fetched.places_with_history,
-        "weather_forecasts": fetched.places_with_new_run,
-    }
-    tables = {name: getattr(fetched.network, name) for name, places in changes.items() if places}
-    for original in replace_weather(folder, tables):
+        changes = {
+            "weather": fetched.places_with_history,
+            "weather_forecasts": fetched.places_with_new_run,
+        }
+        tables = {name: getattr(fetched.network, name) for name, count in changes.items() if count}
+        originals = replace_weather(folder, tables)
+    for original in originals:
         say(f"Your own {original.name} is merged in, and kept unchanged at {original}.")
     for name in tables:
         say(f"Wrote {folder / name}.parquet. Places updated: {changes[name]:,}.")

@@ -165,7 +165,7 @@ def _without_transfers(whole: Split, fit: Fit, fitter: _Fitter) -> tuple[Split, 
     """A transfer distorts the fit that finds it, so the search is repeated on a fit without it."""
     split, grid = whole, whole.history.grid
     for _ in range(_SEARCHES):
-        transfers = tuple(find_transfers(fit, whole.hidden_mw))
+        transfers = tuple(find_transfers(fit, whole.history, whole.hidden_mw))
         spans = np.array([(t.start, t.stop or t.start) for t in transfers], np.int64).reshape(-1, 2)
         switched = within(spans[:, 0] - grid.per_hour, spans[:, 1] + grid.per_hour, grid.size)
         found = replace(whole.without(switched, Flag.TRANSFER), transfers=transfers)

@@ -4,9 +4,11 @@ A transfer is an abrupt jump in the daily level of what the model leaves unexpla
 abrupt return. Weather and habits move that level gradually, or together with heating and cooling.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from loadprism.convex.fit import Fit
@@ -14,6 +16,10 @@ from loadprism.convex.spread import spread_by_sun
 from loadprism.convex.terms.seasons import SEASONAL_TERMS
 from loadprism.devices import DEVICES
 from loadprism.network.arrays import Floats, Ints
+from loadprism.prepare.conditions import Conditions
+from loadprism.prepare.history import History
+from loadprism.prepare.series import shifted
+from loadprism.prepare.spans import overridden, rows_on
 
 _SLOW_TERMS = (*SEASONAL_TERMS, "christmas", "steps")
 _BEFORE_DAYS = 5
@@ -21,6 +27,11 @@ _LEAST_SIGMAS = 5.0
 _LEAST_SHARE_OF_DEMAND = 0.15
 _LONGEST_DAYS = 150
 _MONTH_DAYS = 30
+_UNUSUAL_SHARE = 0.2  # of the two months around
+_SPELL_DAYS = 3
+_RARE_JUMP = 0.995  # as a quantile of the site's own
+_LEAST_JUMP = 0.6
+"""Of its step, that a switch adds within an hour. A heat wave takes six to reach twice its own."""
 _SD_PER_MAD = 1.4826
 
 
@@ -45,10 +56,14 @@ class _Days:
     """For loads and for generators: the share of their modelled power that may be wrong."""
 
 
-def find_transfers(fit: Fit, power_mw: Floats) -> list[Transfer]:
+def find_transfers(fit: Fit, history: History, power_mw: Floats) -> list[Transfer]:
     """The transfers in `power_mw`, which may hold readings that the fit left out."""
     # The slow terms bend towards a long transfer, so they are put back.
     unexplained = power_mw / fit.point_mw - fit.fitted + fit.power(*_SLOW_TERMS)
+    return _with_overrides(_searched(fit, unexplained), history, unexplained * fit.point_mw)
+
+
+def _searched(fit: Fit, unexplained: Floats) -> list[Transfer]:
     weights = spread_by_sun(fit.residual, fit.conditions) ** -2 * ~np.isnan(unexplained)
     days = _days(fit, unexplained, weights)
     if len(days.level) < 3 * _BEFORE_DAYS:
@@ -69,9 +84,54 @@ def find_transfers(fit: Fit, power_mw: Floats) -> list[Transfer]:
         if stop is not None:
             ended = stop < len(days.level)
             stop = edge(stop, closing, closing - step) if ended else len(unexplained)
-        if stop is None or stop - start >= fit.conditions.grid.per_day / 2:
+        is_long = stop is None or stop - start >= fit.conditions.grid.per_day / 2
+        if is_long and not _is_weather(fit.conditions, unexplained, start, stop, step):
             transfers.append(Transfer(start, stop, step * fit.point_mw))
     return transfers
+
+
+def _with_overrides(
+    found: Iterable[Transfer], history: History, residual_mw: Floats
+) -> list[Transfer]:
+    """The user's own transfers, and those found that no override speaks of."""
+    grid, overrides = history.grid, history.overrides
+    if overrides is None:
+        return list(found)
+    settled = overridden(overrides, grid, "keep", "not_transfer", "transfer")
+    transfers = [
+        t for t in found if settled[t.start : t.stop or t.start + grid.per_day].mean() < 0.5
+    ]
+    given = overrides[overrides["verdict"] == "transfer"]
+    for start, stop, lasts in zip(*rows_on(given, grid), given["end"].isna(), strict=True):
+        start, stop = max(int(start), 0), min(int(stop), grid.size)
+        if start < stop:
+            days = _BEFORE_DAYS * grid.per_day
+            inside, before = residual_mw[start:stop][:days], residual_mw[:start][-days:]
+            step_mw = pd.Series(inside).median() - np.nan_to_num(pd.Series(before).median())
+            transfers.append(Transfer(start, None if lasts else stop, step_mw))
+    return sorted(transfers, key=lambda transfer: transfer.start)
+
+
+def _is_weather(
+    conditions: Conditions, unexplained: Floats, start: int, stop: int | None, step: float
+) -> bool:
+    """Whether more load built up over hours, as it does in unusual heat or cold.
+
+    A few such days may be weather that the site's record of it missed.
+    """
+    grid, air_c = conditions.grid, conditions.drivers.mean("temperature_c", 24)
+    if step < 0 or stop is None:
+        return False
+    inside_c = pd.Series(air_c[start + grid.per_day // 2 : stop + grid.per_day // 2]).median()
+    around_c = air_c[
+        max(start - _MONTH_DAYS * grid.per_day, 0) : start + _MONTH_DAYS * grid.per_day
+    ]
+    cold_c, hot_c = pd.Series(around_c).quantile([_UNUSUAL_SHARE, 1 - _UNUSUAL_SHARE])
+    is_usual = cold_c < inside_c < hot_c and stop - start > _SPELL_DAYS * grid.per_day
+    jumps = unexplained - shifted(unexplained, grid.per_hour)
+    least = max(_LEAST_JUMP * step, np.nanquantile(jumps, _RARE_JUMP))
+    is_abrupt = np.any(jumps[max(start - grid.per_hour, 0) : start + 2 * grid.per_hour] > least)
+    return not (is_abrupt or is_usual)
 
 
 def _days(fit: Fit, unexplained: Floats, weights: Floats) -> _Days:

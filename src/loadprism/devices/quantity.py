@@ -55,6 +55,8 @@ class Quantity:
     """Its label as a sum over the network, if that is worth showing."""
     measure: Callable[[Conditions, Floats], float] | None = None
     """Reads it from the device's power, if the coefficients do not give it."""
+    is_latest: bool = False
+    """It describes the site as it now stands, so it needs the latest readings."""
     note: str = ""
     otherwise: str = ""
     """Why it is withheld if it cannot be measured."""

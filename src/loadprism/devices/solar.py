@@ -85,6 +85,7 @@ class Solar(Device):
             "Output in the best conditions, in the latest year.",
             family=_CAPACITY,
             total="Hidden solar",
+            is_latest=True,
         ),
         Quantity(
             "pv_energy",

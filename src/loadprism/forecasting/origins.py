@@ -10,6 +10,7 @@ from loadprism.forecasting.protocol import HORIZON_DAYS
 from loadprism.network.errors import InputError
 from loadprism.network.grid import DAY_S, HOUR_S, epoch_seconds
 from loadprism.network.network import Network
+from loadprism.prepare.power_faults import strays
 
 _DAYS_APART = 8
 """So that origins take each day of the week in turn."""
@@ -62,7 +63,7 @@ def _spans_s(network: Network, until: pd.Timestamp | None) -> Iterator[tuple[str
             seconds = epoch_seconds(power["period_start"])
             step_s = min(int(np.diff(seconds).min(initial=HOUR_S)), HOUR_S)
             seconds = seconds[read & (seconds + step_s <= (until.timestamp() if until else np.inf))]
-            if len(seconds):
+            if len(seconds := seconds[~strays(seconds)]):
                 yield site, int(seconds[0]), int(seconds[-1]) + step_s
 
 

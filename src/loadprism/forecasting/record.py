@@ -19,7 +19,7 @@ from loadprism.network.network import Cell, SiteData, require_place
 from loadprism.network.vocabulary import WEATHER
 from loadprism.network.weather import LONGEST_LEAD_DAYS, Weather
 from loadprism.prepare.conditions import Conditions, conditions_of, during
-from loadprism.prepare.history import history_on
+from loadprism.prepare.history import history_on, screened
 from loadprism.prepare.locale import localised
 from loadprism.prepare.readings import NoReadingsError, readings_of
 from loadprism.prepare.series import padded
@@ -65,10 +65,13 @@ class Record:
         self._truth = weather_at(standing, site, self._grid, self._whole.sun).series
         self._weather_until = lru_cache(4)(partial(_joined, self._grid, lru_cache(4)(prepared)))
 
-    def known_at(self, origin_s: int, outage: str | Outage = "fresh") -> AsOfView:
+    def known_at(
+        self, origin_s: int, outage: str | Outage = "fresh", *, refusing: bool = False
+    ) -> AsOfView:
         """The site as known at the origin, after an outage or the scenario of that name.
 
-        Raises `NoReadingsError` if no usable reading is left.
+        Raises `NoReadingsError` if no usable reading is left and, if `refusing`, `InputError` for a
+        wrong sign or place.
         """
         lost = SCENARIOS[outage] if isinstance(outage, str) else outage
         if callable(lost):
@@ -86,7 +89,10 @@ class Record:
             if name in (found := self._weather_until(start, origin_s - late_s)):
                 weather[name] = padded(found[name], size)
         conditions = replace(during(self._whole, start, start + size), weather=weather)
-        history = history_on(during(conditions, 0, now - start), readings)
+        history = history_on(during(conditions, 0, now - start), readings, self._data.overrides)
+        history = screened(history, readings if refusing else None)
+        kept = {name: weather[name] for name in history.conditions.weather}
+        conditions = replace(conditions, weather=kept)
         if not history.usable.any():
             raise NoReadingsError(
                 f"Site {history.site.name!r} has no usable reading before the origin: each is "

@@ -2,39 +2,58 @@
 
 import glob
 import os
+import secrets
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock
+
+from loadprism.io.overwrite import Inputs, refuse_to_overwrite
 from loadprism.network.errors import InputError
 
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[Path]:
+def atomic_file(path: Path, inputs: Inputs = ()) -> Iterator[Path]:
     """A path to write to, which becomes `path` if the block succeeds.
 
-    Enter it before the work: an unwritable place is refused on entry.
+    Enter it before the work: an unwritable place, or one of the `inputs`, is refused on entry.
     """
+    refuse_to_overwrite([path], inputs)
     with _staging(path.parent, f".{path.name}.partial-", path) as stage:
         _refuse_to_replace(path)
         yield stage / path.name
-        _publish(stage, path.parent)
+        _publish({stage / path.name: path})
 
 
 @contextmanager
-def atomic_folder(folder: Path, supersedes: str | None = None) -> Iterator[Path]:
+def atomic_folder(
+    folder: Path, supersedes: str | None = None, inputs: Inputs = ()
+) -> Iterator[Path]:
     """An empty folder to write to, whose files move into `folder` if the block succeeds.
 
     Enter it before the work: an unwritable place is refused on entry. Files of other names stay,
     except the earlier outputs that match the pattern `supersedes`.
     """
+    refuse_to_overwrite([folder / "output"], inputs)
     with _staging(folder, ".loadprism-partial-", folder) as stage:
         yield stage
-        earlier = set(folder.glob(supersedes)) if supersedes else set()
-        for stale in earlier - _publish(stage, folder):
-            stale.unlink()
+        stage.stat()  # if it was deleted, its outputs are not merely none
+        files = sorted((p for p in stage.rglob("*") if p.is_file()), key=lambda p: -len(p.parts))
+        moves = {file: folder / file.relative_to(stage) for file in files}
+        stale = set(folder.glob(supersedes) if supersedes else ()) - set(moves.values())
+        refuse_to_overwrite([*moves.values(), *stale], inputs)
+        _publish(moves)
+        for page in stale:
+            page.unlink(missing_ok=True)
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """Wait until no other command is changing this network folder, which is read and rewritten."""
+    with FileLock(folder / ".loadprism.lock"):
+        yield
 
 
 def check_writable(folder: Path) -> None:
@@ -50,10 +69,12 @@ def _staging(folder: Path, prefix: str, target: Path) -> Iterator[Path]:
     try:
         created = [place for place in (folder, *folder.parents) if not place.exists()]
         folder.mkdir(parents=True, exist_ok=True)
-        for left_by_a_kill in folder.glob(f"{glob.escape(prefix)}*"):
-            shutil.rmtree(left_by_a_kill, ignore_errors=True)
-        with tempfile.TemporaryDirectory("", prefix, folder, ignore_cleanup_errors=True) as stage:
-            yield Path(stage)
+        for other in folder.glob(f"{glob.escape(prefix)}*/"):
+            with suppress(OSError), _owned(other, wait_s=0):
+                pass  # nobody holds it, so a killed command left it
+        with _owned(folder / f"{prefix}{secrets.token_hex(6)}") as stage:
+            stage.mkdir(0o700)
+            yield stage
     except OSError as error:
         cause = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror
         raise InputError(
@@ -66,15 +87,26 @@ def _staging(folder: Path, prefix: str, target: Path) -> Iterator[Path]:
                 place.rmdir()  # succeeds only if nothing was published
 
 
+@contextmanager
+def _owned(stage: Path, wait_s: float = -1) -> Iterator[Path]:
+    """Hold a stage's lock, which the system releases if this process dies; then delete both."""
+    lock = stage.with_name(f"{stage.name}.lock")
+    with FileLock(lock, wait_s):
+        try:
+            yield stage
+        finally:
+            shutil.rmtree(stage, ignore_errors=True)
+            with suppress(OSError):
+                lock.unlink()
+
+
 def _refuse_to_replace(path: Path) -> None:
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot write to {path}: it is not a file. Give the name of a file.")
 
 
-def _publish(stage: Path, folder: Path) -> set[Path]:
+def _publish(moves: dict[Path, Path]) -> None:
     """Do all that can fail or take time first, so that the renames follow each other at once."""
-    files = sorted((p for p in stage.rglob("*") if p.is_file()), key=lambda p: -len(p.parts))
-    moves = {file: folder / file.relative_to(stage) for file in files}
     for file, target in moves.items():
         _refuse_to_replace(target)
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -84,4 +116,3 @@ def _publish(stage: Path, folder: Path) -> set[Path]:
             shutil.copymode(target, file)
     for file, target in moves.items():
         file.replace(target)
-    return set(moves.values())

@@ -7,17 +7,20 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import tenacity
 
 from loadprism.io.atomic import check_writable
+from loadprism.io.overwrite import Inputs, refuse_to_overwrite
 from loadprism.network.errors import InputError, import_extra
 
 _INSTANT = pa.timestamp("us", tz="UTC")
 _KEY = ("time_series_id", "valid_time", "power_fcst_init_time", "power_fcst_model_name")
+_ATTEMPTS, _FIRST_WAIT_S, _LONGEST_WAIT_S = 15, 0.05, 2.0  # enough for a dozen writers at once
 
 
 @contextmanager
 def delivery_table(
-    folder: Path, model_name: str, model_version: int
+    folder: Path, model_name: str, model_version: int, inputs: Inputs = ()
 ) -> Iterator[Callable[[pd.DataFrame], None]]:
     """A function that takes forecast rows. All of them are committed at once if the block succeeds.
 
@@ -25,15 +28,25 @@ def delivery_table(
     Enter it before the work: a missing extra or an unusable folder is refused on entry.
     """
     deltalake = import_extra("deltalake", "delta")
+    refuse_to_overwrite([folder], inputs)
     check_writable(folder)
-    if folder.exists() and any(folder.iterdir()) and not (folder / "_delta_log").is_dir():
+    # A writer that is making the table puts its files there before the log.
+    strangers = [path for path in folder.glob("[!.]*") if not path.match("part-*.parquet*")]
+    if strangers and not (folder / "_delta_log").is_dir():
         raise InputError(
             f"{folder} holds files but is no Delta table. Name a table or a new folder."
         )
     parts: list[pa.Table] = []
     yield lambda rows: parts.append(_delivery_rows(rows, model_name, model_version))
+    # Whoever loses a race to commit, or to make the table, reads the table again.
+    patiently = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(deltalake.exceptions.DeltaError),
+        wait=tenacity.wait_random_exponential(_FIRST_WAIT_S, _LONGEST_WAIT_S),
+        stop=tenacity.stop_after_attempt(_ATTEMPTS),
+        reraise=True,
+    )
     try:
-        _upsert(deltalake, folder.resolve(), pa.concat_tables(parts))
+        patiently(_upsert, deltalake, folder.resolve(), pa.concat_tables(parts))
     except (OSError, deltalake.exceptions.DeltaError) as error:
         raise InputError(f"Cannot append to {folder}, which is unchanged: {error}") from error
 

@@ -40,6 +40,7 @@ class SiteData:
     """`date` and `pv_capacity_mw` (AC), sorted by date."""
     generators: tuple["SiteData", ...] = ()
     """Metered generators behind this substation, without their weather."""
+    overrides: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,6 @@ from loadprism.pipeline.job import Job
 from loadprism.pipeline.methods import METHODS, UNTRAINED, Method, chosen
 from loadprism.pipeline.resume import Tables
 from loadprism.pipeline.train import backtest_method
-from loadprism.prepare.history import check_history
 from loadprism.prepare.readings import NoReadingsError
 
 _FORECAST_S = 0.07
@@ -157,7 +156,7 @@ def _backtest_site(
 ) -> Tables:
     data, origins_s = task
     record = Record(data, origins_s[0], origins_s[-1], observed_stands_in=True)
-    check_history(record.known_at(origins_s[-1]).history)
+    record.known_at(origins_s[-1], refusing=True)
     outcomes = outcomes_of(data, until)
     forecasters = {name: method(data) for name, method in {**UNTRAINED, **methods}.items()}
     asked = [(method, scenario) for scenario in scenarios for method in methods]

@@ -144,11 +144,11 @@ def _flagged(data: SiteData, readings: Readings) -> pd.DataFrame:
     grid, seconds = readings.grid, epoch_seconds(data.power["period_start"])
     seconds = seconds[: np.searchsorted(seconds, grid.end_s)]
     at = slice(None) if len(seconds) == grid.size else (seconds - grid.start_s) // grid.step_s
-    name = pd.Index([data.site.name])
+    name, column = pd.Index([data.site.name]), "power_mva" if readings.unsigned else "power_mw"
     columns = {
         "site": pd.Categorical.from_codes(np.zeros(len(seconds), np.int8), name),
         "period_start": data.power["period_start"].array[: len(seconds)],
-        "power_mva" if readings.unsigned else "power_mw": readings.power_mw[at],
+        column: data.power[column].array[: len(seconds)],
         "flag": flag_names(readings.flags[at]),
     }
     return pd.DataFrame(columns, copy=False)

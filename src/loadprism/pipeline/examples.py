@@ -1,7 +1,6 @@
 """A network's training examples: a bounded sample of its sites and past origins."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 
@@ -38,7 +37,7 @@ class TrainingSet:
     failures: dict[str, str]
 
     def examples(
-        self, network: Network, maker: ExampleMaker, executor: Executor, progress: Progress | None
+        self, network: Network, maker: ExampleMaker, executor: Workers, progress: Progress | None
     ) -> dict[str, Examples]:
         """Each site's examples, made once however many trainings share them."""
         wanted = {

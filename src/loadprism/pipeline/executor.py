@@ -27,6 +27,8 @@ Progress: TypeAlias = Callable[[int, int], None]
 
 _WORKER_START_S = 2.0  # importing pandas, SciPy and pvlib
 _CONNECT_S = 10
+_NO_WORKER_S = 30  # time for a cluster to restart a worker
+_POLL_S = 1.0
 _WORKER_ENVIRONMENT = {
     **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
     # glibc would hand each site's arrays back to the kernel, and fault them in again for the next.
@@ -50,6 +52,9 @@ class Workers(Executor):
     @property
     def width(self) -> int:
         return 1
+
+    def require_alive(self) -> None:
+        """Raise if the tasks that are waiting will never run."""
 
     def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         future: Future[Result] = Future()
@@ -107,6 +112,7 @@ class _DaskWorkers(Workers):
         with self._answered():
             self._client = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
         self._tasks = self._client.get_executor(pure=False)
+        self._worker_seen_s = time.monotonic()
 
     @contextmanager
     def _answered(self) -> Iterator[None]:
@@ -120,8 +126,20 @@ class _DaskWorkers(Workers):
 
     @property
     def width(self) -> int:
+        return max(self._threads(), 1)
+
+    def _threads(self) -> int:
         with self._answered():
-            return max(int(sum(self._client.nthreads().values())), 1)
+            threads = int(sum(self._client.nthreads().values()))
+        self._worker_seen_s = time.monotonic() if threads else self._worker_seen_s
+        return threads
+
+    def require_alive(self) -> None:
+        if not self._threads() and time.monotonic() - self._worker_seen_s > _NO_WORKER_S:
+            raise InputError(
+                f"The Dask cluster at {self._address!r} has had no worker for {_NO_WORKER_S} s. "
+                "Start some with `dask worker`, and run again."
+            )
 
     def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         # As one opaque callable, because Dask would rebuild the dataclasses among its arguments.
@@ -167,7 +185,7 @@ def open_executor(
 
 
 def map_sites(
-    executor: Executor,
+    executor: Workers,
     work: Callable[[Data], Result],
     load: Callable[[str], Data],
     names: Collection[str],
@@ -186,9 +204,11 @@ def map_sites(
     waiting = iter(names)
     flying: deque[tuple[str, Future[Result]]] = deque()
     for done in range(1, len(names) + 1):
-        width = executor.width if isinstance(executor, Workers) else 1
+        width = executor.width
         flying.extend(map(start, islice(waiting, max(3 * width - 2 - len(flying), 0))))
         name, future = flying.popleft()
+        while not (future.done() or futures.wait([future], _POLL_S).done):
+            executor.require_alive()
         if isinstance(_error_of(future), BrokenExecutor):
             # A dead process takes every task in flight with it. Alone, only the culprit dies again.
             futures.wait([other for _, other in flying])

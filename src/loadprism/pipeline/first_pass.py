@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -17,7 +16,7 @@ from loadprism.devices import families
 from loadprism.devices.solar import Solar
 from loadprism.network.grid import YEAR_S, instant_of
 from loadprism.network.network import Network
-from loadprism.pipeline.executor import map_sites
+from loadprism.pipeline.executor import Workers, map_sites
 from loadprism.pipeline.sample import Sample, TemplateData, sample_of, template_data
 
 SAMPLE_SITES = 8
@@ -40,7 +39,7 @@ class FirstPass:
 
 def first_pass(
     network: Network,
-    executor: Executor,
+    executor: Workers,
     *,
     until: pd.Timestamp | None,
     options: ModelOptions,
@@ -79,7 +78,7 @@ class _Test:
 
 
 def _verdicts(
-    test: _Test, executor: Executor, load: Callable[[str], TemplateData]
+    test: _Test, executor: Workers, load: Callable[[str], TemplateData]
 ) -> dict[str, Verdict]:
     """A family that ends a round close to losing its interval is drawn again."""
     trials: list[Trial] = []

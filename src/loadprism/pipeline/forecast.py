@@ -30,7 +30,7 @@ from loadprism.pipeline.job import Job
 from loadprism.pipeline.methods import UNTRAINED, Method
 from loadprism.pipeline.resume import Tables
 from loadprism.pipeline.train import load_method
-from loadprism.prepare.history import check_history
+from loadprism.prepare.flags import really_flowed
 
 _SITE_S = 0.3
 _RECENT_DAYS = 7
@@ -39,9 +39,11 @@ _RECENT_DAYS = 7
 class SiteForecast(NamedTuple):
     rows: pd.DataFrame
     recent: pd.DataFrame
-    """The last week's usable readings: `period_start` and `power_mw`."""
+    """The last week's readings, but for the meter's faults: `period_start` and `power_mw`."""
     issue_time: pd.Timestamp
     """Of the newest weather run; NaT if there was none."""
+    findings: list[str]
+    """What is wrong with the site's input, and the remedy."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,11 +51,13 @@ class ForecastResult(Displayed):
     """The rows of `forecast`."""
 
     forecasts: pd.DataFrame
+    notes: pd.DataFrame
+    """`site` and `note`: the cause and remedy of each fault in the input that a `warning` names."""
     failures: dict[str, str]
     """The sites that have no rows, and why."""
 
     def shown(self) -> list[str | pd.DataFrame]:
-        return [self.forecasts]
+        return [self.forecasts, *(f"{site}: {note}" for site, note in self.notes.to_numpy())]
 
 
 def forecast_sites(
@@ -85,8 +89,8 @@ def forecast_sites(
     )
     with job.executor(_SITE_S * len(network.sites)) as executor:
         for tables in job.results(executor, work, network.site_data, network.sites, failures):
-            rows, recent = (table.to_pandas() for table in tables)
-            yield SiteForecast(rows, recent, rows.pop("issue_time").iloc[0])
+            rows, recent, found = (table.to_pandas() for table in tables)
+            yield SiteForecast(rows, recent, rows.pop("issue_time").iloc[0], list(found["note"]))
 
 
 @documented
@@ -115,8 +119,10 @@ def forecast(
     """
     job, failures = Job.of(until, seed, workers, scheduler, progress), dict[str, str]()
     network = open_network(source, **read)
-    sites = forecast_sites(network, job, failures, origin, model, limit_mw, components)
-    return ForecastResult(pd.concat([site.rows for site in sites], ignore_index=True), failures)
+    sites = list(forecast_sites(network, job, failures, origin, model, limit_mw, components))
+    notes = [(site.rows["site"].iloc[0], note) for site in sites for note in site.findings]
+    rows = pd.concat([site.rows for site in sites], ignore_index=True)
+    return ForecastResult(rows, pd.DataFrame(notes, columns=["site", "note"]), failures)
 
 
 def _forecast_site(
@@ -128,8 +134,8 @@ def _forecast_site(
     components: bool,
 ) -> Tables:
     """`limit_mw` is NaN where each site has its own limit or none, and None if no site has one."""
-    known = Record(data, origin_s - outage.power_lost_s, origin_s).known_at(origin_s, outage)
-    check_history(known.history)
+    record = Record(data, origin_s - outage.power_lost_s, origin_s)
+    known = record.known_at(origin_s, outage, refusing=True)
     result = method(data)(known)
     rows = forecast_rows(known, result)
     if limit_mw is not None:
@@ -142,10 +148,16 @@ def _forecast_site(
         rows = rows.assign(**parts).astype(dict.fromkeys(parts, np.float32))
     issued_s = float(known.runs.issue_s[-1]) if len(known.runs.issue_s) else math.nan
     rows["issue_time"] = pd.to_datetime([issued_s] * len(rows), unit="s", utc=True)
-    return tuple(pa.Table.from_pandas(t, preserve_index=False) for t in (rows, _recent(known)))
+    found = pd.DataFrame(
+        {"note": [finding.text for finding in known.history.findings]}, dtype="str"
+    )
+    tables = rows, _recent(known), found
+    return tuple(pa.Table.from_pandas(table, preserve_index=False) for table in tables)
 
 
 def _recent(known: AsOfView) -> pd.DataFrame:
-    week = slice(-_RECENT_DAYS * known.horizon.per_day, None)
-    starts = pd.to_datetime(known.history.grid.seconds[week], unit="s", utc=True)
-    return pd.DataFrame({"period_start": starts, "power_mw": known.history.readings_mw[week]})
+    history, week = known.history, slice(-_RECENT_DAYS * known.horizon.per_day, None)
+    flowed = really_flowed(history.flags, history.observed_mw)
+    power_mw = np.where(flowed, history.meter_sign * history.observed_mw, np.nan)[week]
+    starts = pd.to_datetime(history.grid.seconds[week], unit="s", utc=True)
+    return pd.DataFrame({"period_start": starts, "power_mw": power_mw})

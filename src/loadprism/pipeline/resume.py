@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import os
 import pickle
 import shutil
 from collections.abc import Callable, Iterator
@@ -42,7 +43,7 @@ class Checkpoints:
 
     def save(self, digest: str, tables: Tables) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        partial = self.folder / f"{digest}.partial"
+        partial = self.folder / f"{digest}.{os.getpid()}.partial"
         options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
         with pa.OSFile(str(partial), "wb") as file:
             for table in tables:
@@ -65,6 +66,9 @@ class _Resuming(Workers):
     @property
     def width(self) -> int:
         return self._executor.width
+
+    def require_alive(self) -> None:
+        self._executor.require_alive()
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         digest = _digest((fn, args, kwargs))

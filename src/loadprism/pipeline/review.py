@@ -40,7 +40,8 @@ def review_of(data: SiteData, readings: Readings, until: pd.Timestamp | None) ->
     try:
         if np.isnan([data.site.latitude, data.site.longitude]).any():
             needs = "a place (--lat, --lon)" + " with weather (--weather)" * (not data.weather)
-            return Review(_given(needs, readings), warnings=check_sign(data.site, readings))
+            found = tuple(finding.text for finding in readings.findings)
+            return Review(_given(needs, readings), warnings=found + check_sign(data.site, readings))
         from loadprism.prepare.history import history_of
 
         history = history_of(data, until)
@@ -66,7 +67,7 @@ def _with_weather(history: "History", cells: Sequence[Cell]) -> Review:
 
     weather = history.conditions.weather
     known = {name: float(np.mean(~np.isnan(values))) for name, values in weather.items()}
-    if not any(known.values()):
+    if not (any(known.values()) or history.spoilt_by):
         raise InputError("The weather and the readings do not overlap. Check the weather's dates.")
     split = split_history(history, ModelOptions())
     notes = (*history.notes, *_weather_faults(history, cells), *split.notes)

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +15,7 @@ from loadprism.convex.pooling import Contribution, Pool, contribution_of, pool_o
 from loadprism.network.errors import InputError
 from loadprism.network.nearest import km_from, on_sphere
 from loadprism.network.network import Network, SiteData
-from loadprism.pipeline.executor import Failure, map_sites
+from loadprism.pipeline.executor import Failure, Workers, map_sites
 
 _TRIES_PER_PLACE = 5
 """A site that fails gives its place to the next, but a broken network is not read to its end."""
@@ -69,7 +68,7 @@ def shuffled(names: Iterable[str], seed: int) -> list[str]:
 
 def sample_of(
     network: Network,
-    executor: Executor,
+    executor: Workers,
     size: int,
     *,
     until: pd.Timestamp | None,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from loadprism.cards import generator, substation, support
 from loadprism.cards.line import Line, card_table, withheld
-from loadprism.cards.planning import SIZING, Planning
+from loadprism.cards.planning import SIZING, Planning, metered_peak
 from loadprism.cards.support import device_quantities
 from loadprism.convex.fit import Fit, effective_capacity_mw
 from loadprism.convex.options import ModelOptions
@@ -68,6 +68,7 @@ def fit_site(
             (device,) = devices_at(kind)
             parts[device.name] = output_mw + parts.get(device.name, 0.0)
     lines, solar = _card(split, model, parts, shared, cells)
+    lines += [metered_peak(split)] * (history.site.kind == "substation")
     size_mw = 100 * split.fit.point_mw if split.fit else effective_capacity_mw(split.observed_mw)
     table = pd.DataFrame(
         {
@@ -101,7 +102,9 @@ def _require_data(history: History, cells: tuple[Cell, ...]) -> None:
             f"Site {name!r} has only {read.sum()} readings, and a fit needs {_LEAST_DAYS_READ} "
             "days of them. Check its rows, or leave it out with --site."
         )
-    if any((read & ~np.isnan(values)).any() for values in history.conditions.weather.values()):
+    if history.spoilt_by or any(
+        (read & ~np.isnan(values)).any() for values in history.conditions.weather.values()
+    ):
         return
     stamps = [cell.table["period_start"] for cell in cells if len(cell.table)]
     if not stamps:
@@ -131,7 +134,8 @@ def _card(
         return [withheld(quantity, str(reason)) for quantity in quantities], _NO_SOLAR
     if kind != "substation":
         metered = np.outer(generator.metered_by_season_year(fit), [1, np.nan, np.nan])
-        return generator.generator_lines(fit), metered if kind == "solar" else _NO_SOLAR
+        lines = support.kept_current(generator.generator_lines(fit), split, fit)
+        return lines, metered if kind == "solar" else _NO_SOLAR
     planning = Planning(fit, parts, split.observed_mw, split.history.behind_mw.get("solar"))
     card = substation.SubstationCard(split, model, planning, shared.gate, cells)
     return card.lines(), card.pv_by_season_year()

@@ -1,7 +1,6 @@
 """`study`: the known-answer study, on the user's own network."""
 
 from collections.abc import Sequence
-from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +21,14 @@ from loadprism.io.options import ReadOptions, Source, documented
 from loadprism.network.errors import InputError
 from loadprism.network.grid import instant_of
 from loadprism.network.network import Network
-from loadprism.pipeline.executor import Failure, Progress, map_sites, open_executor, successes
+from loadprism.pipeline.executor import (
+    Failure,
+    Progress,
+    Workers,
+    map_sites,
+    open_executor,
+    successes,
+)
 from loadprism.pipeline.sample import Sample, TemplateData, sample_of, template_data
 
 MOST_DRAWS = 5000
@@ -110,7 +116,7 @@ def study(
 
 
 def _outcomes(
-    run: _Run, network: Network, sample: Sample, executor: Executor, progress: Progress | None
+    run: _Run, network: Network, sample: Sample, executor: Workers, progress: Progress | None
 ) -> list[tuple[str, _Batch | Failure]]:
     """Each batch under its site's name. A site that fails in one batch is left out of all."""
     tasks = {f"{i} {name}": (name, i) for name in sample.members for i in range(len(run.batches))}

@@ -2,6 +2,8 @@
 
 import datetime as dt
 import functools
+import itertools
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +21,7 @@ DAY_TYPES = ("weekday", "saturday", "sunday", "holiday")
 MIDWINTER = (12, 1, 2)
 WINTER = (11, 12, 1, 2, 3)
 SUMMER = (5, 6, 7, 8)
+_MOST_DAYS_OF_A_HOLIDAY = 30
 _ONE_DAY = dt.timedelta(days=1)
 _EPOCH = dt.date(1970, 1, 1)
 
@@ -71,15 +74,17 @@ def calendar_of(grid: Grid, site: Site) -> Calendar:
     dates = pd.DatetimeIndex(days.astype("datetime64[D]"))
     year, month = dates.year.to_numpy(np.int64), dates.month.to_numpy(np.int64)
 
-    day_type = np.clip(dates.day_of_week.to_numpy(np.int64) - 4, 0, None)
+    whole_years = np.concatenate(
+        [_day_types(site.holidays, y) for y in range(year[0], year[-1] + 1)]
+    )
+    day_type = whole_years[dates[0].day_of_year - 1 :][: len(days)]
     special = np.full(len(days), -1)
     names: dict[str, int] = {}
     for y in range(year[0], year[-1] + 1):
-        for date, (name, is_public) in _special_days(site.holidays, y).items():
+        for date, name in _special_days(site.holidays, y).items():
             i = (date - _EPOCH).days - days[0]
             if 0 <= i < len(days):
                 special[i] = names.setdefault(name, len(names))
-                day_type[i] = DAY_TYPES.index("holiday") if is_public else day_type[i]
 
     winter = year - (month < 7)
     years = range(year[0] - 1, year[-1] + 1)
@@ -100,20 +105,41 @@ def calendar_of(grid: Grid, site: Site) -> Calendar:
 
 
 @functools.cache
-def _special_days(region: str | None, year: int) -> Mapping[dt.date, tuple[str, bool]]:
-    """Each unusual day's name, and whether it is a public holiday."""
-    public: dict[dt.date, str] = {}
-    if region:
-        country, _, subdivision = region.partition("-")
-        public = dict(holidays.country_holidays(country, subdiv=subdivision or None, years=year))
-    others = {}
-    for date in public:
-        if date.weekday() in (1, 3):
-            others[date + (date.weekday() - 2) * _ONE_DAY] = "Bridge day"
+def _public(region: str | None, year: int) -> holidays.HolidayBase:
+    """A region's holidays and weekends. Some calendars list every Sunday, which is left out."""
+    if not region:
+        return holidays.HolidayBase(years=year)
+    country, _, subdivision = region.partition("-")
+    public = holidays.country_holidays(country, subdiv=subdivision or None, years=year)
+    for name, count in Counter(public.values()).items():
+        if count > _MOST_DAYS_OF_A_HOLIDAY:
+            public.pop_named(name, lookup="exact")
+    return public
+
+
+@functools.cache
+def _day_types(region: str | None, year: int) -> Ints:
+    """The last day of the country's weekend counts as Sunday. A make-up workday is a weekday."""
+    public, types = _public(region, year), []
+    for date in pd.date_range(f"{year}-01-01", f"{year}-12-31").date:
+        if date in public or public.is_working_day(date):
+            types.append("holiday" if date in public else "weekday")
+        else:
+            types.append("saturday" if public.is_weekend(date + _ONE_DAY) else "sunday")
+    return np.array([DAY_TYPES.index(name) for name in types])
+
+
+@functools.cache
+def _special_days(region: str | None, year: int) -> Mapping[dt.date, str]:
+    """The name of each public holiday, and of the quiet days around them."""
+    calendar, others = _public(region, year), {}
+    public = {date: name for date, name in calendar.items() if date.year == year}
+    for date, step in itertools.product(public, (_ONE_DAY, -_ONE_DAY)):
+        if calendar.is_weekend(date + 2 * step) and not calendar.is_weekend(date + step):
+            others[date + step] = "Bridge day"
     others |= {easter(year) - i * _ONE_DAY: "Easter weekend" for i in (0, 1)}
     others |= {dt.date(year, 12, d): f"{d} December" for d in (24, 27, 28, 29, 30, 31)}
-    named = {date: (name, False) for date, name in others.items()}
-    return dict(sorted((named | {date: (name, True) for date, name in public.items()}).items()))
+    return dict(sorted((others | public).items()))
 
 
 def in_season(month: Ints, season: tuple[int, ...], latitude: float) -> Mask:

@@ -1,56 +1,131 @@
 """How far the stamps of power and of irradiance are from the sun's time. Late is positive."""
 
+from itertools import pairwise
+
 import numpy as np
 
-from loadprism.network.arrays import Floats, Ints
+from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.network.errors import InputError
 from loadprism.prepare.conditions import Conditions
-from loadprism.prepare.readings import LEAST_DAYS
-from loadprism.prepare.series import group_means
+from loadprism.prepare.flags import Finding
+from loadprism.prepare.meter_changes import dates_of
+from loadprism.prepare.series import group_means, spans_of
 from loadprism.prepare.trace import by_day
 
 _NOTED_MIN = 40
 """More than a mix-up of a half-hour's start and end, and less than an hour's error can seem."""
-
 _REFUSED_MIN = 100
-_LONGEST_LAG_H = 4
-_CLEAR_Z = 7.0
+_LONGEST_LAG_H = 12
+_CLEAR_Z = 6.0
+"""Chance gave at most 4.9 at 200 real substations, and nine in ten of them pass this."""
+_LEAST_DAYS = 90
 _FIRST_LIGHT = 0.03
 _DUSK_LAG_MIN = 15
 """How long after the fall of darkness the load of substations with true stamps follows."""
+_WINDOW_WEEKS, _MOST_MISFIT = 2, 0.25
+"""A shift must leave at most this share of the difference between two fortnights' profiles."""
+_POWER_REMEDY = "the site's longitude, --timezone and --stamp"
 
 
-def check_clock(conditions: Conditions, usable_mw: Floats) -> tuple[str, ...]:
-    """Note stamps that are off the sun, and refuse those that surely spoil a fit of solar.
-
-    `usable_mw` is as metered: import at a substation, output at a generator.
-    """
-    site, notes = conditions.site, []
-    light = conditions.weather.get("ghi_w_m2")
-    if light is not None and abs(late_min := daylight_offset_min(light, conditions)) > _NOTED_MIN:
-        remedy = "the site's longitude, --weather-timezone and --weather-stamp"
-        notes.append(_verdict(site.name, "Irradiance", late_min, remedy, sure=True))
-    late_min = np.nan
-    if site.kind == "solar":
-        late_min = daylight_offset_min(usable_mw, conditions)
-    elif site.kind == "substation":
-        late_min = dusk_offset_min(usable_mw, conditions)
-    if abs(late_min) > _NOTED_MIN:
-        remedy = "the site's longitude, --timezone and --stamp"
-        notes.append(_verdict(site.name, "Power", late_min, remedy, sure=site.kind == "solar"))
+def check_sunlight(conditions: Conditions, power_mw: Floats) -> tuple[str, ...]:
+    """Note irradiance or a solar farm whose stamps are off the sun, and refuse those far off."""
+    lights = {
+        "Irradiance": conditions.weather.get("ghi_w_m2"),
+        "Power": power_mw if conditions.site.kind == "solar" else None,
+    }
+    notes = []
+    for what, light in lights.items():
+        if (
+            light is not None
+            and abs(late_min := daylight_offset_min(light, conditions)) > _NOTED_MIN
+        ):
+            weather = "the site's longitude, --weather-timezone and --weather-stamp"
+            notes.append(_worded(what, late_min, _POWER_REMEDY if what == "Power" else weather))
+            if abs(late_min) > _REFUSED_MIN:
+                raise InputError(f"Site {conditions.site.name!r}: {notes[-1]}")
     return tuple(notes)
 
 
-def _verdict(name: str, what: str, late_min: float, remedy: str, *, sure: bool) -> str:
+def demand_clock(conditions: Conditions, power_mw: Floats) -> tuple[Finding | None, bool]:
+    """What is wrong with a substation's stamps, and whether that spoils a fit to the weather."""
+    late_min = dusk_offset_min(power_mw, conditions) if conditions.site.kind == "substation" else 0
+    if not abs(late_min) > _NOTED_MIN:
+        return None, False
+    return Finding("clock_offset", _worded("Power", late_min, _POWER_REMEDY)), abs(
+        late_min
+    ) > _REFUSED_MIN
+
+
+def _worded(what: str, late_min: float, remedy: str) -> str:
     hours = round(abs(late_min) / 60)
-    finding = (
+    return (
         f"{what} is stamped about {hours} hour{'s' * (hours > 1)} "
         f"{'late' if late_min > 0 else 'early'} against the sun (measured offset "
         f"{late_min:+.0f} minutes). Check {remedy}."
     )
-    if sure and abs(late_min) > _REFUSED_MIN:
-        raise InputError(f"Site {name!r}: {finding}")
-    return finding
+
+
+def shifted_stretches(conditions: Conditions, power_mw: Floats) -> tuple[Mask, list[Finding]]:
+    """The periods in which the meter's clock was over an hour from where it should be."""
+    grid, day = conditions.grid, conditions.calendar.day - conditions.calendar.day.min()
+    days = np.full((day.max() + 1, grid.per_day), np.nan)
+    days[day, conditions.slot] = power_mw
+    shifts = _shifts(days) if conditions.site.kind != "wind" else {}
+    edges = np.searchsorted(day, [0, *shifts, len(days)])
+    late = (np.cumsum([0, *shifts.values()]) + grid.per_day // 2) % grid.per_day - grid.per_day // 2
+    late_min = np.repeat(late * grid.step_s / 60, np.diff(edges))
+    if not late.any():
+        return np.zeros(grid.size, bool), []
+    # The sun says where the longest stretch stands; failing that, it is taken to be right.
+    usual = (
+        late_min
+        == np.bincount(late + grid.per_day, np.diff(edges)).argmax() * grid.step_s / 60 - 1440
+    )
+    measure = daylight_offset_min if conditions.site.kind == "solar" else dusk_offset_min
+    offset_min = np.nan_to_num(measure(np.where(usual, power_mw, np.nan), conditions))
+    late_min += offset_min - late_min[usual][0]
+    late_min -= late_min[np.abs(late_min).argmin()]
+    wrong, findings = np.zeros(grid.size, bool), []
+    for start, stop in pairwise(edges):
+        if stop > start and abs(hours := late_min[start] / 60) > 1:
+            wrong[max(start - grid.per_day, 0) : stop + grid.per_day] = True
+            text = (
+                f"The meter's clock is about {abs(hours):g} hours "
+                f"{'late' if hours > 0 else 'early'} {dates_of(grid, start, stop)}, so those "
+                "readings are not used. Correct their stamps."
+            )
+            findings.append(Finding("meter_change", text))
+    return wrong, findings
+
+
+def _shifts(days: Floats) -> dict[int, int]:
+    """The days from which the daily profile is the earlier one, so many periods later."""
+    per_day = days.shape[1]
+    ramps = days - np.roll(days, max(per_day // 24, 1), axis=1)
+    shapes = np.nan_to_num(ramps / np.maximum(np.abs(ramps).mean(axis=1, keepdims=True), 1e-12))
+    known = np.flatnonzero(shapes.any(axis=1))
+    shapes, window = shapes[known].clip(-4, 4), 7 * _WINDOW_WEEKS
+    if len(known) < 2 * window:
+        return {}
+    totals = np.cumulative_sum(shapes, axis=0, include_initial=True)
+    at = np.arange(7, len(known) - 2, 2)
+    sides = (
+        totals[at] - totals[(at - window).clip(0)],
+        totals[(at + window).clip(0, len(known))] - totals[at],
+    )
+    before, after = (side / np.linalg.norm(side, axis=1, keepdims=True) for side in sides)
+    alike = np.fft.irfft(np.fft.rfft(after) * np.fft.rfft(before).conj(), per_day)
+    lags = np.abs((np.arange(per_day) + per_day // 2) % per_day - per_day // 2)
+    unmoved = alike[:, lags <= per_day // 24].max(axis=1)
+    misfit = (1 - alike.max(axis=1)) / np.maximum(1 - unmoved, 1e-9)
+    shifts = {}
+    for start, stop in zip(*spans_of((misfit < 2 * _MOST_MISFIT) & (unmoved < 0.9)), strict=True):
+        best = start + misfit[start:stop].argmin()
+        if misfit[best] < _MOST_MISFIT:
+            lag, near = int(alike[best].argmax()), slice(max(at[best] - 7, 0), at[best] + 7)
+            gain = np.cumsum(shapes[near] @ (np.roll(before[best], lag) - before[best]))
+            shifts[int(known[near][min(int(gain.argmin()) + 1, len(gain) - 1)])] = lag
+    return shifts
 
 
 def daylight_offset_min(light: Floats, conditions: Conditions) -> float:
@@ -80,7 +155,7 @@ def dusk_offset_min(power_mw: Floats, conditions: Conditions) -> float:
     """
     grid, calendar, sun = conditions.grid, conditions.calendar, conditions.sun
     reach = _LONGEST_LAG_H * grid.per_hour
-    if grid.size < LEAST_DAYS * grid.per_day:
+    if np.count_nonzero(~np.isnan(power_mw)) < _LEAST_DAYS * grid.per_day:
         return np.nan
     # Timers that ignore summer time keep different habits on each side of a clock change.
     ahead = (calendar.minute - grid.seconds // 60) % 1440

@@ -1,11 +1,14 @@
 """Why a reading is not used."""
 
 from enum import IntEnum
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from loadprism.network.arrays import Floats, Mask
+from loadprism.prepare.series import spans_of, within
 
 Flags: TypeAlias = NDArray[np.uint8]
 
@@ -26,6 +29,36 @@ class Flag(IntEnum):
     NO_WEATHER = 10
     TRANSFER = 11
     GENERATOR_MISSING = 12
+    COPIED = 13
+    STRAY = 14
+    METER_CHANGE = 15
+
+
+_NO_FAULT_OF_THE_METER = (Flag.OK, Flag.NO_WEATHER, Flag.TRANSFER, Flag.GENERATOR_MISSING)
+_LONE_REACH = 1.5  # about what a transformer carries in an emergency, over its usual peak
+
+
+class Finding(NamedTuple):
+    """A fault of a long stretch of a site's input."""
+
+    code: str
+    """As in a forecast's `warning`."""
+    text: str
+    """The cause and the remedy."""
+
+
+def really_flowed(flags: Flags, power_mw: Floats) -> Mask:
+    """The readings that a peak or a chart must show, though a fit may have left them out.
+
+    A trip or a switch makes a spike as well as a fault does. Only one or two readings far beyond
+    all others are more likely the meter's.
+    """
+    flowed = np.isin(flags, _NO_FAULT_OF_THE_METER)
+    starts, stops = spans_of(flags == Flag.SPIKE)
+    lone = within(starts[stops - starts <= 2], stops[stops - starts <= 2], len(flags))
+    flowed |= (flags == Flag.SPIKE) & ~lone
+    size_mw = np.abs(power_mw)
+    return np.asarray(flowed | (lone & (size_mw <= _LONE_REACH * size_mw[flowed].max(initial=0))))
 
 
 def flag_names(flags: Flags) -> "pd.Categorical[str]":

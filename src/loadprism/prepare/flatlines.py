@@ -1,9 +1,9 @@
-"""Stretches that are too even to be real: false zeros, stuck values and straight-line fills."""
+"""Stretches that are too even to be real: false zeros, stuck values, and fills by line or copy."""
 
 import numpy as np
 
 from loadprism.network.arrays import Floats, Ints, Mask
-from loadprism.prepare.series import count_in, spans_of, within
+from loadprism.prepare.series import count_in, shifted, spans_of, within
 from loadprism.prepare.trace import Trace, by_day
 
 _NEAR_ZERO = 0.0201
@@ -16,6 +16,11 @@ _IMPROBABLE = np.log(1e-10)
 _LONGEST_IDLE_H = {"substation": 12, "solar": 60, "wind": 96}
 _LONGEST_AT_LIMIT_H = {"substation": 16, "solar": 16, "wind": 60}
 _LONGEST_REPEAT_H = 36
+_LEAST_RESTS, _IDLE_SHARE, _IDLE_MARGIN = 20, 0.05, 4
+"""A load idles if it has come to rest this often, and is at rest for this share of some time of
+day. A rest may then be this many times as long as its long ones, as a holiday is to a weekend."""
+_COPIED_DAYS = (1, 7)
+_LEAST_CHANGES_COPIED = 12
 
 
 def false_zeros(trace: Trace) -> Mask:
@@ -28,11 +33,44 @@ def false_zeros(trace: Trace) -> Mask:
         came_down = np.abs(before) <= 1.5 * trace.large_step[starts]
         went_up = np.abs(after) <= 1.5 * trace.large_step.take(stops, mode="clip")
         passing = came_down | went_up | (before * after < 0)
-        false |= ~(passing & _comes_within(max(_NEAR_ZERO, 1.5 * trace.resolution), values))
+        passing &= _comes_within(max(_NEAR_ZERO, 1.5 * trace.resolution), values)
+        false |= ~passing
         if _comes_within(-_NEAR_ZERO, values) and trace.resolution < _COARSE:
             # A flow may rest on zero if it cannot reverse, but not if it is free to.
             false |= stops - starts > 3
+        false &= ~_idling(trace, starts, stops, passing)
     return within(starts[false], stops[false], len(values))
+
+
+def _idling(trace: Trace, starts: Ints, stops: Ints, passing: Mask) -> Mask:
+    """The spans of zeros that are usual for a load that often rests, such as a car park's."""
+    lengths = stops - starts
+    rests = passing & (lengths > 2)
+    if rests.sum() < _LEAST_RESTS:
+        return np.zeros(len(starts), bool)
+    at_rest = by_day(
+        within(starts[rests], stops[rests], len(trace.values)).astype(np.float64), trace.per_day
+    )
+    is_usual = np.nanmean(at_rest, axis=0) > _IDLE_SHARE
+    longest = _IDLE_MARGIN * np.quantile(lengths[rests], 0.98, method="lower")
+    return np.asarray((passing | is_usual[starts % trace.per_day]) & (lengths <= longest))
+
+
+def copies(trace: Trace) -> Mask:
+    """Half a day or more that repeats the day or the week before, as a publisher's fill does."""
+    values, found = trace.values, np.zeros(len(trace.values), bool)
+    moving = np.abs(trace.steps) > 0
+    for days in _COPIED_DAYS:
+        same = values == shifted(values, days * trace.per_day)
+        starts, stops = spans_of(same)
+        changes = count_in(moving, starts, stops)
+        long = (2 * (stops - starts) >= trace.per_day) & (changes >= _LEAST_CHANGES_COPIED)
+        if long.any():
+            # A timer or a coarse meter repeats itself too, so only its changes are evidence.
+            rate = (np.sum(same & moving) + 1) / (moving.sum() + 1)
+            long &= changes * np.log(rate) < _IMPROBABLE / 2
+            found |= within(starts[long], stops[long], len(values))
+    return found
 
 
 def stuck(trace: Trace) -> Mask:

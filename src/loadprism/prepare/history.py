@@ -11,12 +11,16 @@ from loadprism.network.arrays import Floats, Mask
 from loadprism.network.grid import Grid
 from loadprism.network.network import SiteData, require_place
 from loadprism.network.site import Kind, Site
-from loadprism.prepare.clock import check_clock
+from loadprism.network.vocabulary import WEATHER
+from loadprism.prepare.alignment import check_hemisphere, ended_early, misdated, too_dim
+from loadprism.prepare.clock import check_sunlight, demand_clock, shifted_stretches
 from loadprism.prepare.conditions import Conditions, conditions_of
-from loadprism.prepare.flags import Flag, Flags
+from loadprism.prepare.flags import Finding, Flag, Flags
 from loadprism.prepare.locale import localised
 from loadprism.prepare.readings import NoReadingsError, Readings, readings_of
+from loadprism.prepare.response import responses
 from loadprism.prepare.sign import check_sign
+from loadprism.prepare.spans import overridden
 from loadprism.prepare.weather import known_by
 
 
@@ -32,6 +36,10 @@ class History:
     notes: tuple[str, ...] = ()
     behind_mw: Mapping[Kind, Floats] = field(default_factory=dict)
     """Output of the metered generators behind the site, by kind; NaN where one is not usable."""
+    findings: tuple[Finding, ...] = ()
+    spoilt_by: Finding | None = None
+    """Why no weather is left, if the readings could not be matched with what there was."""
+    overrides: pd.DataFrame | None = None
 
     @property
     def site(self) -> Site:
@@ -66,26 +74,60 @@ def history_of(data: SiteData, until: pd.Timestamp | None = None) -> History:
     require_place(data.site)
     site, notes = localised(data.site)
     readings = readings_of(data, until)
-    history = history_on(
-        conditions_of(site, readings.grid, known_by(data.weather, until)), readings
-    )
-    notes += check_history(history)
-    return replace(history, notes=notes, behind_mw=output_behind(data, readings.grid, until))
+    conditions = conditions_of(site, readings.grid, known_by(data.weather, until))
+    history = screened(history_on(conditions, readings, data.overrides), readings)
+    behind_mw = output_behind(data, readings.grid, until)
+    return replace(history, notes=notes + history.notes, behind_mw=behind_mw)
 
 
-def history_on(conditions: Conditions, readings: Readings) -> History:
+def history_on(
+    conditions: Conditions, readings: Readings, overrides: pd.DataFrame | None = None
+) -> History:
     """Readings on the grid of some conditions, which may start or end elsewhere."""
     grid, seconds = conditions.grid, readings.grid.seconds
     flags = np.nan_to_num(grid.place(seconds, readings.flags.astype(float)), nan=Flag.MISSING)
     power_mw = grid.place(seconds, readings.power_mw)
     history = History(conditions, power_mw, flags.astype(np.uint8), readings.unsigned)
-    return replace(history, observed_mw=history.meter_sign * power_mw)
+    observed_mw = history.meter_sign * power_mw
+    return replace(
+        history, observed_mw=observed_mw, findings=readings.findings, overrides=overrides
+    )
 
 
-def check_history(history: History) -> tuple[str, ...]:
-    """Refuse a reversed sign or stamps that are far off the sun, and note doubtful ones."""
-    readings = Readings(history.grid, history.readings_mw, history.flags, history.unsigned)
-    return check_sign(history.site, readings) + check_clock(history.conditions, readings.power_mw)
+def screened(history: History, readings: Readings | None = None) -> History:
+    """The history without the readings and weather that are at the wrong times.
+
+    Given the `readings`, this also refuses a wrong sign or place, which no later data would mend.
+    """
+    conditions, grid = history.conditions, history.grid
+    shifted, findings = shifted_stretches(conditions, history.readings_mw)
+    shifted &= history.usable & ~overridden(history.overrides, grid, "keep")
+    history = replace(history, flags=np.where(shifted, np.uint8(Flag.METER_CHANGE), history.flags))
+    power_mw, notes, weather = history.readings_mw, tuple[str, ...](), conditions.weather
+    if readings:
+        check_hemisphere(conditions)
+        notes = check_sunlight(conditions, power_mw)
+    if dim := too_dim(conditions):
+        weather = {name: v for name, v in weather.items() if not WEATHER[name].is_period_mean}
+    found = responses(conditions, power_mw)
+    clock, is_far_off = demand_clock(conditions, power_mw)
+    spoilt_by = clock if is_far_off else misdated(conditions, power_mw, found)
+    if readings:
+        strengths = {} if spoilt_by else {name: each.correlation for name, each in found.items()}
+        on_grid = replace(readings, grid=grid, power_mw=power_mw, flags=history.flags)
+        notes += check_sign(history.site, on_grid, strengths)
+    notes += (clock.text,) if clock and not is_far_off else ()
+    others = (spoilt_by, dim, ended_early(conditions, power_mw))
+    findings = [*history.findings, *findings * bool(shifted.any()), *filter(None, others)]
+    if spoilt_by or dim:
+        conditions = replace(conditions, weather={} if spoilt_by else weather)
+    return replace(
+        history,
+        conditions=conditions,
+        notes=(*notes, *(finding.text for finding in findings)),
+        findings=tuple(findings),
+        spoilt_by=spoilt_by,
+    )
 
 
 def output_behind(

@@ -9,6 +9,25 @@ import tzfpy
 
 from loadprism.network.site import Site
 
+_STATES = {
+    "AU-NSW": "Sydney Broken_Hill Lord_Howe",
+    "AU-NT": "Darwin",
+    "AU-QLD": "Brisbane Lindeman",
+    "AU-SA": "Adelaide",
+    "AU-TAS": "Hobart",
+    "AU-VIC": "Melbourne",
+    "AU-WA": "Perth Eucla",
+    "CA-AB": "Edmonton",
+    "CA-BC": "Vancouver Creston Dawson_Creek Fort_Nelson",
+    "CA-MB": "Winnipeg",
+    "CA-NB": "Moncton",
+    "CA-NL": "St_Johns Goose_Bay",
+    "CA-NS": "Halifax Glace_Bay",
+    "CA-ON": "Toronto Atikokan",
+    "CA-SK": "Regina Swift_Current",
+}
+"""The cities that name their time zones. These countries' national calendars hold few holidays."""
+
 
 def localised(site: Site) -> tuple[Site, tuple[str, ...]]:
     """The site with its zone and holidays filled in, and a note on each inference."""
@@ -39,6 +58,12 @@ def _holidays_at(site: Site) -> str | None:
         border = min(55.8, 54.98 + 0.75 * max(site.longitude + 3.05, 0.0))
         galloway = site.longitude < -3.7 and site.latitude > 54.6
         return "GB-SCT" if site.latitude > border or galloway else "GB-ENG"
+    city = _zone_at(site).rpartition("/")[2]
+    if city == "Toronto" and site.longitude > -74.4:
+        return "CA-QC"
+    for state, cities in _STATES.items():
+        if state[:2] == country and city in cities.split():
+            return state
     return country if country and hasattr(holidays, country) else None
 
 

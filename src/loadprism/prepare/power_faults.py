@@ -9,25 +9,38 @@ from dataclasses import replace
 
 import numpy as np
 
-from loadprism.network.arrays import Floats, Mask
+from loadprism.network.arrays import Floats, Ints, Mask
+from loadprism.network.grid import DAY_S
 from loadprism.network.site import Kind
 from loadprism.prepare.commissioning import commissioning_periods
 from loadprism.prepare.flags import Flag, Flags
-from loadprism.prepare.flatlines import false_zeros, straight_lines, stuck
+from loadprism.prepare.flatlines import copies, false_zeros, straight_lines, stuck
 from loadprism.prepare.spikes import spikes
 from loadprism.prepare.trace import Trace, by_day
 
 _SENTINEL_SIZES = 10.0
+_LEAST_STRAY_DAYS, _DAYS_PER_STRAY, _MOST_STRAYS = 7, 3, 48
+"""A meter that comes back after a silence is believed after a reading for each 3 days of it."""
 _ARITHMETIC_NOISE = 1e-12
 _FLOAT_NOISE = 3e-7
 """Single precision's rounding, which a series keeps through later conversions."""
 
 
-def flags_of(readings: Floats, per_day: int, kind: Kind, *, unsigned: bool = False) -> Flags:
-    """A flag for each reading of a regular series in which NaN is absent."""
+def flags_of(
+    readings: Floats,
+    per_day: int,
+    kind: Kind,
+    *,
+    unsigned: bool = False,
+    changed: Mask | None = None,
+) -> Flags:
+    """A flag for each reading of a regular series in which NaN is absent.
+
+    `changed` marks the periods in which the meter had another scale or sign.
+    """
     flags = np.zeros(len(readings), np.uint8)
 
-    def mark(flag: Flag, rows: Mask | slice) -> None:
+    def mark(flag: Flag, rows: Mask | Ints | slice) -> None:
         flags[rows] = np.where(flags[rows] == Flag.OK, flag, flags[rows])
 
     def trusted() -> Floats:
@@ -37,15 +50,33 @@ def flags_of(readings: Floats, per_day: int, kind: Kind, *, unsigned: bool = Fal
     mark(Flag.SENTINEL, np.isinf(readings) | (unsigned & (readings < 0)))
     mark(Flag.COMMISSIONING, slice(commissioning_periods(trusted(), per_day, kind)))
 
-    size = _size(trusted(), kind)
+    read = np.flatnonzero(~np.isnan(readings))
+    mark(Flag.STRAY, read[strays(read * (DAY_S // per_day))])
+    changed = np.zeros(len(flags), bool) if changed is None else changed
+    size = _size(trusted()[~changed], kind)
     mark(Flag.SENTINEL, np.abs(readings) > _SENTINEL_SIZES * size * (1 + _FLOAT_NOISE))
+    mark(Flag.METER_CHANGE, changed)
     values = trusted() / size
     trace = Trace(values, per_day, kind, _resolution(values, per_day))
     mark(Flag.FALSE_ZERO, false_zeros(trace))
     mark(Flag.STUCK, stuck(trace))
     mark(Flag.STRAIGHT_LINE, straight_lines(trace))
+    mark(Flag.COPIED, copies(trace))
     mark(Flag.SPIKE, spikes(replace(trace, values=trusted() / size)))
     return flags
+
+
+def strays(seconds: Ints) -> Mask:
+    """A few stamps at either end, so far from the rest that their dates are more likely wrong."""
+    found = np.zeros(len(seconds), bool)
+    for order in (slice(None), slice(None, None, -1)):
+        gaps_days = (
+            np.abs(np.diff(seconds[order][: min(_MOST_STRAYS + 1, len(seconds) // 2)])) / DAY_S
+        )
+        before = np.arange(1, len(gaps_days) + 1)
+        apart = (gaps_days >= _LEAST_STRAY_DAYS) & (gaps_days >= _DAYS_PER_STRAY * before)
+        found[order][: before[apart].max(initial=0)] = True
+    return found
 
 
 def _size(readings: Floats, kind: Kind) -> float:

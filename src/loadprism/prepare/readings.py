@@ -9,9 +9,11 @@ from loadprism.network.arrays import Floats, Ints
 from loadprism.network.errors import InputError
 from loadprism.network.grid import HOUR_S, YEAR_S, Grid, epoch_seconds
 from loadprism.network.network import SiteData
-from loadprism.prepare.flags import Flag, Flags, flags_named
+from loadprism.prepare.flags import Finding, Flag, Flags, flags_named
+from loadprism.prepare.meter_changes import changed_stretches
 from loadprism.prepare.power_faults import flags_of
 from loadprism.prepare.series import within
+from loadprism.prepare.spans import overridden, touched
 
 LEAST_DAYS = 180
 """Usable days that a card needs. Fits on fewer are wild."""
@@ -28,6 +30,9 @@ class Readings:
     """As in the power table: a generator's output is positive. NaN if absent."""
     flags: Flags
     unsigned: bool
+    findings: tuple[Finding, ...] = ()
+    sign_is_given: bool = False
+    """The user has vouched for the sign of most readings."""
 
     @property
     def usable_mw(self) -> Floats:
@@ -59,17 +64,22 @@ def readings_of(data: SiteData, until: pd.Timestamp | None = None) -> Readings:
     grid = Grid(int(seconds[0]), step_s, int(seconds[-1] - seconds[0]) // step_s + 1)
     power_mw = grid.place(seconds, values)
 
-    flags = flags_of(power_mw, grid.per_day, data.site.kind, unsigned=unsigned)
+    power_mw[overridden(data.overrides, grid, "sign_reversed")] *= 1 if unsigned else -1
+    kept = overridden(data.overrides, grid, "keep") & np.isfinite(power_mw)
+    vouched = overridden(data.overrides, grid, "sign_right", "sign_reversed")
+    stretches = changed_stretches(power_mw, grid.per_day, vouched)
+    stretches = [each for each in stretches if kept[each.start : each.stop].mean() < 0.5]
+    edges = np.array([(each.start, each.stop) for each in stretches], np.int64).reshape(-1, 2)
+    changed = within(edges[:, 0], edges[:, 1], grid.size)
+    flags = flags_of(power_mw, grid.per_day, data.site.kind, unsigned=unsigned, changed=changed)
     if "flag" in data.power:
         given = flags_named(data.power["flag"].iloc[: len(seconds)])
+        given[given == Flag.METER_CHANGE] = Flag.OK  # found again, unless it has been put right
         flags[(seconds[given > 0] - grid.start_s) // step_s] = given[given > 0]
-    if data.exclusions is not None:
-        start_s, end_s = (
-            epoch_seconds(data.exclusions[c]) - grid.start_s for c in ("start", "end")
-        )
-        excluded = within(start_s // step_s, -(-end_s // step_s), grid.size)
-        flags[excluded & (flags == Flag.OK)] = Flag.EXCLUDED
-    return Readings(grid, power_mw, flags, unsigned)
+    flags[kept] = Flag.OK
+    flags[touched(data.exclusions, grid) & (flags == Flag.OK)] = Flag.EXCLUDED
+    findings = tuple(stretch.finding(grid) for stretch in stretches)
+    return Readings(grid, power_mw, flags, unsigned, findings, bool(vouched.mean() > 0.5))
 
 
 def _ended(seconds: Ints, until: pd.Timestamp | None) -> tuple[Ints, int]:

@@ -52,13 +52,16 @@ def _returning(lone: Mask, back: Mask) -> Mask:
 
 
 def _excursions(trace: Trace, beyond: Floats, away: Mask, back: Mask) -> Mask:
-    """Weather beyond all that nearby days reach at that time, begun or ended by a leap."""
+    """Readings beyond all that nearby days reach at that time, begun by a leap.
+
+    A leap back says nothing by itself: a front or a storm ends a heat wave within the hour.
+    """
     size = len(beyond)
     starts, stops = spans_of(beyond > _MARGIN)
     # A switch within a period spreads its leap over two readings.
-    sudden = (count_in(away, starts, np.minimum(starts + 4, stops)) > 0) | (
-        count_in(back, np.maximum(stops - 2, starts + 1), stops + 1) > 0
-    )
+    sudden = count_in(away, starts, np.minimum(starts + 4, stops)) > 0
+    unseen = count_in(np.isnan(trace.steps), starts, np.minimum(starts + 2, stops)) > 0
+    sudden |= unseen & (count_in(back, np.maximum(stops - 2, starts + 1), stops + 1) > 0)
     far = count_in(beyond > _SMALLEST_LEAP, starts, stops) > 0
     # What has not ended may be a new level, which a forecast must follow.
     over = (stops < size) & (stops - starts <= trace.periods(_LONGEST_EXCURSION_H))

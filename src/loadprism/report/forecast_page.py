@@ -32,6 +32,10 @@ _MEANINGS = {
     "irradiance_absent": "Sunshine and cloud are lacking, in the forecast or in the past.",
     "weather_absent": "Weather is lacking, forecast or past; 'loadprism weather' fetches both.",
     "all_absent": "There are no recent readings and no weather forecast.",
+    "meter_change": "Readings of another scale, sign or clock were left out.",
+    "clock_offset": "The readings' stamps are hours off the sun, so no weather was used.",
+    "weather_misaligned": "Weather that does not belong to these readings was left out.",
+    "weather_ended": "The past weather stops months before the readings do.",
 }
 
 
@@ -51,12 +55,14 @@ class Digest:
 
     def __init__(self) -> None:
         self.title = ""
+        self.findings: list[str] = []
         self._lines: list[tuple[float, _Brief]] = []
         self._drawn: list[tuple[float, int, SiteForecast]] = []
 
     def add(self, site: SiteForecast) -> None:
         rows = site.rows
         first = rows.iloc[0]
+        self.findings += [f"{first['site']}: {note}" for note in site.findings]
         has_limit = pd.notna(first.get("limit_mw"))
         chance = float(rows["limit_probability"].max()) if has_limit else 0.0
         limit = (f"{first['limit_mw']:g}", f"{chance:.0%}") if has_limit else ("", "")

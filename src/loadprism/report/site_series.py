@@ -13,6 +13,7 @@ from loadprism.devices.solar import Solar
 from loadprism.network.arrays import Floats, Ints
 from loadprism.network.grid import DAY_S, HOUR_S, WEEK_S, epoch_seconds
 from loadprism.pipeline.site_fit import SiteFit
+from loadprism.prepare.flags import flags_named, really_flowed
 from loadprism.prepare.series import group_means
 
 _LEVELS = 400  # of the packed series, over a chart's height
@@ -32,6 +33,7 @@ class SiteSeries:
         self._fit = fit
         self._used = (table["flag"] == "ok").to_numpy()
         self._observed = table["observed_mw"].to_numpy(np.float64)
+        self._flowed = really_flowed(flags_named(table["flag"]), self._observed)
         self._residual = self._if_used(table["residual_mw"].to_numpy(np.float64))
         parts = {name: table[f"{name}_mw"].to_numpy(np.float64) for name in part_styles()}
         visible_mw = 5e-3 * np.fmax.reduce(np.abs(self._if_used(self._observed)))
@@ -49,7 +51,10 @@ class SiteSeries:
             "observed": self._if_used(self._observed),
             "left_out": np.where(self._used, np.nan, self._observed).clip(low, high),
         }
-        packed = {name: _pack(group_means(mw, bins) / unit_mw) for name, mw in series.items()}
+        means = {name: group_means(mw, bins) for name, mw in series.items()}
+        # A mean would flatten the excursion that was left out.
+        means["left_out"] = _extremes(series["left_out"], bins)
+        packed = {name: _pack(mw / unit_mw) for name, mw in means.items()}
         return {
             "start_s": start_s,
             "step_s": step_s,
@@ -130,8 +135,8 @@ class SiteSeries:
         return bins - bins.min(), int(bins.min()) * step_s + phase_s
 
     def _range_mw(self) -> tuple[float, float]:
-        """From the trusted readings and the model, so that a spike cannot flatten the chart."""
-        observed = self._if_used(self._observed) if self._used.any() else self._observed
+        """From the model and all that really flowed, so that no error code flattens the chart."""
+        observed = self._observed[self._flowed] if self._flowed.any() else self._observed
         drawn = (observed, self._sum(1), -self._sum(-1))
         low = min(float(np.fmin.reduce(mw, initial=0.0)) for mw in drawn)
         high = max(float(np.fmax.reduce(mw, initial=0.0)) for mw in drawn)
@@ -149,6 +154,14 @@ def solar_by_year(fit: SiteFit) -> dict[str, list[Any]]:
         for name in ("capacity_mw", "low", "high", "register_mw")
     }
     return _columns(year=labels, **values)
+
+
+def _extremes(values: Floats, bins: Ints) -> Floats:
+    """Each bin's value that is farthest from zero; NaN if it has none."""
+    found, known = np.full(bins.max() + 1, np.nan), np.flatnonzero(~np.isnan(values))
+    ascending = known[np.argsort(np.abs(values[known]))]
+    found[bins[ascending]] = values[ascending]
+    return found
 
 
 def _pack(levels: Floats) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
-from loadprism.cards.planning import HEADROOMS, SIZING
+from loadprism.cards.planning import HEADROOMS, METERED_PEAK, SIZING
 from loadprism.cards.support import device_quantities
 from loadprism.devices.quantity import Quantity
 
@@ -14,8 +14,11 @@ FLAG_LABELS = {
     "false_zero": "Zero, as when a meter drops out",
     "stuck": "Stuck at one value",
     "sentinel": "An error code",
-    "spike": "An implausible jump",
+    "spike": "A sudden jump and return",
     "straight_line": "A gap filled with a straight line",
+    "copied": "A copy of an earlier day",
+    "stray": "Dated far from all the rest",
+    "meter_change": "On another scale, sign or clock",
     "conflict": "Two different readings for one time",
     "commissioning": "Before the site was in full service",
     "excluded": "In your exclusions",
@@ -45,7 +48,10 @@ class CardLine(NamedTuple):
 
 def card_quantities() -> dict[str, Quantity]:
     """Every line that a card may have, by name."""
-    return {q.name: q for q in (*device_quantities("substation"), *SIZING, *HEADROOMS.values())}
+    return {
+        q.name: q
+        for q in (*device_quantities("substation"), METERED_PEAK, *SIZING, *HEADROOMS.values())
+    }
 
 
 def card_line(row: Mapping[Hashable, Any]) -> CardLine:

@@ -32,6 +32,10 @@ function meanOf(values) {
   return known.length ? known.reduce((a, b) => a + b) / known.length : null;
 }
 
+function extremeOf(values) {
+  return values.reduce((most, value) => (Math.abs(value) >= Math.abs(most) ? value : most), null);
+}
+
 function extent(values) {
   return [Math.min(...values), Math.max(...values)];
 }
@@ -58,7 +62,7 @@ function between(history, from, to) {
     const point = { t, tip: { title: new Date(t).toISOString().slice(0, 16).replace("T", " ") } };
     const [first, last] = [t, t + width].map((time) => Math.max((time - start) / step, 0));
     for (const [name, values] of Object.entries(history.values)) {
-      point[name] = meanOf(values.subarray(first, last));
+      point[name] = (name === "left_out" ? extremeOf : meanOf)(values.subarray(first, last));
       if (point[name] !== null && name in history.labels) {
         point.tip[history.labels[name]] = `${point[name].toFixed(decimals)} MW`;
       }
