@@ -1,10 +1,10 @@
 """A mapping whose frames are read when they are asked for."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import cachetools
 import pandas as pd
 
 from loadprism.network.errors import InputError
@@ -18,19 +18,11 @@ class LazyFrames(Mapping[K, pd.DataFrame]):
 
     def __init__(self, readers: Mapping[K, Callable[[], pd.DataFrame]], cache_bytes: int) -> None:
         self._readers = readers
-        self._cache_bytes = cache_bytes
-        self._recent: OrderedDict[K, pd.DataFrame] = OrderedDict()
-        self._lock = threading.Lock()
+        recent = cachetools.LRUCache[Any, pd.DataFrame](cache_bytes, lambda frame: 8 * frame.size)
+        self._read = cachetools.cached(recent, lock=threading.Lock())(lambda key: readers[key]())
 
     def __getitem__(self, key: K) -> pd.DataFrame:
-        with self._lock:
-            if key not in self._recent:
-                self._recent[key] = self._readers[key]()
-                held = sum(8 * frame.size for frame in self._recent.values())
-                while held > self._cache_bytes and len(self._recent) > 1:
-                    held -= 8 * self._recent.popitem(last=False)[1].size
-            self._recent.move_to_end(key)
-            return self._recent[key]
+        return self._read(key)
 
     def __contains__(self, key: object) -> bool:
         return key in self._readers
@@ -47,9 +39,8 @@ class LazyFrames(Mapping[K, pd.DataFrame]):
         for key in list(keys)[:_PROBES]:
             try:
                 self[key]
+                return
             except InputError as fault:
                 faults.append(fault)
-            else:
-                return
         if faults and len(faults) == len(keys):
             raise faults[0]

@@ -15,8 +15,7 @@ from loadprism.io.lazy import LazyFrames
 from loadprism.io.names import Names
 from loadprism.io.options import ReadOptions, Source, documented
 from loadprism.io.power.sites import Meter, read_power
-from loadprism.io.power.table import PowerFile
-from loadprism.io.reading import Reading, checked, several
+from loadprism.io.reading import Reading, several
 from loadprism.io.sites import read_sites, site_of
 from loadprism.io.tables.table import listing
 from loadprism.io.time.timeline import Clock
@@ -36,25 +35,23 @@ def open_network(source: Source, **options: Unpack[ReadOptions]) -> Network:
 
     A fault in one site's readings is raised when that site is read, so that it stops no other.
     """
-    options = checked(options)
+    reading = Reading(options)
     if isinstance(source, Network):
-        given = {
-            name for name, value in options.items() if value is not None and value is not False
-        }
+        given = {key for key, value in options.items() if value is not None and value is not False}
         if idle := sorted(given - {"site"}):
             raise InputError(f"{listing(idle)} cannot change a Network. Pass the files instead.")
         return _narrowed(source, several(options.get("site")))
     tables = _tables(source)
-    reading = Reading(options, in_folder="sites" in tables)
+    reading = replace(reading, in_folder="sites" in tables)
     listed = read_sites(tables["sites"], options) if "sites" in tables else {}
-    meters, first_file = read_power(tables["power"], reading, listed)
+    meters, power_clock = read_power(tables["power"], reading, listed)
     sites = _sites(listed, meters, reading)
     power = _power(sites, meters, reading)
     kept = _narrowed(Network(sites, power), several(options.get("site")))
     power.probe(kept.sites)
     if len(kept.sites) == 1:
         reading.notes.extend(power[next(iter(kept.sites))].attrs["notes"])
-    files = _weather_files(tables, reading, _weather_clock(first_file, reading))
+    files = _weather_files(tables, reading, _weather_clock(power_clock, reading))
     exclusions, register = (
         read(tables[name], reading, sites) if name in tables else None
         for name, read in (("exclusions", read_exclusions), ("register", read_register))
@@ -68,10 +65,8 @@ def open_network(source: Source, **options: Unpack[ReadOptions]) -> Network:
 
 def open_weather(source: Source, site: Site, options: ReadOptions) -> tuple[Cell, ...]:
     """One site's weather, from sources that need no power beside them."""
-    reading = Reading(checked(options))
-    zone = reading.zone("weather_timezone") or reading.zone("timezone")
-    stamp = options.get("weather_stamp") or options.get("stamp") or "start"
-    files = read_weather(source, reading, Clock(zone, stamp, "--weather-timezone"))
+    reading = Reading(options)
+    files = read_weather(source, reading, _weather_clock(Clock(), reading))
     if any(file.is_forecast for file in files):
         raise InputError("The weather has an 'issue_time'. Choose one run, and drop that column.")
     cells = WeatherIndex(by_place(files, [site.name], reading)).around(site)
@@ -116,8 +111,7 @@ def _sites(listed: dict[str, Site], meters: dict[str, Meter], reading: Reading) 
 def _power(
     sites: Mapping[str, Site], meters: Mapping[str, Meter], reading: Reading
 ) -> LazyFrames[str]:
-    import_negative = bool(reading.options.get("import_negative"))
-    if import_negative:
+    if reading.options.get("import_negative"):
         reading.notes.append("Import is negative in the file, so its sign was reversed.")
 
     def frame(site: Site) -> pd.DataFrame:
@@ -125,7 +119,7 @@ def _power(
             raise InputError(
                 f"Site {site.name!r} has no rows in the power table. Add its readings."
             )
-        return meters[site.name].frame(import_negative, site.kind != "substation")
+        return meters[site.name].frame(reading, site.kind != "substation")
 
     readers = {name: functools.partial(frame, site) for name, site in sites.items()}
     return LazyFrames(readers, _POWER_CACHE_BYTES)
@@ -147,7 +141,7 @@ def _weather_files(
     return files
 
 
-def _weather_clock(power: PowerFile, reading: Reading) -> Clock:
+def _weather_clock(power: Clock, reading: Reading) -> Clock:
     """As the power file, unless the user says otherwise."""
     options = reading.options
     own, shared = reading.zone("weather_timezone"), reading.zone("timezone")

@@ -13,6 +13,7 @@ a mapping from table name to frame or file, or a `Network`."""
 
 Stamp: TypeAlias = Literal["start", "end"]
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
+Mark: TypeAlias = Literal[".", ","]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -47,8 +48,9 @@ class ReadOptions(TypedDict, total=False):
     weather_timezone: Annotated[str | None, Help("Default: as the power file.", "ZONE")]
     weather_stamp: Annotated[Stamp | None, Help("Default: as the power file.")]
     date_order: Annotated[DateOrder | None, Help("How to read dates such as 01/02/2024.")]
-    decimal: Annotated[Literal[".", ","] | None, Help("The decimal mark in 1,234.")]
+    decimal: Annotated[Mark | None, Help("The decimal mark in 1,234.")]
     sheet: Annotated[str | None, Help("The sheet of a workbook.", "NAME")]
+    encoding: Annotated[str | None, Help("Of text that is not Unicode: cp1250.", "NAME")]
     kind: Annotated[Kind | None, Help("Default: substation.")]
     holidays: Annotated[
         str | None, Help("GB-ENG, US-NY, DE. Default: from the site's place.", "REGION")

@@ -15,7 +15,7 @@ from loadprism.io.names import Names, label
 from loadprism.io.options import ReadOptions, Source
 from loadprism.io.tables.numbers import is_numeric, numbers
 from loadprism.io.tables.small import read_small_table, required
-from loadprism.io.tables.table import Batch, Table, listing, words
+from loadprism.io.tables.table import Table, listing, meaning
 from loadprism.io.time.zones import zone_named
 from loadprism.network.errors import InputError
 from loadprism.network.site import Kind, Site
@@ -28,14 +28,10 @@ _NUMBERS = {
     "altitude_m": "(altitude|elevation)( m)?",
     "limit_mw": "limit mw",
 }
-_KINDS: dict[str, Kind] = {
-    "": "substation",
-    "substation": "substation",
-    "solar": "solar",
-    "pv": "solar",
-    "solar farm": "solar",
-    "wind": "wind",
-    "wind farm": "wind",
+KINDS: dict[Kind, str] = {
+    "substation": "|substation",
+    "solar": "(solar|pv)( .*)?",
+    "wind": "wind( .*)?",
 }
 
 
@@ -53,16 +49,18 @@ def read_sites(source: Source, options: ReadOptions) -> dict[str, Site]:
     cells: dict[str, Any] = {f: rows[c].to_pylist() for f, c in texts.items() if c}
     cells |= {field: numbers(table, rows, column) for field, column in figures.items() if column}
     known = {site, *texts.values(), *figures.values()}
-    geography = _geography(table, rows, [name for name in table.columns if name not in known])
+    geography = {}
+    for name in table.columns:
+        with contextlib.suppress(InputError):
+            if name not in known and is_numeric(table, name):
+                geography[name] = numbers(table, rows, name)
     sites: dict[str, Site] = {}
     for at, name in enumerate(map(label, rows[site].to_pylist())):
         if not name:
             raise table.error("the site has no name. Name it, or delete the row.", rows.rows[at])
         details = {field: column[at] for field, column in cells.items()}
         found = site_of(name, details, options, f"{table.name}, row {rows.rows[at]}")
-        extra = {
-            key: float(values[at]) for key, values in geography.items() if np.isfinite(values[at])
-        }
+        extra = {key: float(v[at]) for key, v in geography.items() if np.isfinite(v[at])}
         if repr(sites.setdefault(name, found := replace(found, geography=extra))) != repr(found):
             raise table.error(f"{name!r} is listed twice. Keep one row.", rows.rows[at])
     return {name: _linked(table, site, sites) for name, site in sites.items()}
@@ -79,7 +77,7 @@ def site_of(name: str, details: Mapping[str, Any], options: ReadOptions, where: 
             "Give decimal degrees, north and east positive."
         )
     kind = label(details.get("kind")) or options.get("kind") or ""
-    if words(kind) not in _KINDS:
+    if not (known := meaning(kind, KINDS)):
         raise InputError(f"{where}: kind {kind!r} is unknown. Use substation, solar or wind.")
     zone = label(details.get("timezone"))
     holidays = label(details.get("holidays")) or options.get("holidays")
@@ -89,7 +87,7 @@ def site_of(name: str, details: Mapping[str, Any], options: ReadOptions, where: 
         math.nan if longitude is None else longitude,
         timezone=_zone_key(zone, where) if zone else None,
         holidays=_calendar(holidays, where) if holidays else None,
-        kind=_KINDS[words(kind)],
+        kind=known,
         altitude_m=_figure(details, "altitude_m", where),
         limit_mw=_figure(details, "limit_mw", where),
         behind=label(details.get("behind")) or None,
@@ -102,15 +100,6 @@ def _figure(details: Mapping[str, Any], key: str, where: str) -> float | None:
     except (TypeError, ValueError) as fault:
         raise InputError(f"{where}: {key} is {details[key]!r}, not a number.") from fault
     return None if math.isnan(value) else value
-
-
-def _geography(table: Table, rows: Batch, columns: list[str]) -> dict[str, Any]:
-    found = {}
-    for name in columns:
-        with contextlib.suppress(InputError):
-            if is_numeric(table, name):
-                found[name] = numbers(table, rows, name)
-    return found
 
 
 def _zone_key(name: str, where: str) -> str:

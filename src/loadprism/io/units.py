@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 
 from loadprism.network.arrays import Floats, Ints
+from loadprism.network.grid import HOUR_S
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ def _electrical() -> dict[str, Unit]:
         for base, quantity in {"W": "active", "VA": "apparent", "VAr": "reactive"}.items():
             name = prefix + base
             units[f"{name}(h/h)?"] = Unit(name, quantity, factor)
-            units[f"{name}h"] = Unit(f"{name}h", quantity, factor * 3600, per_period=True)
+            units[f"{name}h"] = Unit(f"{name}h", quantity, factor * HOUR_S, per_period=True)
     return {spelling.lower(): unit for spelling, unit in units.items()}
 
 
@@ -46,8 +47,8 @@ _SPELLINGS = _electrical() | {
     "(°|deg)?(k|kelvin)": Unit("K", "temperature", 1, -273.15),
     f"w{_AREA}": Unit("W/m²", "irradiance"),
     f"kw{_AREA}": Unit("kW/m²", "irradiance", 1e3),
-    f"mj({_AREA})?/hr?": Unit("MJ/m²/h", "irradiance", 1e6 / 3600),
-    f"wh{_AREA}": Unit("Wh/m²", "irradiance", 3600, per_period=True),
+    f"mj({_AREA})?/hr?": Unit("MJ/m²/h", "irradiance", 1e6 / HOUR_S),
+    f"wh{_AREA}": Unit("Wh/m²", "irradiance", HOUR_S, per_period=True),
     f"kw-?hr?{_AREA}": Unit("kWh/m²", "irradiance", 3.6e6, per_period=True),
     f"j{_AREA}": Unit("J/m²", "irradiance", per_period=True),
     f"kj{_AREA}": Unit("kJ/m²", "irradiance", 1e3, per_period=True),
@@ -56,7 +57,7 @@ _SPELLINGS = _electrical() | {
     "m/?s(-?1)?|mps": Unit("m/s", "speed"),
     "km/?h(-?1|r)?|km?ph": Unit("km/h", "speed", 1 / 3.6),
     "mp/?h": Unit("mph", "speed", 0.44704),
-    "kn|kts?|knots?": Unit("knots", "speed", 1852 / 3600),
+    "kn|kts?|knots?": Unit("knots", "speed", 1852 / HOUR_S),
     "°|deg|degrees?": Unit("°", "angle"),
     "pa": Unit("Pa", "pressure"),
     "hpa|mb|mbar|millibars?": Unit("hPa", "pressure", 100),
@@ -77,10 +78,6 @@ def unit_named(text: str) -> Unit | None:
     bare = re.sub(r"[\s_*^.·()\[\]]", "", unicodedata.normalize("NFKC", text).casefold())
     found = _ANY_UNIT.fullmatch(bare.replace("−", "-"))
     return _UNITS[int(found.lastgroup[1:])] if found and found.lastgroup else None
-
-
-def is_unit(text: str) -> bool:
-    return unit_named(text) is not None
 
 
 def known_unit(name: str) -> Unit:

@@ -17,10 +17,10 @@ ORDERS = {
 
 
 @pytest.fixture
-def shelved(monkeypatch):
+def spilled(monkeypatch):
     """The sizes of whatever is put on a spill."""
     monkeypatch.setattr(partition, "_LARGE_ROWS", 6000)
-    monkeypatch.setattr(partition, "_SHELF_MEMORY_BYTES", 1000)
+    monkeypatch.setattr(partition, "_SPILL_MEMORY_BYTES", 1000)
     monkeypatch.setattr("loadprism.io.tables.delimited._BLOCK_BYTES", 50_000)
     monkeypatch.setattr("loadprism.io.tables.columnar._BATCH_CELLS", 5000)
     sizes, put = [], partition.SpillFile.put
@@ -31,7 +31,7 @@ def shelved(monkeypatch):
 @pytest.mark.parametrize("order", ORDERS)
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])
 def test_any_order_reads_alike_and_only_grouped_parquet_stays_in_place(
-    tmp_path, shelved, order, suffix
+    tmp_path, spilled, order, suffix
 ):
     path = tmp_path / f"power{suffix}"
     if suffix == ".csv":
@@ -42,12 +42,12 @@ def test_any_order_reads_alike_and_only_grouped_parquet_stays_in_place(
     for name, series in SITES.items():
         assert_same(network.power[name].set_index("period_start")["power_mw"], series)
     in_place = (order, suffix) == ("by site", ".parquet")
-    assert sum(shelved) == (0 if in_place else len(POWER))
-    assert max(shelved, default=0) < 2000
+    assert sum(spilled) == (0 if in_place else len(POWER))
+    assert max(spilled, default=0) < 2000
 
 
 def test_weather_cells_are_read_in_place_and_kept_while_there_is_room(
-    tmp_path, shelved, monkeypatch
+    tmp_path, spilled, monkeypatch
 ):
     monkeypatch.setattr("loadprism.io.weather.places._CACHE_BYTES", 100_000)
     cells = {(50.0 + n, -1.5): series for n, series in enumerate(SITES.values())}
@@ -60,4 +60,4 @@ def test_weather_cells_are_read_in_place_and_kept_while_there_is_room(
     for place, series in cells.items():
         assert_same(network.weather[place].set_index("period_start")["temperature_c"], series)
     assert network.weather[50.0, -1.5] is not first
-    assert sum(shelved) == 10
+    assert sum(spilled) == 10

@@ -8,9 +8,22 @@ import pytest
 from exports import assert_same, iso, load_mw, rows, weather_of, written
 
 from loadprism.io.open import open_network
-from loadprism.io.weather.open_meteo import VARIABLES, parse_reply
+from loadprism.io.weather.open_meteo import parse_reply
 from loadprism.network.errors import InputError
 
+VARIABLES = {
+    "temperature_2m": "temperature_c",
+    "shortwave_radiation": "ghi_w_m2",
+    "direct_normal_irradiance": "dni_w_m2",
+    "diffuse_radiation": "dhi_w_m2",
+    "cloud_cover": "cloud_cover_pct",
+    "wind_speed_10m": "wind_speed_10m_m_s",
+    "wind_speed_100m": "wind_speed_100m_m_s",
+    "wind_direction_10m": "wind_direction_deg",
+    "surface_pressure": "pressure_pa",
+    "dew_point_2m": "dew_point_c",
+    "relative_humidity_2m": "relative_humidity_pct",
+}
 HOUR = pd.Timedelta("1h")
 TEMPERATURE = load_mw(periods=48, freq="h")
 TIMES = TEMPERATURE.index

@@ -7,10 +7,9 @@ from typing import Any
 from loadprism.io.names import Names, label
 from loadprism.io.power.table import PowerFile, power_unit, read_power_table
 from loadprism.io.reading import Reading
+from loadprism.io.sites import KINDS
 from loadprism.io.tables.open import read_json, records_table
-from loadprism.io.tables.table import error_in, words
-
-_KINDS = {"pv": "solar", "solar": "solar", "wind": "wind"}
+from loadprism.io.tables.table import error_in, meaning, words
 
 
 def read_power_json(path: Path, reading: Reading) -> PowerFile:
@@ -34,7 +33,7 @@ def read_power_json(path: Path, reading: Reading) -> PowerFile:
     details = {
         "latitude": header.get("latitude"),
         "longitude": header.get("longitude"),
-        "kind": _KINDS.get(words(label(header.get("timeseriestype"))).partition(" ")[0]),
+        "kind": meaning(label(header.get("timeseriestype")) or "unknown", KINDS),
         "id": header.get("timeseriesid"),
     }
     series = {(site or name, part): channels for (site, part), channels in file.series.items()}

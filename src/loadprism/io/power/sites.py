@@ -16,6 +16,7 @@ from loadprism.io.power.table import PowerFile, read_power_table
 from loadprism.io.reading import Reading
 from loadprism.io.tables.open import open_table, sources_in, stem, suffix
 from loadprism.io.tables.table import listing
+from loadprism.io.time.timeline import Clock
 from loadprism.network.errors import InputError
 
 
@@ -29,18 +30,16 @@ class Meter:
     """False if the name is only that of its file."""
     fault: InputError | None = None
 
-    def frame(self, import_negative: bool, generator: bool) -> pd.DataFrame:
+    def frame(self, reading: Reading, generator: bool) -> pd.DataFrame:
         """The site's power, with notes on how it was read in `attrs`."""
         if self.fault:
             raise InputError(*self.fault.args)
         notes: list[str] = []
-        frame = site_frame([read_channels(each, notes) for each in self.parts.values()], notes)
+        series = [read_channels(each, notes) for each in self.parts.values()]
+        frame = site_frame(series, reading.flags, notes)
         # Where import is negative, a generator's output is usually positive already.
-        if (
-            import_negative
-            and "power_mw" in frame
-            and not (generator and frame["power_mw"].sum() > 0)
-        ):
+        turned = reading.options.get("import_negative") and "power_mw" in frame
+        if turned and not (generator and frame["power_mw"].sum() > 0):
             frame["power_mw"] = 0.0 - frame["power_mw"]
         frame.attrs["notes"] = tuple(dict.fromkeys(notes))
         return frame
@@ -48,8 +47,8 @@ class Meter:
 
 def read_power(
     source: Source, reading: Reading, listed: Collection[str]
-) -> tuple[dict[str, Meter], PowerFile]:
-    """Each site's meter, spelled as `listed` spells it, and the first file."""
+) -> tuple[dict[str, Meter], Clock]:
+    """Each site's meter, spelled as `listed` spells it, and the first file's clock."""
     files: list[PowerFile] = []
     faults: dict[str, InputError] = {}
     known = Names(listed)
@@ -71,7 +70,7 @@ def read_power(
         reading.notes.append(f"Added {listing(parts, 6)} into {listing(meters, 6)}.")
     for name, fault in faults.items():
         meters.setdefault(known.spelled(name), Meter()).fault = fault
-    return meters, files[0]
+    return meters, files[0].clock
 
 
 def _without_weather(sources: list[Source], weather: Source) -> list[Source]:

@@ -2,22 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import tzinfo
 from functools import partial
 
 import numpy as np
 import pyarrow.compute as pc
 
 from loadprism.io.names import Names, label
-from loadprism.io.options import Stamp
 from loadprism.io.power.columns import PowerColumns, find_power_columns
-from loadprism.io.power.series import _FLAGS, RECORD, Channel
+from loadprism.io.power.series import RECORD, Channel
 from loadprism.io.power.values import POWER, header_unit
 from loadprism.io.reading import Reading
 from loadprism.io.tables.numbers import numbers
 from loadprism.io.tables.partition import Parts, Records, partition
-from loadprism.io.tables.table import Batch, Table, error_in, listing
-from loadprism.io.time.timeline import Clock, Timeline, stated_zone
+from loadprism.io.tables.table import Batch, Table, listing
+from loadprism.io.time.timeline import Clock, Timeline
 from loadprism.io.units import Unit, unit_named
 from loadprism.network.arrays import Ints
 from loadprism.network.errors import InputError
@@ -31,8 +29,7 @@ class PowerFile:
 
     series: Mapping[tuple[str, str], list[Channel]]
     note: str
-    zone: tzinfo | None
-    stamp: Stamp
+    clock: Clock
     stem: str = "site"
     """The name for a series that has none."""
     details: Mapping[str, object] = field(default_factory=dict)
@@ -41,27 +38,22 @@ class PowerFile:
 
 def read_power_table(table: Table, reading: Reading, sites: Names) -> PowerFile:
     options = reading.options
-    zone = stated_zone(table) or reading.zone("timezone")
-    timeline = Timeline.of(table, Clock(zone, options.get("stamp"), in_folder=reading.in_folder))
+    zone = reading.zone("timezone")
+    timeline = Timeline(table, Clock(zone, options.get("stamp"), in_folder=reading.in_folder))
     columns = find_power_columns(table, timeline.columns, options, sites)
     units = {
         name: _column_unit(table, name, columns, options.get("unit")) for name in columns.values
     }
-    flag_names = list(_FLAGS)
-    parse = partial(_parse, timeline, list(units), flag_names)
+    parse = partial(_parse, timeline, list(units), reading.flags)
     parts = partition(table, columns.keys, list(units), parse, reading.spill)
     series: dict[tuple[str, str], list[Channel]] = {}
     for (site, part, name, unit), pieces in _labelled(table, columns, units, parts, sites).items():
         records = pieces[0] if len(pieces) == 1 else partial(_in_file_order, pieces)
-        series.setdefault((site, part), []).append(
-            Channel(
-                table.name, name, records, unit, timeline.stamp, timeline.wall_clock, flag_names
-            )
-        )
+        series.setdefault((site, part), []).append(Channel(timeline.stamping, name, records, unit))
     if not series:
         raise table.error(f"no row holds a reading in a unit of power ({_UNITS_ACCEPTED}).")
     note = _note(timeline, columns, series, reading)
-    return PowerFile(series, note, timeline.zone, timeline.stamp)
+    return PowerFile(series, note, Clock(timeline.zone, timeline.stamp))
 
 
 def _parse(
@@ -129,15 +121,13 @@ def _column_unit(table: Table, name: str, columns: PowerColumns, given: str | No
         return power_unit(given, "--unit")
     if columns.unit:
         return None
-    raise error_in(
-        table.name, f"column {name!r} names no unit. Give it with --unit: {_UNITS_ACCEPTED}."
-    )
+    raise table.error(f"column {name!r} names no unit. Give it with --unit: {_UNITS_ACCEPTED}.")
 
 
 def _flag_codes(batch: Batch, column: str, names: list[str]) -> Ints:
     """Adds any new flag to `names`."""
     encoded = pc.dictionary_encode(batch[column].cast("string").fill_null(""))
-    found = [label(text).lower() or _FLAGS[0] for text in encoded.dictionary.to_pylist()]
+    found = [label(text).lower() or names[0] for text in encoded.dictionary.to_pylist()]
     names += [name for name in dict.fromkeys(found) if name not in names]
     return np.asarray(np.array([names.index(name) for name in found])[np.asarray(encoded.indices)])
 

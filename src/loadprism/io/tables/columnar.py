@@ -13,6 +13,7 @@ from loadprism.io.tables.header import unique_names
 from loadprism.io.tables.table import Batch, Table, numbered, reading
 from loadprism.network.errors import import_extra
 
+_Parts = Callable[[int], Iterable[pa.RecordBatch]]
 _BATCH_CELLS = 3_000_000
 
 
@@ -56,17 +57,13 @@ def is_frame(source: object) -> bool:
     return lazy_polars or hasattr(type(source), "__arrow_c_stream__")
 
 
-def read_frame(name: str, frame: Any) -> Table:
+def read_frame(name: str, frame: Any, first_row: int = 1) -> Table:
     """A pandas frame or series, or anything that speaks Arrow, such as a Polars frame."""
     if isinstance(frame, pd.Series | pd.DataFrame):
         cells = _from_pandas(pd.DataFrame(frame))
     else:
         cells = pa.table(frame.collect() if hasattr(frame, "collect") else frame)
-    return _table(
-        name,
-        cells.column_names,
-        lambda rows: (cells[start : start + rows] for start in range(0, len(cells), rows)),
-    )
+    return _table(name, cells.column_names, cells.combine_chunks().to_batches, first_row)
 
 
 def _from_pandas(frame: pd.DataFrame) -> pa.Table:
@@ -79,12 +76,12 @@ def _from_pandas(frame: pd.DataFrame) -> pa.Table:
     return pa.table(columns, [str(name) for name in frame.columns])
 
 
-def _table(name: str, headers: list[str], parts: Callable[[int], Iterable[Any]]) -> Table:
+def _table(name: str, headers: list[str], parts: _Parts, first_row: int = 1) -> Table:
     columns = unique_names(headers)
 
     def batches() -> Iterator[Batch]:
         rows = max(1000, _BATCH_CELLS // max(len(columns), 1))
-        return numbered(plain(pa.table(part), columns) for part in parts(rows))
+        return numbered((plain(pa.table(part), columns) for part in parts(rows)), first_row)
 
     return Table(name, columns, batches)
 

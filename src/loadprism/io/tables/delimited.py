@@ -18,20 +18,22 @@ from loadprism.io.tables.table import Batch, Table, error_in, numbered, reading
 
 _BLOCK_BYTES = 1 << 23
 _HEAD_BYTES = 1 << 20
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+"""A table has too few words to tell one code page from another, so only the commonest is tried."""
 _SEPARATORS = "\t;|,"
 
 
-def read_delimited(path: Path, expected: str | None) -> Table:
+def read_delimited(path: Path, expected: str | None, encoding: str | None) -> Table:
     """Every cell is read as text, so that no type is guessed from the first rows alone."""
     with pa.input_stream(path) as stream:
         start = stream.read(_HEAD_BYTES).rstrip(bytes(range(128, 256)))
-    readings = charset_normalizer.from_bytes(start, cp_isolation=_ENCODINGS, threshold=1)
-    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
-    if text is None:
-        raise error_in(str(path), "it is not text in a known encoding. Save it as CSV UTF-8.")
-    lines = list(islice(io.StringIO(str(text), newline=None), ROWS_SEARCHED))
-    encoding, separator = text.encoding, _separator(lines)
+    if not encoding:
+        if (found := charset_normalizer.from_bytes(start, cp_isolation=_ENCODINGS).best()) is None:
+            raise error_in(str(path), "its encoding is unknown. Name it, as in --encoding cp1250")
+        encoding = found.encoding
+    text = start.decode(encoding, "replace").removeprefix("\ufeff")
+    lines = list(islice(io.StringIO(text, newline=None), ROWS_SEARCHED))
+    separator = _separator(lines)
     header = find_header(str(path), _split(lines, separator), expected)
 
     def batches() -> Iterator[Batch]:

@@ -10,7 +10,7 @@ from itertools import zip_longest
 from loadprism.io import limits
 from loadprism.io.names import label
 from loadprism.io.tables.table import error_in, words
-from loadprism.io.units import is_unit
+from loadprism.io.units import unit_named
 
 _Rows = Sequence[Sequence[str]]
 
@@ -106,7 +106,7 @@ def _continues(above: Sequence[str], row: Sequence[str]) -> bool:
     names, cells = [c for c in above if c], [c for c in row if c]
     if len(names) < 2 or set(shape_of(above)) - {"t", " "}:
         return False
-    units = sum(is_unit(cell) or cell[0] + cell[-1] in ("()", "[]") for cell in cells)
+    units = sum(bool(unit_named(cell)) or cell[0] + cell[-1] in ("()", "[]") for cell in cells)
     covers = len(names) >= len(cells)
     return (units > 0 and (covers or len(set(cells)) < len(cells))) or len(names) > len(cells)
 

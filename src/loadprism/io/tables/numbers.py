@@ -17,7 +17,7 @@ _OTHER = {".": ",", ",": "."}
 def numbers(table: Table, batch: Batch, column: str) -> Floats:
     """A cell without a number (`n/a`, `Bad`, `#DIV/0!`) is NaN; a damaged number is an error."""
     cells, values = batch[column], None
-    if not is_text(cells) or (table.separator != ";" and table.decimal != ","):
+    if not is_text(cells) or (table.separator != ";" and table.options.get("decimal") != ","):
         with contextlib.suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             values = cells.cast(pa.float64(), safe=is_text(cells)).to_numpy(zero_copy_only=False)
     if values is None:
@@ -68,7 +68,7 @@ def _spelled(table: Table, batch: Batch, column: str) -> Floats:
     text = pc.replace_substring(pc.utf8_normalize(original, "NFKC"), "−", "-")
     text = pc.replace_substring_regex(text, r"[ '\x{2019}](\d\d\d)\b", r"\1")
     text = pc.replace_substring_regex(text, r"^\((.+)\)$|^([^-]+)-$", r"-\1\2")
-    mark = table.decimal or _decimal_mark(table, column, text)
+    mark = table.options.get("decimal") or _decimal_mark(table, column, text)
     grouped = matches(text, rf"^[-+]?[1-9]\d{{0,2}}([{_OTHER[mark]}]\d{{3}})+([{mark}]\d*)?$")
     misplaced = matches(text, f"[{_OTHER[mark]}]") & ~grouped
     text = pc.replace_substring(pc.replace_substring(text, _OTHER[mark], ""), mark, ".")

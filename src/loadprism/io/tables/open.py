@@ -37,9 +37,9 @@ def open_table(
     elif suffix(source) in _WORKBOOKS:
         table = read_workbook(source, expected, options.get("sheet"))
     else:
-        with reading(source):
-            table = read_delimited(source, expected)
-    return spelled(table, options)
+        with reading(source, LookupError):
+            table = read_delimited(source, expected, options.get("encoding"))
+    return replace(table, options=options)
 
 
 def sources_in(source: Source) -> list[Source]:
@@ -91,8 +91,4 @@ def records_table(path: Path, rows: object, options: ReadOptions) -> Table:
     """JSON's list of objects, in which a number may also be text."""
     if not isinstance(rows, list) or not rows or not all(isinstance(row, dict) for row in rows):
         raise error_in(str(path), "it has no rows of readings. Export the data again.")
-    return spelled(replace(columnar.read_frame("", pd.DataFrame(rows)), name=str(path)), options)
-
-
-def spelled(table: Table, options: ReadOptions) -> Table:
-    return replace(table, decimal=options.get("decimal"), date_order=options.get("date_order"))
+    return replace(columnar.read_frame(str(path), pd.DataFrame(rows)), options=options)

@@ -12,7 +12,8 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -33,7 +34,7 @@ Parse: TypeAlias = Callable[[Batch], tuple[Batch, Mapping[str, Records]]]
 """The rows that hold data, and for each channel one record, or row of records, for each."""
 Parts: TypeAlias = dict[tuple[Key, str], Callable[[], Records]]
 
-_SHELF_MEMORY_BYTES = 1 << 28
+_SPILL_MEMORY_BYTES = 1 << 28
 _LARGE_ROWS = 3_000_000
 _MOST_KEYS = 10 * limits.SITES
 
@@ -42,7 +43,7 @@ class SpillFile:
     """Records kept until their site is asked for."""
 
     def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_SHELF_MEMORY_BYTES)  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile(_SPILL_MEMORY_BYTES)  # noqa: SIM115
         self._lock = threading.Lock()
         weakref.finalize(self, self._file.close)
 
@@ -72,12 +73,8 @@ def partition(
     table: Table, keys: Sequence[str], channels: Sequence[str], parse: Parse, spill: SpillFile
 ) -> Parts:
     """For each value of the `keys` columns and each channel, a function that reads its records."""
-    if keys and (grouped := _GroupedParquet.of(table, keys, parse)):
-        return {
-            (key, channel): functools.partial(grouped.read, key, channel)
-            for key in grouped.runs
-            for channel in channels
-        }
+    if keys and table.parquet and (parts := _in_place(table, table.parquet, keys, channels, parse)):
+        return parts
     spans: dict[tuple[Key, str], array[int]] = defaultdict(lambda: array("q"))
     dtype: np.dtype[Any] = np.dtype(np.void)
     for batch, parsed in map(parse, _read_ahead(table.batches())):
@@ -139,53 +136,38 @@ def key_codes(columns: Sequence[pa.Array]) -> Ints:
     return np.asarray(combined)
 
 
-@dataclass(frozen=True)
-class _GroupedParquet:
-    runs: dict[Key, list[tuple[int, int, int]]]
-    """Each key's row groups, and its range in each."""
-    group: Callable[[int], Batch]
-    parse: Parse
+def _in_place(
+    table: Table, path: Path, keys: Sequence[str], channels: Sequence[str], parse: Parse
+) -> Parts:
+    """Nothing, unless the file is large and a key's rows lie in few, moderate row groups."""
+    meta = pq.read_metadata(path)
+    sizes = [meta.row_group(group).num_rows for group in range(meta.num_row_groups)]
+    if not max(sizes) <= _LARGE_ROWS <= meta.num_rows:
+        return {}
+    stored = [meta.schema.to_arrow_schema().names[table.columns.index(key)] for key in keys]
+    file = pq.ParquetFile(path, metadata=meta, read_dictionary=stored, pre_buffer=False)
+    runs: dict[Key, list[tuple[int, slice]]] = defaultdict(list)
+    for group in np.flatnonzero(sizes).tolist():
+        with reading(path):
+            cells = file.read_row_group(group, stored)
+        order, found = _runs([cells[key].combine_chunks() for key in stored], sizes[group])
+        if order is not None:
+            return {}
+        for key, start, stop in found:
+            runs[key].append((group, slice(start, stop)))
+    touched = sum(sizes[group] for ranges in runs.values() for group, _ in ranges)
+    if touched > _LARGE_ROWS * len(runs) + 2 * meta.num_rows:
+        return {}
+    lock, first_rows = threading.Lock(), np.cumsum([1, *sizes])
 
-    @classmethod
-    def of(cls, table: Table, keys: Sequence[str], parse: Parse) -> "_GroupedParquet | None":
-        """None unless the file is large and a key's rows lie in few, moderate row groups."""
-        if (path := table.parquet) is None or (
-            meta := pq.read_metadata(path)
-        ).num_rows < _LARGE_ROWS:
-            return None
-        sizes = [meta.row_group(group).num_rows for group in range(meta.num_row_groups)]
-        stored = meta.schema.to_arrow_schema().names
-        stored_keys = [stored[table.columns.index(key)] for key in keys]
-        file = pq.ParquetFile(path, metadata=meta, read_dictionary=stored_keys, pre_buffer=False)
-        runs: dict[Key, list[tuple[int, int, int]]] = defaultdict(list)
-        for group in np.flatnonzero(sizes).tolist():
-            if sizes[group] > _LARGE_ROWS:
-                return None
-            with reading(path):
-                cells = file.read_row_group(group, stored_keys)
-            order, found = _runs([cells[key].combine_chunks() for key in stored_keys], sizes[group])
-            if order is not None:
-                return None
-            for key, start, stop in found:
-                runs[key].append((group, start, stop))
-        touched = sum(sizes[group] for ranges in runs.values() for group, _, _ in ranges)
-        if touched > _LARGE_ROWS * len(runs) + 2 * meta.num_rows:
-            return None
-        lock, first_rows = threading.Lock(), np.cumsum([1, *sizes])
+    @functools.lru_cache(3)
+    def read_group(group: int) -> tuple[pa.Table, Ints]:
+        with lock, reading(path):
+            cells = plain(file.read_row_group(group), table.columns)
+        return cells, np.arange(first_rows[group], first_rows[group + 1])
 
-        @functools.lru_cache(3)
-        def read_group(group: int) -> Batch:
-            with lock, reading(path):
-                cells = plain(file.read_row_group(group), table.columns)
-            return Batch(cells, np.arange(first_rows[group], first_rows[group + 1]))
+    def read(key: Key, channel: str) -> Records:
+        batches = (Batch(*(part[rows] for part in read_group(group))) for group, rows in runs[key])
+        return np.concatenate([parse(batch)[1][channel] for batch in batches], axis=None)
 
-        return cls(runs, read_group, parse)
-
-    def read(self, key: Key, channel: str) -> Records:
-        pieces = []
-        for group, start, stop in self.runs[key]:
-            batch = self.group(group)
-            pieces.append(
-                self.parse(Batch(batch.cells[start:stop], batch.rows[start:stop]))[1][channel]
-            )
-        return np.concatenate(pieces, axis=None)
+    return {part: functools.partial(read, *part) for part in product(runs, channels)}

@@ -3,20 +3,22 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loadprism.io.options import DateOrder
+from loadprism.io.options import ReadOptions
 from loadprism.network.arrays import Ints, Mask
 from loadprism.network.errors import InputError
 
+_Key = TypeVar("_Key")
 _SAMPLE_ROWS = 2000
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?!(?<=k)[WV])(?=[A-Z])")
 
@@ -56,8 +58,7 @@ class Table:
     """The rows above the header."""
     separator: str | None = None
     parquet: Path | None = None
-    decimal: str | None = None
-    date_order: DateOrder | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
 
     @cached_property
     def head(self) -> Batch:
@@ -112,11 +113,6 @@ def reading(path: Path, *faults: type[Exception]) -> Iterator[None]:
         raise error_in(str(path), f"it cannot be read ({cause}). Export it again.") from fault
 
 
-def table_of(name: str, cells: pa.Table, first_row: int = 1) -> Table:
-    """Cells that are already in memory."""
-    return Table(name, tuple(cells.column_names), lambda: numbered([cells], first_row))
-
-
 def numbered(parts: Iterable[pa.Table], first_row: int = 1) -> Iterator[Batch]:
     for cells in parts:
         yield Batch(cells, np.arange(first_row, first_row + len(cells)))
@@ -128,6 +124,11 @@ def words(header: str) -> str:
     """A header as lower-case words: `startTime`, `START_TIME` and `Start time` are alike."""
     spaced = _CAMEL_HUMP.sub(" ", unicodedata.normalize("NFKC", header))
     return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+def meaning(text: str, patterns: Mapping[_Key, str]) -> _Key | None:
+    """The first key whose pattern matches the words of `text` in full."""
+    return next((key for key, form in patterns.items() if re.fullmatch(form, words(text))), None)
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:

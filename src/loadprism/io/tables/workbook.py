@@ -3,14 +3,16 @@
 import re
 import zipfile
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import fastexcel
 import pyarrow as pa
 
 from loadprism.io import limits
+from loadprism.io.tables.columnar import read_frame
 from loadprism.io.tables.header import ROWS_SEARCHED, find_header
-from loadprism.io.tables.table import Table, error_in, listing, reading, table_of
+from loadprism.io.tables.table import Table, error_in, listing, reading
 
 _DATA_SHARE = 0.1
 """A sheet with a smaller share of the largest sheet's cells is a cover or notes."""
@@ -47,11 +49,11 @@ def _sheet_table(path: Path, sheet: pa.RecordBatch, expected: str | None) -> Tab
     top = zip(*(column[:ROWS_SEARCHED].to_pylist() for column in sheet.columns), strict=True)
     header = find_header(str(path), list(top), expected)
     cells = pa.table(sheet[header.first_row :].columns[: len(header.names)], list(header.names))
-    return replace(table_of(str(path), cells, header.first_row + 1), preamble=header.preamble)
+    return replace(read_frame(str(path), cells, header.first_row + 1), preamble=header.preamble)
 
 
 def _has_numbers(table: Table) -> bool:
-    rows = next(table.batches()).cells[:ROWS_SEARCHED].to_pylist()
+    rows = [row for b in islice(table.batches(), 1) for row in b.cells[:ROWS_SEARCHED].to_pylist()]
     numeric = [sum(bool(re.match(r"-?\d", c or "")) for c in row.values()) > 1 for row in rows]
     return 2 * sum(numeric) > len(numeric)
 

@@ -12,7 +12,7 @@ from loadprism.io.tables.numbers import counts, share
 from loadprism.io.tables.table import Table, listing, words
 from loadprism.io.time.spelling import stamps, time_of_day
 from loadprism.network.arrays import Floats
-from loadprism.network.grid import DAY_S
+from loadprism.network.grid import DAY_S, HOUR_S
 
 SPREADSHEET_DAY_ZERO = r"^(1899-12-3[01]|1900-01-01|1904-01-0[12])[ T]"
 """A workbook stores a time of day as a time on its first day."""
@@ -142,6 +142,6 @@ def _slots(table: Table, unused: tuple[str, ...]) -> tuple[str, ...]:
     for family, members in families.items():
         if len(members) >= 23 and share(table, next(iter(members)), NUMBER) != 0:
             first, *_, last = members.values()
-            closes_day = family == ":" and last == 0 and first <= 3600
+            closes_day = family == ":" and last == 0 and first <= HOUR_S
             return tuple(members if closes_day else sorted(members, key=members.__getitem__))
     return ()

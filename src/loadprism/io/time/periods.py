@@ -11,7 +11,7 @@ from loadprism.io.tables.table import Batch, Table, words
 from loadprism.io.time.columns import TimeColumns
 from loadprism.io.time.zones import in_zone, shown
 from loadprism.network.arrays import Ints
-from loadprism.network.grid import DAY_S
+from loadprism.network.grid import DAY_S, HOUR_S
 
 NO_PERIOD = -(2**52)
 """Marks the cells of the periods that a short day lacks."""
@@ -57,4 +57,4 @@ class NumberedPeriods:
             count, first = float(np.nanquantile(counted, 0.9)), int(np.nanmin(counted) > 0)
             if "settlement" in words(period):
                 count, first = max(count, 48), 1
-        return next((s for s in (3600, 1800, 900, 600) if count <= 25 * 3600 / s), 300), first
+        return next((s for s in (3600, 1800, 900, 600) if count <= 25 * HOUR_S / s), 300), first

@@ -14,8 +14,9 @@ import pyarrow.compute as pc
 from loadprism.io.options import DateOrder
 from loadprism.io.tables.numbers import is_text, matches
 from loadprism.io.tables.table import Table
+from loadprism.io.time.zones import abbreviations
 from loadprism.network.arrays import Floats, Mask
-from loadprism.network.grid import DAY_S
+from loadprism.network.grid import DAY_S, HOUR_S
 
 _EXCEL_EPOCH_DAYS = 25_569
 _TICKS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -23,31 +24,6 @@ _MONTHS = [
     *("jan", "f[eé][bv]", "m[aä]r|mrz", "a[pvb]r", "ma[yi]|mei", "jun|juin"),
     *("jul|juil", "aug|ao[uû]|ago", "sep", "o[ck]t", "nov", "d[eéi][cz]"),
 ]
-_OFFSET_HOURS = {
-    "z": 0,
-    "ut": 0,
-    "utc": 0,
-    "gmt": 0,
-    "wet": 0,
-    "west": 1,
-    "bst": 1,
-    "cet": 1,
-    "mez": 1,
-    "cest": 2,
-    "mesz": 2,
-    "eet": 2,
-    "eest": 3,
-    "est": -5,
-    "edt": -4,
-    "mst": -7,
-    "mdt": -6,
-    "pst": -8,
-    "pdt": -7,
-    "aest": 10,
-    "aedt": 11,
-    "nzst": 12,
-    "nzdt": 13,
-}
 _CLOCK_START = r"\d?\d:\d\d(\D|$)"
 _CLOCK = re.compile(
     r"(?P<h>\d\d?)(?:[:.h]?(?P<m>\d\d)(?:[:.]?(?P<s>\d\d(?:[.,]\d+)?))?)?"
@@ -138,12 +114,12 @@ def time_of_day(text: str) -> tuple[float, float]:
     second = float((found["s"] or "0").replace(",", "."))
     if found["half"]:
         hour = hour % 12 + 12 * (found["half"] == "p")
-    seconds = 3600 * hour + 60 * minute + second
+    seconds = HOUR_S * hour + 60 * minute + second
     if seconds > DAY_S or minute > 59 or second > 60:
         return np.nan, np.nan
     if not found["sign"]:
-        return seconds, 3600 * _OFFSET_HOURS.get(found["zone"], np.nan)
-    offset = 3600 * int(found["oh"]) + 60 * int(found["om"] or 0)
+        return seconds, abbreviations().get(found["zone"], np.nan)
+    offset = HOUR_S * int(found["oh"]) + 60 * int(found["om"] or 0)
     return seconds, offset if found["sign"] == "+" else -offset
 
 
@@ -179,8 +155,8 @@ def _date(text: str, order: DateOrder) -> tuple[float, float]:
 
 def date_order(table: Table, *columns: str) -> DateOrder:
     """Settled by the first field over 12 anywhere in the columns."""
-    if table.date_order:
-        return table.date_order
+    if given := table.options.get("date_order"):
+        return given
     example = ""
     for batch in table.batches():
         text = pc.unique(pa.concat_arrays([batch.text(column) for column in columns]))

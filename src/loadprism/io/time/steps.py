@@ -4,7 +4,7 @@ import numpy as np
 
 from loadprism.io.options import Stamp
 from loadprism.network.arrays import Floats, Ints, Mask
-from loadprism.network.grid import HALF_HOUR_S, HOUR_S
+from loadprism.network.grid import DAY_S, HALF_HOUR_S, HOUR_S
 
 _USUAL_STEPS_S = np.array([10, 15, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600, 10800, 21600])
 _ESTABLISHED = 12
@@ -12,22 +12,10 @@ _ESTABLISHED = 12
 
 
 def describe(seconds: float) -> str:
-    for name, size in (("day", 86_400), ("hour", HOUR_S), ("minute", 60), ("second", 1)):
+    for name, size in (("day", DAY_S), ("hour", HOUR_S), ("minute", 60), ("second", 1)):
         if seconds >= size:
             return f"{seconds / size:.3g} {name}{'' if seconds == size else 's'}"
     return "under a second"
-
-
-def merge_repeats(seconds: Ints, values: Floats) -> tuple[Ints, Floats, Mask]:
-    """For sorted stamps: where each distinct one first is, its value, and whether repeats differ.
-
-    Differing repeats give their midpoint, so that the order of the rows does not matter.
-    """
-    firsts = np.flatnonzero(np.diff(seconds, prepend=seconds[:1] - 1))
-    if len(firsts) == len(seconds):
-        return firsts, values, np.zeros(values.shape, bool)
-    low, high = np.fmin.reduceat(values, firsts), np.fmax.reduceat(values, firsts)
-    return firsts, (low + high) / 2, high - low > 1e-6 * abs(high)
 
 
 def periods(seconds: Ints, stamp: Stamp) -> tuple[Ints, Ints]:

@@ -9,6 +9,7 @@ from functools import cache, cached_property
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -26,11 +27,12 @@ from loadprism.io.time.columns import (
     stated_stamp,
 )
 from loadprism.io.time.periods import NumberedPeriods
+from loadprism.io.time.series import Stamping
 from loadprism.io.time.spelling import date_order, stamps, time_of_day
 from loadprism.io.time.zones import clock_evidence, zone_named
 from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.network.errors import InputError
-from loadprism.network.grid import DAY_S
+from loadprism.network.grid import DAY_S, HOUR_S
 
 _ZONE_IN_HEADER = r"(?i)(?<![a-z])(utc|gmt(?![/ ]*bst))(?![a-z]) ?([-+]\d\d?(:?\d\d)?)?"
 _INTERVAL = r"\d:\d\d.*(/| [-–] | to )\d|^\d\d?:\d\d ?[-–] ?\d\d?:\d\d$"
@@ -52,15 +54,14 @@ class Clock:
 @dataclass(frozen=True)
 class Timeline:
     table: Table
-    columns: TimeColumns
     given: Clock
 
-    @classmethod
-    def of(cls, table: Table, given: Clock) -> "Timeline":
-        return cls(table, find_time_columns(table), given)
+    @cached_property
+    def columns(self) -> TimeColumns:
+        return find_time_columns(self.table)
 
     def read(self, batch: Batch) -> tuple[Batch, Ints]:
-        """The rows that hold data, and their seconds: UTC, or on `wall_clock` if there is one.
+        """The rows that hold data, and their seconds: UTC, or on the wall clock of `stamping`.
 
         With a column per period, each row has a row of seconds.
         """
@@ -112,13 +113,13 @@ class Timeline:
             return zone_named(found[0], self.table.name)
         if re.search("CET/CEST|MEZ/MESZ", headers):
             return ZoneInfo("Europe/Berlin")
-        return self.given.zone or self._default_zone()
+        return self._stated_zone() or self.given.zone or self._default_zone()
 
     @property
-    def wall_clock(self) -> tzinfo | None:
-        """A zone with clock changes, which can be undone only one series at a time."""
+    def stamping(self) -> Stamping:
+        """A zone with clock changes can be undone only one series at a time."""
         settled = self._has_offsets or self._numbered or isinstance(self.zone, timezone)
-        return None if settled else self.zone
+        return Stamping(self.table.name, self.stamp, None if settled else self.zone)
 
     def describe(self) -> str:
         clock = "with its own UTC offsets" if self._has_offsets else f"in {self.zone}"
@@ -128,6 +129,17 @@ class Timeline:
             f"time from {listing(self.columns.used)}{slots}, {clock}, "
             f"stamped at period {self.stamp}{assumed}"
         )
+
+    def _stated_zone(self) -> tzinfo | None:
+        """A zone that is named above the header, perhaps in hours, or in every row of a column."""
+        table, column = self.table, self.table.find(ZONE)
+        names = (
+            set(table.sample.text(column).to_pylist()) - {""} if column else {table.stated(ZONE)}
+        )
+        with contextlib.suppress(InputError):
+            if len(names) == 1:
+                return zone_named(re.sub(r"^(?=\d)", "+", names.pop()), table.name)
+        return None
 
     def _default_zone(self) -> tzinfo:
         if self.columns.period and "settlement" in words(self.columns.period):
@@ -177,7 +189,7 @@ class Timeline:
         if columns.period and not self._numbered:
             count = counts(batch, columns.period)
             hours = count // 100 + count % 100 / 60 if self._largest_count > 300 else count
-            seconds = np.rint(seconds + 3600 * hours)
+            seconds = np.rint(seconds + HOUR_S * hours)
         elif columns.period:
             seconds = np.where(np.isnan(counts(batch, columns.period)), np.nan, seconds)
         return seconds, utc & (not self._numbered)
@@ -196,12 +208,9 @@ class Timeline:
 
     def _from_parts(self, batch: Batch) -> Floats:
         year, month, day, *clock = (counts(batch, name) for name in self.columns.date)
-        months = np.nan_to_num((year - 1970) * 12 + month - 1).astype(np.int64).view("M8[M]")
-        first, following = ((months + i).astype("datetime64[D]").view(np.int64) for i in (0, 1))
-        valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first) & (year > 0)
-        seconds = (first + day - 1) * DAY_S
-        seconds += sum(part * size for part, size in zip(clock, (3600, 60), strict=False))
-        return np.where(valid, seconds, np.nan)
+        days = pd.to_datetime(pd.DataFrame({"year": year, "month": month, "day": day}), "coerce")
+        seconds = (days - pd.Timestamp(0)).dt.total_seconds().to_numpy()
+        return seconds + sum(part * size for part, size in zip(clock, (HOUR_S, 60), strict=False))
 
     @cached_property
     def _largest_count(self) -> float:
@@ -241,34 +250,20 @@ class Timeline:
             return False
         clock = _times_of_day(self.table.head.text(self.columns.clock))[0]
         at = int(np.argmax(clock == 0))
-        if not (at and clock[at - 1] >= 23 * 3600):
+        if not (at and clock[at - 1] >= 23 * HOUR_S):
             return False
         dates = self.table.head.cells.select(self.columns.date)
         before, midnight, *after = dates[at - 1 : at + 2].to_pylist()
         return bool(before == midnight and after != [midnight])
 
 
-def stated_zone(table: Table) -> tzinfo | None:
-    """A zone that is named above the header, perhaps in hours, or in every row of a column."""
-    column = table.find(ZONE)
-    names = set(table.sample.text(column).to_pylist()) - {""} if column else {table.stated(ZONE)}
-    with contextlib.suppress(InputError):
-        if len(names) == 1:
-            return zone_named(re.sub(r"^(?=\d)", "+", names.pop()), table.name)
-    return None
-
-
 def _times_of_day(text: pa.Array) -> Floats:
-    encoded = text.dictionary_encode()
+    # A workbook stores 24:00 as the start of its second day.
+    encoded = pc.replace_substring(text, "1900-01-01 00:00:00", "24:00").dictionary_encode()
     clocks = [
         # In a column of its own, `00:00-00:30` is a period and not an offset.
-        re.sub(rf"{SPREADSHEET_DAY_ZERO}|(?<=^\d\d:\d\d) ?[-–].*", "", _day_end(clock))
+        re.sub(rf"{SPREADSHEET_DAY_ZERO}|(?<=^\d\d:\d\d) ?[-–].*", "", clock)
         for clock in encoded.dictionary.to_pylist()
     ]
     parsed = np.array([time_of_day(clock) for clock in clocks]).reshape(-1, 2)
     return np.asarray(np.rint(parsed[encoded.indices.to_numpy()].T))
-
-
-def _day_end(clock: str) -> str:
-    """A workbook stores 24:00 as the start of its second day."""
-    return "24:00" if clock == "1900-01-01 00:00:00" else clock

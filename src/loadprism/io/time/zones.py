@@ -2,7 +2,7 @@
 
 import re
 import zoneinfo
-from datetime import UTC, timedelta, timezone, tzinfo
+from datetime import timedelta, timezone, tzinfo
 from functools import cache
 from itertools import product
 
@@ -11,6 +11,7 @@ import pandas as pd
 
 from loadprism.network.arrays import Ints, Mask
 from loadprism.network.errors import InputError
+from loadprism.network.grid import HOUR_S
 
 _NOT_A_TIME = np.iinfo(np.int64).min
 _FARTHEST_S = 2**33
@@ -30,8 +31,8 @@ def zone_named(name: str, where: str) -> tzinfo:
     text = str(name).strip().casefold()
     fixed = re.fullmatch(r"(?:utc|gmt|z)?\s*(?:([-+])(1[0-4]|0?\d):?([0-5]\d)?)?", text)
     if fixed and text:
-        offset = timedelta(hours=int(fixed[2] or 0), minutes=int(fixed[3] or 0))
-        return timezone(-offset if fixed[1] == "-" else offset) if offset else UTC
+        seconds = HOUR_S * int(fixed[2] or 0) + 60 * int(fixed[3] or 0)
+        return fixed_offset(-seconds if fixed[1] == "-" else seconds)
     if key := _zone_keys().get(text.replace(" ", "_")):
         return zoneinfo.ZoneInfo(key)
     raise InputError(
@@ -40,9 +41,22 @@ def zone_named(name: str, where: str) -> tzinfo:
     )
 
 
+def fixed_offset(seconds: float) -> tzinfo:
+    return timezone(timedelta(seconds=round(seconds)))
+
+
 @cache
 def _zone_keys() -> dict[str, str]:
     return {key.casefold(): key for key in zoneinfo.available_timezones()}
+
+
+@cache
+def abbreviations() -> dict[str, float]:
+    """Seconds east of UTC, under each name such as `cest` that has only one common meaning."""
+    zones = map(zoneinfo.ZoneInfo, [*_CLOCK_FAMILIES, "WET", "MST7MDT", "PST8PDT", "UTC"])
+    times = (pd.Timestamp(0, tz=zone).replace(2024, month) for zone in zones for month in (1, 7))
+    known = {f"{t:%Z}".lower(): t.tz_localize(None).timestamp() - t.timestamp() for t in times}
+    return known | {"z": 0, "ut": 0, "mez": known["cet"], "mesz": known["cest"]}
 
 
 def utc_index(seconds: Ints) -> pd.DatetimeIndex:
@@ -97,22 +111,17 @@ def clock_evidence(wall: Ints) -> tuple[str | None, str]:
     covered = False
     # A second earlier, a stamp that closes its period lies within that period.
     for earlier, (name, family) in product((0, 1), _CLOCK_FAMILIES.items() if len(stamps) else ()):
-        hours = np.arange(stamps[0] // 3600, stamps[-1] // 3600) * 3600
+        hours = np.arange(stamps[0] // HOUR_S, stamps[-1] // HOUR_S) * HOUR_S
         _, skipped, repeated = _from_wall_clock(hours, zoneinfo.ZoneInfo(name))
         for odd, passes, verb in ((skipped, 0, "skipped"), (repeated, 2, "repeated")):
-            edges = hours[odd] + earlier + 3600 * np.arange(-1, 3)[:, None]
+            edges = hours[odd] + earlier + HOUR_S * np.arange(-1, 3)[:, None]
             before, inside, after = np.diff(np.searchsorted(stamps, edges), axis=0)
             seen = (before > 0) & (after > 0)
             covered |= bool(seen.any())
             if seen.any() and (abs(inside / before.clip(1) - passes)[seen] < 0.3).all():
                 hour = shown(hours[odd][seen][0])
-                return (
-                    name,
-                    f"The hour from {hour} is {verb}, which suggests the clock of {family}.",
-                )
+                hint = f"The hour from {hour} is {verb}, which suggests the clock of {family}."
+                return name, hint
     if covered:
-        return (
-            None,
-            "No hour is skipped on clock-change days, which suggests UTC or a fixed offset.",
-        )
+        return None, "No hour is skipped when clocks change, which suggests UTC or a fixed offset."
     return None, "The stamps cover no clock-change day, so they give no hint."

@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from loadprism.io.tables.table import error_in, listing, reading
+from loadprism.io.time.series import Stamping
 from loadprism.io.time.steps import describe
 from loadprism.io.units import Unit, unit_named
-from loadprism.io.weather.frames import Convention, record_type, refuse_coarse, weather_frame
+from loadprism.io.weather.frames import record_type, refuse_coarse, weather_frame
 from loadprism.io.weather.table import WeatherFile, WeatherReaders
 from loadprism.io.weather.variables import unit_of, variable_in
 from loadprism.network.arrays import Floats, Ints
 from loadprism.network.errors import import_extra
-from loadprism.network.grid import HOUR_S
+from loadprism.network.grid import DAY_S, HOUR_S
 
 _AXES = {"valid_time": "time", "lat": "latitude", "lon": "longitude"}
 
@@ -43,7 +44,6 @@ def read_era5(path: Path) -> WeatherFile:
             f"it holds {listing(data.data_vars)}, {describe(step)} apart. Download hourly data, "
             "with 2m temperature (t2m) and surface solar radiation downwards (ssrd).",
         )
-    convention = Convention(str(path), units, "end")
 
     def frame(position: dict[str, float]) -> pd.DataFrame:
         records = np.zeros(len(seconds), record_type(list(units)))
@@ -54,7 +54,7 @@ def read_era5(path: Path) -> WeatherFile:
             # A file that reaches into the last three months has a layer for provisional data.
             values = cell.mean([axis for axis in cell.dims if axis != "time"]).to_numpy()
             records[variable] = _hourly(seconds, values) if units[variable].per_period else values
-        return weather_frame(records, convention)
+        return weather_frame(records, units, Stamping(str(path), "end"))
 
     positions = itertools.product(
         *(np.atleast_1d(data[axis]) for axis in ("latitude", "longitude"))
@@ -83,7 +83,7 @@ def _variables(path: Path, data: Any) -> tuple[dict[str, str], dict[str, Unit]]:
 
 def _hourly(seconds: Ints, energy: Floats) -> Floats:
     """ERA5-Land accumulates from midnight UTC, so its values fall only when the day restarts."""
-    rise, restarts = np.diff(energy, prepend=np.nan), seconds % 86_400 == HOUR_S
+    rise, restarts = np.diff(energy, prepend=np.nan), seconds % DAY_S == HOUR_S
     falls = rise < -1e-3 * np.nanmax(energy, initial=0)
     if falls[~restarts].any() or not falls.any():
         return energy

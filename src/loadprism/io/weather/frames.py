@@ -1,19 +1,16 @@
 """From one place's raw weather to a frame in the vocabulary."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import tzinfo
 
 import numpy as np
 import pandas as pd
 
 from loadprism.io import limits
-from loadprism.io.options import Stamp
 from loadprism.io.tables.partition import Records
 from loadprism.io.tables.table import error_in
 from loadprism.io.time import steps
-from loadprism.io.time.series import leave_wall_clock, refuse_strays
-from loadprism.io.time.zones import shown, utc_index
+from loadprism.io.time.series import Stamping
+from loadprism.io.time.zones import utc_index
 from loadprism.io.units import Unit
 from loadprism.network.arrays import Floats, Ints
 from loadprism.network.grid import HALF_HOUR_S, HOUR_S
@@ -22,17 +19,8 @@ from loadprism.network.vocabulary import WEATHER, WIND_HEIGHTS_M
 _RUN_KEYS = ("issue_time", "member")
 _COARSEST_S = 6 * HOUR_S
 _MEANS = [name for name, variable in WEATHER.items() if variable.is_period_mean]
+_TELL_APART = "Add 'site', or 'latitude' and 'longitude', for places, or 'issue_time' for runs."
 _DIRECTION = "wind_direction_deg"
-
-
-@dataclass(frozen=True)
-class Convention:
-    """How one source's records are to be read."""
-
-    source: str
-    units: Mapping[str, Unit]
-    stamp: Stamp
-    wall_clock: tzinfo | None = None
 
 
 def record_type(variables: Sequence[str], run_keys: Sequence[str] = ()) -> np.dtype[np.void]:
@@ -50,21 +38,22 @@ def refuse_coarse(source: str, seconds: Ints) -> None:
         )
 
 
-def weather_frame(records: Records, convention: Convention) -> pd.DataFrame:
+def weather_frame(records: Records, units: Mapping[str, Unit], stamping: Stamping) -> pd.DataFrame:
     """Sorted by run, then time. Irradiance is labelled by the start of its period."""
-    names = [name for name in convention.units if not np.isnan(records[name]).all()]
+    units = {name: unit for name, unit in units.items() if not np.isnan(records[name]).all()}
     keys = [key for key in _RUN_KEYS if key in (records.dtype.names or ())]
-    if not names:
+    if not units:
         return pd.DataFrame(
             {key: utc_index(np.empty(0, np.int64)) for key in ("period_start", *keys[:1])}
         )
-    refuse_strays(convention.source, records["seconds"], records["row"], limits.WEATHER_YEARS)
+    stamping.refuse_strays(records, limits.WEATHER_YEARS)
     records, edges = _by_run(records, keys)
-    if _is_ready(records["seconds"], edges, convention):
+    rates = not any(unit.per_period for unit in units.values())
+    if rates and _is_ready(records["seconds"], edges, stamping):
         seconds, sizes = records["seconds"].copy(), np.diff([0, *edges, len(records)])
-        columns = _with_wind({n: convention.units[n].convert(records[n], 1) for n in names})
+        columns = _with_wind({n: unit.convert(records[n], 1) for n, unit in units.items()})
     else:
-        runs = [_run(run, names, convention) for run in np.split(records, edges)]
+        runs = [_run(run, units, stamping) for run in np.split(records, edges)]
         seconds, sizes = np.concatenate([s for s, _ in runs]), np.array([len(s) for s, _ in runs])
         columns = {name: np.concatenate([run[name] for _, run in runs]) for name in runs[0][1]}
     run_of = {key: np.repeat(records[key][[0, *edges]], sizes) for key in keys}
@@ -83,26 +72,23 @@ def _by_run(records: Records, keys: Sequence[str]) -> tuple[Records, Ints]:
     return records, np.flatnonzero(changes) + 1
 
 
-def _is_ready(seconds: Ints, edges: Ints, convention: Convention) -> bool:
+def _is_ready(seconds: Ints, edges: Ints, stamping: Stamping) -> bool:
     """Whether all runs can be taken as they are, which spares a loop over thousands."""
     gaps = np.delete(np.diff(seconds), edges - 1)
-    return (
-        convention.stamp == "start"
-        and not convention.wall_clock
-        and not any(unit.per_period for unit in convention.units.values())
-        and (not len(gaps) or gaps.min() >= HALF_HOUR_S)
-        and not (seconds % 60).any()
-    )
+    plain = stamping.stamp == "start" and not stamping.wall_clock
+    return plain and bool((gaps >= HALF_HOUR_S).all()) and not (seconds % 60).any()
 
 
 def _run(
-    records: Records, names: list[str], convention: Convention
+    records: Records, units: Mapping[str, Unit], stamping: Stamping
 ) -> tuple[Ints, dict[str, Floats]]:
-    seconds, values = _distinct(records, names, convention)
-    starts, lengths = steps.periods(seconds, convention.stamp)
-    instants = starts if convention.stamp == "start" else starts + lengths
-    given = zip(names, values.T, strict=True)
-    columns = _with_wind({name: convention.units[name].convert(v, lengths) for name, v in given})
+    values = np.column_stack([records[name] for name in units])
+    flags = np.zeros(values.shape, np.int64)
+    seconds, values, flags = stamping.distinct(records, values, flags, [], _TELL_APART)
+    starts, lengths = steps.periods(seconds, stamping.stamp)
+    instants = starts if stamping.stamp == "start" else starts + lengths
+    given = zip(units, np.where(flags, np.nan, values).T, strict=True)
+    columns = _with_wind({name: units[name].convert(v, lengths) for name, v in given})
     means = {name: columns.pop(name) for name in _MEANS if name in columns}
     if lengths.min() < HALF_HOUR_S:
         lengths = lengths.clip(max=HALF_HOUR_S)
@@ -117,32 +103,6 @@ def _run(
             placed[name] = np.full(len(every), np.nan)
             placed[name][np.searchsorted(every, stamps)] = series
     return every, placed
-
-
-def _distinct(records: Records, names: list[str], convention: Convention) -> tuple[Ints, Floats]:
-    seconds, values = records["seconds"].copy(), np.column_stack([records[n] for n in names])
-    if convention.wall_clock:
-        blank = np.asarray(~(abs(values) > 0).any(axis=1))
-        seconds, keep, _ = leave_wall_clock(
-            convention.source,
-            seconds,
-            records["row"],
-            blank,
-            convention.wall_clock,
-            convention.stamp,
-        )
-        seconds, values = seconds[keep], values[keep]
-    order = np.argsort(seconds, kind="stable")
-    firsts, values, differ = steps.merge_repeats(seconds[order], values[order])
-    seconds, conflicts = seconds[order[firsts]], differ.any(axis=1)
-    if conflicts.mean() > 0.5:
-        raise error_in(
-            convention.source,
-            f"most stamps, such as {shown(seconds[conflicts][0])} UTC, repeat with different "
-            "values. Add 'site', or 'latitude' and 'longitude', to tell places apart, or "
-            "'issue_time' for forecast runs.",
-        )
-    return seconds, np.where(differ, np.nan, values)
 
 
 def _with_wind(columns: dict[str, Floats]) -> dict[str, Floats]:

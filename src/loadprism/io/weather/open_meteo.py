@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,23 +13,10 @@ from loadprism.io.tables.open import read_json, records_table
 from loadprism.io.tables.partition import SpillFile
 from loadprism.io.tables.table import error_in, words
 from loadprism.io.time.timeline import Clock
-from loadprism.io.weather.providers import Provider, fixed_offset
+from loadprism.io.time.zones import fixed_offset
+from loadprism.io.weather.providers import Provider
 from loadprism.io.weather.table import WeatherFile, read_weather_table
 
-VARIABLES = {
-    "temperature_2m": "temperature_c",
-    "shortwave_radiation": "ghi_w_m2",
-    "direct_normal_irradiance": "dni_w_m2",
-    "diffuse_radiation": "dhi_w_m2",
-    "cloud_cover": "cloud_cover_pct",
-    "wind_speed_10m": "wind_speed_10m_m_s",
-    "wind_speed_100m": "wind_speed_100m_m_s",
-    "wind_direction_10m": "wind_direction_deg",
-    "surface_pressure": "pressure_pa",
-    "dew_point_2m": "dew_point_c",
-    "relative_humidity_2m": "relative_humidity_pct",
-}
-"""The names to ask the API for, and the variables that they become."""
 _MEMBER = re.compile(r"(.*?)(?:_member(\d+))?")
 _SECTIONS = ("hourly", "minutely_15", "daily")
 
@@ -53,9 +39,8 @@ def read_weather_json(
     document = read_json(path)
     replies = document if isinstance(document, list) else [document]
     if isinstance(document, list) and not any(_section(reply) for reply in replies[:1]):
-        return [
-            read_weather_table(records_table(path, document, options), Provider(), clock, spill)
-        ]
+        table = records_table(path, document, options)
+        return [read_weather_table(table, Provider(), clock, spill)]
     return [next(iter(_members(str(path), reply, spill).values())) for reply in replies]
 
 
@@ -91,8 +76,6 @@ def _members(source: str, document: object, spill: SpillFile) -> dict[int, Weath
         raise error_in(source, f"the reply is incomplete ({cause}). Download it again.") from fault
     provider = Provider("Open-Meteo", zone, "end", cells)
     return {
-        member: read_weather_table(
-            replace(read_frame("", frame), name=source), provider, Clock(), spill
-        )
+        member: read_weather_table(read_frame(source, frame), provider, Clock(), spill)
         for member, frame in frames.items()
     }

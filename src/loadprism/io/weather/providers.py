@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, timedelta, timezone, tzinfo
+from datetime import UTC, tzinfo
 
 from loadprism.io.options import Stamp
 from loadprism.io.tables.table import Table, words
+from loadprism.io.time.zones import fixed_offset
 from loadprism.io.units import Unit, bracketed_unit, known_unit
+from loadprism.network.grid import HOUR_S
 
 _Position = tuple[float, float]
 
@@ -44,11 +46,7 @@ def provider_of(table: Table) -> Provider:
     return next(filter(None, (each(table, above) for each in recognisers)), Provider())
 
 
-def fixed_offset(seconds: float) -> tzinfo:
-    return timezone(timedelta(seconds=round(seconds))) if seconds else UTC
-
-
-def _number(text: str) -> float:
+def number_in(text: str) -> float:
     return float(text.replace(",", ".").replace("−", "-"))
 
 
@@ -57,7 +55,7 @@ def _place(above: str) -> dict[str, _Position]:
         re.search(rf"(?i){name}\b[ :]*(?:\(.*?\))?[ :]*([-−]?\d+[.,]?\d*)", above)
         for name in ("latitude", "longitude")
     ]
-    return {"": (_number(found[0][1]), _number(found[1][1]))} if found[0] and found[1] else {}
+    return {"": (number_in(found[0][1]), number_in(found[1][1]))} if found[0] and found[1] else {}
 
 
 def _open_meteo(table: Table, above: str) -> Provider | None:
@@ -74,9 +72,12 @@ def _open_meteo(table: Table, above: str) -> Provider | None:
             if re.match(r"[-−]?\d", place.get("utc offset seconds", ""))
             and re.match(r"[-−]?\d+([.,]\d+)?$", place["latitude"])
         ]
-        offsets = {_number(place["utc offset seconds"]) for place in places}
+        offsets = {number_in(place["utc offset seconds"]) for place in places}
         cells = {
-            place.get("location id", ""): (_number(place["latitude"]), _number(place["longitude"]))
+            place.get("location id", ""): (
+                number_in(place["latitude"]),
+                number_in(place["longitude"]),
+            )
             for place in places
         }
         (zone,) = map(fixed_offset, offsets)
@@ -109,7 +110,7 @@ def _nasa_power(table: Table, above: str) -> Provider | None:
     if re.search(r"in UTC\b", above):
         zone = UTC
     elif re.search(r"in LST\b", above) and cells:
-        zone = fixed_offset(3600 * round(cells[""][1] / 15))
+        zone = fixed_offset(HOUR_S * round(cells[""][1] / 15))
     described = {words(line.partition(" ")[0]): line for line in above.splitlines()}
     units = {n: bracketed_unit(described.get(words(n), ""))[1] for n in table.columns}
     return Provider("NASA POWER", zone, "start", cells, units)

@@ -1,8 +1,8 @@
 """The places in a weather table."""
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -12,10 +12,10 @@ from loadprism.io.instants import instants
 from loadprism.io.tables.numbers import counts
 from loadprism.io.tables.partition import Key, Records, SpillFile, partition
 from loadprism.io.tables.table import Batch, Table, listing
-from loadprism.io.time.timeline import Clock, Timeline, stated_zone
+from loadprism.io.time.timeline import Clock, Timeline
 from loadprism.io.weather.columns import weather_columns
-from loadprism.io.weather.frames import Convention, record_type, refuse_coarse, weather_frame
-from loadprism.io.weather.providers import Provider
+from loadprism.io.weather.frames import record_type, refuse_coarse, weather_frame
+from loadprism.io.weather.providers import Provider, number_in
 from loadprism.network.nearest import Place
 
 WeatherReaders: TypeAlias = dict[Place, list[Callable[[], pd.DataFrame]]]
@@ -33,10 +33,11 @@ class WeatherFile:
 def read_weather_table(
     table: Table, provider: Provider, clock: Clock, spill: SpillFile
 ) -> WeatherFile:
-    zone = provider.zone or stated_zone(table) or clock.zone
-    clock = replace(clock, zone=zone, stamp=provider.stamp or clock.stamp)
+    if provider.zone:
+        # The publisher's clock holds, whatever zone its lines above the header name.
+        table, clock = replace(table, preamble=()), replace(clock, zone=provider.zone)
     issued, member = table.find("issue time"), table.find("member")
-    timeline = Timeline.of(table, clock)
+    timeline = Timeline(table, replace(clock, stamp=provider.stamp or clock.stamp))
     if timeline.columns.slots:
         raise table.error("it has a column for each time of day. Weather needs a row for each.")
     head, seconds = timeline.read(table.head)
@@ -58,31 +59,26 @@ def read_weather_table(
         return batch, {"": records}
 
     units = {variable: column.unit for variable, column in columns.items()}
-    convention = Convention(table.name, units, timeline.stamp, timeline.wall_clock)
+    stamping = timeline.stamping
+
+    def frame(records: Callable[[], Records]) -> pd.DataFrame:
+        return weather_frame(records(), units, stamping)
+
     keys = _place_columns(table)
     places: WeatherReaders = {}
     for (key, _), records in partition(table, keys, [""], parse, spill).items():
-        frame = functools.partial(_frame, records, convention)
-        places.setdefault(_place(table, provider, keys, key), []).append(frame)
+        places.setdefault(_place(table, provider, keys, key), []).append(partial(frame, records))
     if not places:
         raise table.error("it has no rows of weather. Export the data again.")
     read = ", ".join(column.describe(variable) for variable, column in columns.items())
     origin = f"{provider.name} weather" if provider.name else "weather"
     where = f" at {len(places):,} places" if len(places) > 1 else ""
     note = f"{table.name}: {origin}{where}: {read}; {timeline.describe()}."
-    used = {
-        *keys,
-        *timeline.columns.unused,
-        member,
-        *(h for c in columns.values() for h in c.headers),
-    }
+    headers = (header for column in columns.values() for header in column.headers)
+    used = {*keys, *timeline.columns.unused, member, *headers}
     if not provider.name and (unused := [name for name in table.columns if name not in used]):
         note += f" Not used: {listing(unused, 6)}."
     return WeatherFile(places, frozenset(columns), note, bool(issued))
-
-
-def _frame(records: Callable[[], Records], convention: Convention) -> pd.DataFrame:
-    return weather_frame(records(), convention)
 
 
 def _place_columns(table: Table) -> list[str]:
@@ -99,7 +95,7 @@ def _place(table: Table, provider: Provider, columns: list[str], key: Key) -> Pl
     if len(key) < 2 or not any(key[-2:]):
         return provider.cells.get("")
     try:
-        latitude, longitude = (float(text.replace(",", ".").replace("−", "-")) for text in key[-2:])
+        latitude, longitude = map(number_in, key[-2:])
     except ValueError:
         latitude = longitude = np.nan
     if not (abs(latitude) <= 90 and abs(longitude) <= 360):
