@@ -11,7 +11,7 @@ from loadprism.io.options import Source
 from loadprism.io.reading import Reading
 from loadprism.io.sites import SITE
 from loadprism.io.tables.numbers import numbers
-from loadprism.io.tables.small import read_small_table, required
+from loadprism.io.tables.open import read_small_table, required
 from loadprism.io.tables.table import Batch, listing
 from loadprism.io.time.zones import utc_index
 

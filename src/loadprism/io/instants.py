@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from loadprism.io.names import label
 from loadprism.io.options import DateOrder, ReadOptions, Source
-from loadprism.io.tables.small import read_small_table, required
+from loadprism.io.tables.open import read_small_table, required
 from loadprism.io.tables.table import Batch, Table
 from loadprism.io.time.spelling import date_order, stamps
 from loadprism.io.time.zones import in_zone, utc_index

@@ -14,7 +14,7 @@ from loadprism.io import limits
 from loadprism.io.names import Names, label
 from loadprism.io.options import ReadOptions, Source
 from loadprism.io.tables.numbers import is_numeric, numbers
-from loadprism.io.tables.small import read_small_table, required
+from loadprism.io.tables.open import read_small_table, required
 from loadprism.io.tables.table import Table, listing, meaning
 from loadprism.io.time.zones import zone_named
 from loadprism.network.errors import InputError

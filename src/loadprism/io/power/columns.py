@@ -1,20 +1,21 @@
-"""Which columns of a power table tell one series from another."""
+"""Which columns of a power table hold readings, and which tell one series from another."""
 
+import fnmatch
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow.compute as pc
 
-from loadprism.io.names import Names
+from loadprism.io.names import Names, label
 from loadprism.io.options import ReadOptions
-from loadprism.io.power.values import POWER, asked_for, evident, series_names
 from loadprism.io.reading import several
-from loadprism.io.tables.numbers import counts, is_numeric
+from loadprism.io.tables.numbers import counts, is_numeric, numbers
 from loadprism.io.tables.partition import key_codes
-from loadprism.io.tables.table import Table, words
+from loadprism.io.tables.table import Table, listing, words
 from loadprism.io.time.columns import TimeColumns
-from loadprism.io.units import unit_named
+from loadprism.io.units import Unit, bracketed_unit, unit_named
 
 _ID = "( ?(id|name|no|nr|number|code|ref))*"
 _SITE = (
@@ -26,6 +27,18 @@ _PART = (
     f"{_ID}|(.* )?(id|name)"
 )
 _ROW_NUMBER = r"column \d+|(\w+ )?(id|index|row|no)|index level 0|unnamed 0"
+POWER = ("active", "apparent")
+_NOT_POWER = (
+    r"\b(amps?|amperes?|current|volts?|voltage|reactive|pf|factor|frequency|hz|temp|temperature"
+    r"|latitude|longitude|flag|quality|status|count|postcode|price|position|weekday"
+    r"|notes?|comments?|remarks?)\b|^(lat|lon|long|tap)$"
+)
+_MEASURES = (
+    r"\b(power|load|demand|consumption|generation|gen|capacity|import|export|imported|exported"
+    r"|forecast|actual|flow|net|gross|total|min|max|mean|avg|average|energy|active|value|reading"
+    r"|pv|output|usage|production)\b"
+)
+_UNNAMED = r"(column|unnamed) \d+"
 
 
 @dataclass(frozen=True)
@@ -113,3 +126,99 @@ def _separating(table: Table, keys: list[str], candidates: list[str]) -> list[st
             if more - count > (0.002 if _is_identifier(table, name) else 0.1) * len(head):
                 parts, count = [*parts, name], more
     return parts
+
+
+def header_unit(header: str) -> tuple[str, Unit | None]:
+    """A header's name without its unit, and the unit."""
+    name, unit = bracketed_unit(header)
+    if unit and unit.quantity != "temperature":
+        return name, unit
+    tokens = words(header).split()
+    # The W of `Bristol W` and the VA of `Richmond VA` are not units.
+    is_measure = re.search(_MEASURES, words(header)) or tokens[:-1] in ([], ["p"], ["s"])
+    for token in reversed(tokens):
+        unit = unit_named(token)
+        if (
+            unit
+            and unit.quantity in (*POWER, "reactive")
+            and (is_measure or token not in ("w", "va"))
+        ):
+            return label(re.sub(rf"(?i)(.*){token}", r"\1", header)).strip(" _-/,.:"), unit
+    return header, None
+
+
+def asked_for(table: Table, free: Sequence[str], patterns: Sequence[str]) -> list[str]:
+    """The columns that `--column` names, with or without their units, or matches."""
+    chosen: dict[str, None] = {}
+    for pattern in patterns:
+        plain = None if "*" in pattern else words(pattern)
+        like = (name for name in free if fnmatch.fnmatchcase(name.casefold(), pattern.casefold()))
+        found = (
+            [name for name in free if name == pattern]
+            or [name for name in free if words(name) == plain]
+            or [name for name in free if plain and words(header_unit(name)[0]) == plain]
+            or [name for name in like if is_numeric(table, name)]
+        )
+        if not found:
+            raise table.error(
+                f"it has no column {pattern!r}. Give --column one of {listing(free)}."
+            )
+        chosen |= dict.fromkeys(found)
+    return list(chosen)
+
+
+def evident(table: Table, numeric: list[str], sites: Names) -> list[str]:
+    """One column, or one for each site; never a choice between quantities.
+
+    Apparent power comes along, to stand in where a site has no active power.
+    """
+    if own := [name for name in numeric if words(name) in ("power mw", "power mva")]:
+        return own
+    if listed := [name for name in numeric if header_unit(name)[0] in sites]:
+        return listed
+    units = {name: header_unit(name)[1] for name in numeric}
+    active, apparent = ([n for n, u in units.items() if u and u.quantity == q] for q in POWER)
+    candidates = active or apparent or _unitless(table, [n for n in numeric if not units[n]])
+    if not candidates:
+        raise table.error(
+            f"no column holds power as plain numbers (it has {listing(table.columns)}). "
+            "Export MW or MVA, or name the column with --column."
+        )
+    if len(candidates) > 1 and _differ_in_quantity(table, candidates):
+        raise table.error(
+            f"several columns could be the power: {listing(candidates)}. Choose with "
+            "--column NAME, or use --column '*' if each is a site."
+        )
+    return candidates + (apparent if len(active) > 1 or len(apparent) == len(active) else [])
+
+
+def _unitless(table: Table, names: list[str]) -> list[str]:
+    names = [name for name in names if not re.search(_NOT_POWER, words(name))]
+    filled = {name for name in names if table.head.cells[name].null_count < len(table.head)}
+    if len(filled) == 1 and re.search(_MEASURES, words(min(filled))):
+        return list(filled)
+    # An empty column among sites is a site too, which fails by name or fills further down.
+    return [name for name in names if name in filled or not re.fullmatch(_UNNAMED, words(name))]
+
+
+def _differ_in_quantity(table: Table, names: list[str]) -> bool:
+    measures = {tuple(re.findall(_MEASURES, words(name))) for name in names}
+    if len(measures) > 1 or len({header_unit(name)[0] for name in names}) < len(names):
+        return True
+    # Of two columns, one that is zero every night is a solar channel more often than a site.
+    unitless = [name for name in names if len(names) == 2 and not header_unit(name)[1]]
+    return any(0.3 < np.mean(numbers(table, table.sample, name) == 0) < 0.7 for name in unitless)
+
+
+def series_names(columns: list[str]) -> dict[str, str]:
+    """The series that each column belongs to: empty if there is only one."""
+    units = [header_unit(name)[1] for name in columns]
+    quantities = [unit and unit.quantity for unit in units]
+    if len(columns) < 2 or (len(columns) == 2 and set(quantities) == set(POWER)):
+        return dict.fromkeys(columns, "")
+    names = [
+        re.sub(r"(?i)[ _]*(active|apparent)[ _]power", "", header_unit(name)[0]).strip() or name
+        for name in columns
+    ]
+    distinct = len(set(zip(names, quantities, strict=True))) == len(names)
+    return dict(zip(columns, names if distinct else columns, strict=True))

@@ -9,9 +9,8 @@ import pandas as pd
 from loadprism.io import limits
 from loadprism.io.tables.partition import Records
 from loadprism.io.tables.table import error_in
-from loadprism.io.time import steps
 from loadprism.io.time.periods import NO_PERIOD
-from loadprism.io.time.series import Stamping, without_repeats
+from loadprism.io.time.series import Stamping, average, describe, periods, without_repeats
 from loadprism.io.time.zones import utc_index
 from loadprism.io.units import Unit
 from loadprism.network.arrays import Floats, Ints
@@ -71,7 +70,7 @@ def _read(channel: Channel, records: Records, notes: list[str]) -> PowerSeries:
         records, records["value"][:, None], records["flag"][:, None], notes, remedy
     )
     values, flags = values[:, 0], flags[:, 0]
-    starts, lengths = steps.periods(seconds, channel.stamping.stamp)
+    starts, lengths = periods(seconds, channel.stamping.stamp)
     _refuse_other_series(channel, lengths, values)
     values = channel.unit.convert(values, lengths)
     # Some operators give MVA the sign of the active power.
@@ -85,7 +84,7 @@ def _refuse_other_series(channel: Channel, lengths: Ints, values: Floats) -> Non
     if np.mean(lengths > HOUR_S) > 0.5:
         raise error_in(
             channel.stamping.source,
-            f"readings are {steps.describe(np.median(lengths))} apart, which is too coarse. "
+            f"readings are {describe(np.median(lengths))} apart, which is too coarse. "
             "Export them hourly or finer.",
         )
     if channel.unit.per_period and lengths.sum() > WEEK_S:
@@ -102,13 +101,11 @@ def _joined(files: Sequence[PowerSeries], notes: list[str]) -> PowerSeries:
     """Each file is averaged first, so that files with different steps can overlap."""
     step, phase = _model_grid(files)
     files = [_on_grid(readings, step, phase) for readings in files]
-    stacked = (
-        np.concatenate([getattr(r, f) for r in files]) for f in ("starts", "values", "flags")
-    )
-    starts, values, flags = without_repeats(*stacked, notes=notes)
-    return PowerSeries(
-        starts, np.full(len(starts), step), values, flags, any(r.signed for r in files)
-    )
+    starts, values = (np.concatenate([getattr(r, f) for r in files]) for f in ("starts", "values"))
+    flags = np.concatenate([readings.flags for readings in files])
+    starts, values, flags = without_repeats(starts, values, flags, notes)
+    signed = any(readings.signed for readings in files)
+    return PowerSeries(starts, np.full(len(starts), step), values, flags, signed)
 
 
 def _model_grid(series: Sequence[PowerSeries]) -> tuple[int, int]:
@@ -126,7 +123,7 @@ def _on_grid(readings: PowerSeries, step: int, phase: int) -> PowerSeries:
         return readings
     # A reading longer than the step stands for its first part only: the rest is unknown.
     lengths = lengths.clip(max=step) if lengths.max() > step else lengths
-    grid, means, cover = steps.average(starts, lengths, readings.values[:, None], step, phase)
+    grid, means, cover = average(starts, lengths, readings.values[:, None], step, phase)
     values = np.where(cover[:, 0] >= _LEAST_COVER, means[:, 0], np.nan)
     flags, flagged = np.zeros(len(grid), np.int64), np.flatnonzero(readings.flags)
     flags[np.searchsorted(grid, starts[flagged], "right") - 1] = readings.flags[flagged]
@@ -143,21 +140,17 @@ def site_frame(series: Sequence[PowerSeries], names: list[str], notes: list[str]
     step, phase = _model_grid(series)
     spans = {int(extreme) for r in series for extreme in (r.lengths.min(), r.lengths.max())}
     if spans != {step}:
-        was = " to ".join(map(steps.describe, sorted({min(spans), max(spans)})))
-        notes.append(f"Readings {was} apart were brought to a step of {steps.describe(step)}.")
+        was = " to ".join(map(describe, sorted({min(spans), max(spans)})))
+        notes.append(f"Readings {was} apart were brought to a step of {describe(step)}.")
     series = [_on_grid(readings, step, phase) for readings in series]
     starts, values, flags = series[0].starts, series[0].values, series[0].flags
     if len(series) > 1:
-        starts = np.unique(np.concatenate([readings.starts for readings in series]))
-        values, flags = np.zeros(len(starts)), np.zeros(len(starts), np.int64)
-        for readings in series:
-            at, own = np.searchsorted(starts, readings.starts), np.full(len(starts), np.nan)
-            own[at], flags[at] = readings.values, np.maximum(flags[at], readings.flags)
-            values += own
-    columns = {
-        "period_start": utc_index(starts),
-        "power_mw" if series[0].signed else "power_mva": values,
-    }
+        totals = pd.concat([pd.Series(r.values, r.starts) for r in series], axis=1, sort=True)
+        starts, values = totals.index.to_numpy(), totals.to_numpy().sum(axis=1)
+        each_flags = pd.concat(pd.Series(r.flags, r.starts) for r in series)
+        flags = each_flags.groupby(level=0).max().to_numpy()
+    name = "power_mw" if series[0].signed else "power_mva"
+    columns = {"period_start": utc_index(starts), name: values}
     if flags.any():
         columns["flag"] = pd.Categorical.from_codes(flags, pd.Index(names))
     return pd.DataFrame(columns, copy=False)

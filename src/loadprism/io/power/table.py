@@ -8,9 +8,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from loadprism.io.names import Names, label
-from loadprism.io.power.columns import PowerColumns, find_power_columns
+from loadprism.io.power.columns import POWER, PowerColumns, find_power_columns, header_unit
 from loadprism.io.power.series import RECORD, Channel
-from loadprism.io.power.values import POWER, header_unit
 from loadprism.io.reading import Reading
 from loadprism.io.tables.numbers import numbers
 from loadprism.io.tables.partition import Parts, Records, partition

@@ -76,19 +76,14 @@ def _blocks(path: Path, encoding: str, skipped_lines: int) -> Iterator[bytes]:
     with io.BufferedReader(stream) as file:
         block = top.sub(b"", file.read(_BLOCK_BYTES), count=1)
         while block := block + file.readline():
-            if b'"' in block and block.count(b'"') % 2:
-                block += _rest_of_quote(file)
+            quotes = block.count(b'"') if b'"' in block else 0
+            # A quoted cell may run on over further lines.
+            for line in islice(file, ROWS_SEARCHED * (quotes % 2)):
+                block += line
+                if line.count(b'"') % 2:
+                    break
             yield block
             block = file.read(_BLOCK_BYTES)
-
-
-def _rest_of_quote(lines: Iterator[bytes]) -> bytes:
-    rest = b""
-    for line in islice(lines, ROWS_SEARCHED):
-        rest += line
-        if line.count(b'"') % 2:
-            break
-    return rest
 
 
 def _cells(name: str, block: bytes, separator: str, header: Header, first_row: int) -> pa.Table:
@@ -116,9 +111,8 @@ def _even_cells(block: bytes, separator: str) -> list[pa.Array]:
     quoted = b'"' in block
     if separator == " " or (quoted and f'{separator} "'.encode() in block[:_HEAD_BYTES]):
         raise pa.ArrowInvalid
-    (first,) = _split(
-        [re.split(rb"[\r\n]", block[:_HEAD_BYTES], maxsplit=1)[0].decode()], separator
-    )
+    line = re.split(rb"[\r\n]", block[:_HEAD_BYTES], maxsplit=1)[0].decode()
+    (first,) = _split([line], separator)
     names = [str(position) for position in range(max(len(first), 1))]
     cells = pyarrow.csv.read_csv(
         pa.BufferReader(block),

@@ -1,4 +1,4 @@
-"""One series' rows, of power or weather, in the order of their UTC instants."""
+"""From the stamps of one series, of power or weather, to its periods in UTC."""
 
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -10,14 +10,17 @@ from loadprism.io.options import Stamp
 from loadprism.io.tables.partition import Records
 from loadprism.io.tables.table import error_in
 from loadprism.io.time.zones import from_wall_clock, shown
-from loadprism.network.arrays import Floats, Ints
-from loadprism.network.grid import DAY_S, YEAR_S
+from loadprism.network.arrays import Floats, Ints, Mask
+from loadprism.network.grid import DAY_S, HALF_HOUR_S, HOUR_S, YEAR_S
 
 CONFLICT = 1
 """The position of `conflict` among the flags."""
 _EARLIEST_S = (limits.FIRST_YEAR - 1970) * YEAR_S - DAY_S
 _LATEST_S = (limits.LAST_YEAR + 1 - 1970) * YEAR_S
 _MOST_CONFLICTS = 0.5
+_USUAL_STEPS_S = np.array([10, 15, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600, 10800, 21600])
+_ESTABLISHED = 12
+"""So many equal intervals in a row are a step, and not readings lost by chance."""
 
 
 @dataclass(frozen=True)
@@ -99,3 +102,87 @@ def without_repeats(
         )
     flags = np.where(differ, CONFLICT, np.maximum.reduceat(flags[order], firsts))
     return seconds, (low + high) / 2, flags
+
+
+def describe(seconds: float) -> str:
+    for name, size in (("day", DAY_S), ("hour", HOUR_S), ("minute", 60), ("second", 1)):
+        if seconds >= size:
+            return f"{seconds / size:.3g} {name}{'' if seconds == size else 's'}"
+    return "under a second"
+
+
+def periods(seconds: Ints, stamp: Stamp) -> tuple[Ints, Ints]:
+    """The start and length of each reading's period, for sorted and distinct stamps.
+
+    A meter's step may change, and its clock may wander by a few seconds.
+    """
+    gaps = np.diff(seconds)
+    if not len(gaps) or (gaps == gaps[0]).all():
+        step = gaps[0] if len(gaps) else HALF_HOUR_S
+        late = _lateness(seconds[:1], step) + (step if stamp == "end" else 0)
+        return seconds - late, np.broadcast_to(step, len(seconds))
+    steps = _steps(gaps)
+    lengths = np.append(steps, steps[-1]) if stamp == "start" else np.append(steps[0], steps)
+    steady = seconds - _lateness(seconds, lengths)
+    seconds = steady if (np.diff(steady) > 0).all() else seconds
+    return (seconds if stamp == "start" else seconds - lengths), lengths
+
+
+def _lateness(seconds: Ints, lengths: Ints | int) -> Ints:
+    """How far each stamp has wandered from a multiple of its step, if only a little."""
+    late = (seconds + lengths // 2) % lengths - lengths // 2
+    return np.where(abs(late) <= lengths // 30, late, 0)
+
+
+def _steps(gaps: Ints) -> Ints:
+    """Each gap, or the step in force around it where that is shorter."""
+    edges = np.flatnonzero(np.diff(gaps, prepend=0, append=0))
+    run_gaps, run_sizes = gaps[edges[:-1]], np.diff(edges)
+    nearest = _USUAL_STEPS_S[
+        np.searchsorted(np.sqrt(_USUAL_STEPS_S[1:] * _USUAL_STEPS_S[:-1]), run_gaps)
+    ]
+    tidy = np.where(abs(run_gaps - nearest) <= nearest // 15, nearest, run_gaps)
+    if (tidy != run_gaps).any():
+        return _steps(np.repeat(tidy, run_sizes))
+    established = np.flatnonzero(run_sizes >= _ESTABLISHED)
+    if not len(established):
+        return np.minimum(gaps, _usual_gap(gaps))
+    runs = np.arange(len(run_gaps))
+    earlier = established[(np.searchsorted(established, runs, "right") - 1).clip(0)]
+    later = established[np.searchsorted(established, runs).clip(max=len(established) - 1)]
+    return np.repeat(np.min([run_gaps, run_gaps[earlier], run_gaps[later]], axis=0), run_sizes)
+
+
+def _usual_gap(gaps: Ints) -> int:
+    """A logger that records only changes has no step: a reading holds for up to half an hour."""
+    sizes, counts = np.unique(gaps, return_counts=True)
+    common = sizes[counts >= 0.2 * len(gaps)]
+    return int(common[0]) if len(common) else max(int(np.median(gaps)), HALF_HOUR_S)
+
+
+def average(
+    starts: Ints, lengths: Ints, values: Floats, step: int, phase: int = 0
+) -> tuple[Ints, Floats, Floats]:
+    """Time-weighted means of sorted readings no longer than `step`, each column by itself.
+
+    Returns the starts of the periods that any reading touches, the means, and the share of each
+    period that known values cover.
+    """
+    first, last = (starts[[0, -1]] - phase) // step
+    grid = np.arange(first, last + 2) * step + phase
+    edges = np.searchsorted(starts, grid)
+    slots = np.flatnonzero(np.diff(edges))
+    # Only the last reading of a period can reach into the next.
+    lasts = edges[slots + 1] - 1
+    beyond = (starts[lasts] + lengths[lasts] - grid[slots + 1]).clip(0)[:, None]
+    touched = np.union1d(slots, slots[beyond[:, 0] > 0] + 1)
+
+    def integral(series: Floats | Mask) -> Floats:
+        totals, carried = np.zeros((len(grid), series.shape[1])), series[lasts] * beyond
+        totals[slots] = np.add.reduceat(series * lengths[:, None], edges[slots]) - carried
+        totals[slots + 1] += carried
+        return totals[touched]
+
+    known = ~np.isnan(values)
+    cover, totals = integral(known), integral(values if known.all() else np.nan_to_num(values))
+    return grid[touched], totals / np.where(cover > 0, cover, np.nan), cover / step

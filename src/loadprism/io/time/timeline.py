@@ -104,9 +104,8 @@ class Timeline:
         if name := getattr(self.table.head.cells[first].type, "tz", None):
             return zone_named(name, self.table.name)
         if self._has_offsets:
-            offset = share(
-                self.table, self.columns.clock or first, r":\d\d.*[-+](0?[1-9]|1\d)(:?\d\d)?$"
-            )
+            ahead = r":\d\d.*[-+](0?[1-9]|1\d)(:?\d\d)?$"
+            offset = share(self.table, self.columns.clock or first, ahead)
             return None if offset or self.columns.zone else UTC
         headers = " ".join(self.columns.used).replace("_", " ")
         if found := re.search(_ZONE_IN_HEADER, headers):
@@ -209,8 +208,10 @@ class Timeline:
     def _from_parts(self, batch: Batch) -> Floats:
         year, month, day, *clock = (counts(batch, name) for name in self.columns.date)
         days = pd.to_datetime(pd.DataFrame({"year": year, "month": month, "day": day}), "coerce")
-        seconds = (days - pd.Timestamp(0)).dt.total_seconds().to_numpy()
-        return seconds + sum(part * size for part, size in zip(clock, (HOUR_S, 60), strict=False))
+        seconds = (days - pd.Timestamp(0)).dt.total_seconds().to_numpy(np.float64)
+        for part, size in zip(clock, (HOUR_S, 60), strict=False):
+            seconds = seconds + part * size
+        return seconds
 
     @cached_property
     def _largest_count(self) -> float:

@@ -8,11 +8,12 @@ import numpy as np
 
 from loadprism.io.tables.numbers import numbers, share
 from loadprism.io.tables.table import Batch, Table, listing, words
-from loadprism.io.units import Unit, bracketed_unit, known_unit
+from loadprism.io.units import Unit, bracketed_unit
 from loadprism.io.weather.providers import Provider
-from loadprism.io.weather.variables import MEANINGS, WIND_PARTS, unit_of, variable_in
+from loadprism.io.weather.variables import unit_of, usual_unit, variable_in
 from loadprism.network.arrays import Floats
 
+_Found = dict[str, tuple[list[str], Unit | None]]
 _NO_VALUE = (-999, -9999, -99999, -999.9, -99.9)
 _HINTS = {
     "temperature_c": (
@@ -51,24 +52,25 @@ def weather_columns(
     table: Table, head: Batch, provider: Provider, times: Collection[str]
 ) -> dict[str, Column]:
     """Of two columns for one variable, the more plainly named of those that have values."""
-    free = [name for name in provider.units or table.columns if name not in times]
-    free = [name for name in free if share(table, name, r"\d") != 0]
+    free = [name for name in table.columns if name not in times and share(table, name, r"\d") != 0]
     free.sort(key=lambda name: (head.cells[name].null_count == len(head), len(words(name))))
-    found: dict[str, tuple[str, Unit | None]] = {}
+    found: _Found = {}
     for header in free:
-        if named := variable_in(header):
-            found.setdefault(named[0], (header, named[1] or provider.units.get(header)))
+        alias = provider.columns.get(words(header))
+        if named := variable_in(alias or header):
+            variable, unit = named[0], named[1] or _described_unit(table, header)
+            headers, _ = found.setdefault(variable, ([], unit))
+            if not headers or (alias and variable == "ghi_w_m2"):
+                headers.append(header)
     for variable in _HINTS.keys() - found.keys() if provider.name is None else ():
         found |= _hinted(table, [name for name in free if not variable_in(name)], variable)
     columns = {}
-    for variable in (*MEANINGS, *WIND_PARTS):
-        if variable == "ghi_w_m2" and provider.ghi_parts:
-            columns[variable] = Column(provider.ghi_parts, known_unit("W/m²"), stated=True)
-        elif variable in found and _is_whole(variable, found):
-            header, stated = found[variable]
-            where = f"{table.name}, column {header!r}"
-            unit = unit_of(where, variable, stated, _values(table, head, header))
-            columns[variable] = Column((header,), unit, bool(stated))
+    for variable, (headers, stated) in found.items():
+        # One component of the wind is of no use without the other.
+        if {re.sub("^(east|north)", part, variable) for part in ("east", "north")} <= found.keys():
+            where = f"{table.name}, column {headers[0]!r}"
+            unit = unit_of(where, variable, stated, _values(table, head, headers[0]))
+            columns[variable] = Column(tuple(headers), unit, bool(stated))
     if not columns:
         raise table.error(
             f"no column is a known weather variable (it has {listing(table.columns)}). "
@@ -77,31 +79,28 @@ def weather_columns(
     return columns
 
 
-def _hinted(table: Table, headers: list[str], variable: str) -> dict[str, tuple[str, Unit | None]]:
+def _described_unit(table: Table, header: str) -> Unit | None:
+    """The unit in a line above the header that starts with the column's name."""
+    lines = (" ".join(row) for row in table.preamble)
+    own = next((line for line in lines if words(line.partition(" ")[0]) == words(header)), "")
+    return bracketed_unit(own)[1]
+
+
+def _hinted(table: Table, headers: list[str], variable: str) -> _Found:
     """A column under an unknown name, such as `Sonne (W/m²)`, if only one fits."""
-    suggests, rules_out = _HINTS[variable]
+    (suggests, rules_out), quantity = _HINTS[variable], usual_unit(variable).quantity
     fitting = {}
     for header in headers:
-        unit = bracketed_unit(header)[1]
-        fits = (
-            unit.quantity == MEANINGS[variable].quantity
-            if unit
-            else re.search(suggests, words(header))
-        )
-        if fits and not re.search(rules_out, words(bracketed_unit(header)[0])):
+        name, unit = bracketed_unit(header)
+        fits = unit.quantity == quantity if unit else re.search(suggests, words(header))
+        if fits and not re.search(rules_out, words(name)):
             fitting[header] = unit
     if len(fitting) > 1:
         raise table.error(
             f"several columns could be {variable}: {listing(fitting)}. Rename the one to use as "
             f"'{variable.partition('_')[0]}', with its unit."
         )
-    return {variable: fitting.popitem()} if fitting else {}
-
-
-def _is_whole(variable: str, found: Collection[str]) -> bool:
-    """One component of the wind is of no use without the other."""
-    height = variable.partition("_")[2]
-    return variable not in WIND_PARTS or {f"east_{height}", f"north_{height}"} <= set(found)
+    return {variable: (list(fitting), fitting[min(fitting)])} if fitting else {}
 
 
 def _values(table: Table, batch: Batch, header: str) -> Floats:

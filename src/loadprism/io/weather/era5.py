@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from loadprism.io.tables.table import error_in, listing, reading
-from loadprism.io.time.series import Stamping
-from loadprism.io.time.steps import describe
+from loadprism.io.time.series import Stamping, describe
 from loadprism.io.units import Unit, unit_named
 from loadprism.io.weather.frames import record_type, refuse_coarse, weather_frame
 from loadprism.io.weather.table import WeatherFile, WeatherReaders
@@ -56,9 +55,7 @@ def read_era5(path: Path) -> WeatherFile:
             records[variable] = _hourly(seconds, values) if units[variable].per_period else values
         return weather_frame(records, units, Stamping(str(path), "end"))
 
-    positions = itertools.product(
-        *(np.atleast_1d(data[axis]) for axis in ("latitude", "longitude"))
-    )
+    positions = itertools.product(np.atleast_1d(data["latitude"]), np.atleast_1d(data["longitude"]))
     places: WeatherReaders = {
         (round(float(lat), 4), round((float(lon) + 180) % 360 - 180, 4)): [
             functools.partial(frame, {"latitude": lat, "longitude": lon})

@@ -8,8 +8,7 @@ import pandas as pd
 from loadprism.io import limits
 from loadprism.io.tables.partition import Records
 from loadprism.io.tables.table import error_in
-from loadprism.io.time import steps
-from loadprism.io.time.series import Stamping
+from loadprism.io.time.series import Stamping, average, describe, periods
 from loadprism.io.time.zones import utc_index
 from loadprism.io.units import Unit
 from loadprism.network.arrays import Floats, Ints
@@ -33,8 +32,8 @@ def refuse_coarse(source: str, seconds: Ints) -> None:
     if len(gaps) and (step := float(np.median(gaps))) > _COARSEST_S:
         raise error_in(
             source,
-            f"its rows are {steps.describe(step)} apart, which is too coarse. Export hourly "
-            f"weather ({steps.describe(_COARSEST_S)} apart at most).",
+            f"its rows are {describe(step)} apart, which is too coarse. Export hourly "
+            f"weather ({describe(_COARSEST_S)} apart at most).",
         )
 
 
@@ -85,7 +84,7 @@ def _run(
     values = np.column_stack([records[name] for name in units])
     flags = np.zeros(values.shape, np.int64)
     seconds, values, flags = stamping.distinct(records, values, flags, [], _TELL_APART)
-    starts, lengths = steps.periods(seconds, stamping.stamp)
+    starts, lengths = periods(seconds, stamping.stamp)
     instants = starts if stamping.stamp == "start" else starts + lengths
     given = zip(units, np.where(flags, np.nan, values).T, strict=True)
     columns = _with_wind({name: units[name].convert(v, lengths) for name, v in given})
@@ -108,7 +107,10 @@ def _run(
 def _with_wind(columns: dict[str, Floats]) -> dict[str, Floats]:
     """Speed from the components at each height, and direction from the highest."""
     for speed, height in WIND_HEIGHTS_M.items():
-        east, north = columns.pop(f"east_{height}", None), columns.pop(f"north_{height}", None)
+        east, north = (
+            columns.pop(f"east_{height}_m_s", None),
+            columns.pop(f"north_{height}_m_s", None),
+        )
         if east is not None and north is not None:
             columns.setdefault(speed, np.hypot(east, north))
             columns.setdefault(_DIRECTION, np.degrees(np.arctan2(-east, -north)) % 360)
@@ -122,7 +124,7 @@ def _averaged(
         return starts, columns
     angle = np.radians(columns.get(_DIRECTION, np.zeros(len(starts))))
     stacked = np.column_stack([*columns.values(), np.sin(angle), np.cos(angle)])
-    grid, means, _ = steps.average(starts, lengths, stacked, HALF_HOUR_S)
+    grid, means, _ = average(starts, lengths, stacked, HALF_HOUR_S)
     averaged = dict(zip(columns, means.T, strict=False))
     if _DIRECTION in columns:
         averaged[_DIRECTION] = np.degrees(np.arctan2(means[:, -2], means[:, -1])) % 360

@@ -7,10 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from loadprism.io.options import ReadOptions
+from loadprism.io.reading import Reading
 from loadprism.io.tables.columnar import read_frame
 from loadprism.io.tables.open import read_json, records_table
-from loadprism.io.tables.partition import SpillFile
 from loadprism.io.tables.table import error_in, words
 from loadprism.io.time.timeline import Clock
 from loadprism.io.time.zones import fixed_offset
@@ -25,23 +24,21 @@ def parse_reply(reply: Mapping[str, Any]) -> pd.DataFrame:
     """One place's reply in the vocabulary, with a `member` column if it is an ensemble."""
     frames = {
         member: next(iter(file.places.values()))[0]()
-        for member, file in _members("Open-Meteo's reply", reply, SpillFile()).items()
+        for member, file in _members("Open-Meteo's reply", reply, Reading({})).items()
     }
     if list(frames) == [0]:
         return frames[0]
     return pd.concat([f.assign(member=member) for member, f in frames.items()], ignore_index=True)
 
 
-def read_weather_json(
-    path: Path, options: ReadOptions, clock: Clock, spill: SpillFile
-) -> list[WeatherFile]:
+def read_weather_json(path: Path, reading: Reading, clock: Clock) -> list[WeatherFile]:
     """A reply, a list of replies, or a plain list of rows. An ensemble gives its control."""
     document = read_json(path)
     replies = document if isinstance(document, list) else [document]
     if isinstance(document, list) and not any(_section(reply) for reply in replies[:1]):
-        table = records_table(path, document, options)
-        return [read_weather_table(table, Provider(), clock, spill)]
-    return [next(iter(_members(str(path), reply, spill).values())) for reply in replies]
+        table = records_table(path, document, reading.options)
+        return [read_weather_table(table, Provider(), clock, reading)]
+    return [next(iter(_members(str(path), reply, reading).values())) for reply in replies]
 
 
 def _section(reply: object) -> str | None:
@@ -53,7 +50,7 @@ def _keyed(reply: object) -> dict[str, Any]:
     return {words(key).replace(" ", "_"): value for key, value in items}
 
 
-def _members(source: str, document: object, spill: SpillFile) -> dict[int, WeatherFile]:
+def _members(source: str, document: object, reading: Reading) -> dict[int, WeatherFile]:
     reply, section = _keyed(document), _section(document)
     if not section:
         reason = f" It says: {reply['reason']}" if "reason" in reply else ""
@@ -70,12 +67,9 @@ def _members(source: str, document: object, spill: SpillFile) -> dict[int, Weath
             if key != "time" and (found := _MEMBER.fullmatch(key)):
                 columns = members.setdefault(int(found[2] or 0), {"time": time})
                 columns[f"{found[1]} ({units.get(key)})"] = values
-        frames = {member: pd.DataFrame(members[member]) for member in sorted(members) or [0]}
+        tables = {n: read_frame(source, pd.DataFrame(members[n])) for n in sorted(members) or [0]}
     except (KeyError, TypeError, ValueError) as fault:
         cause = f"{fault} is missing" if isinstance(fault, KeyError) else fault
         raise error_in(source, f"the reply is incomplete ({cause}). Download it again.") from fault
-    provider = Provider("Open-Meteo", zone, "end", cells)
-    return {
-        member: read_weather_table(read_frame(source, frame), provider, Clock(), spill)
-        for member, frame in frames.items()
-    }
+    provider = Provider("Open-Meteo", zone, "end", cells=cells)
+    return {n: read_weather_table(t, provider, Clock(), reading) for n, t in tables.items()}

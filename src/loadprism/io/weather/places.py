@@ -30,10 +30,10 @@ def read_weather(source: Source, reading: Reading, clock: Clock) -> list[Weather
         if suffix(each) in (".nc", ".nc4"):
             files.append(read_era5(each))
         elif suffix(each) == ".json":
-            files += read_weather_json(each, reading.options, clock, reading.spill)
+            files += read_weather_json(each, reading, clock)
         else:
             table = open_table(each, "weather", reading.options)
-            files.append(read_weather_table(table, provider_of(table), clock, reading.spill))
+            files.append(read_weather_table(table, provider_of(table), clock, reading))
     reading.describe([file.note for file in files], "weather")
     return files
 

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from loadprism.io.instants import instants
+from loadprism.io.reading import Reading
 from loadprism.io.tables.numbers import counts
-from loadprism.io.tables.partition import Key, Records, SpillFile, partition
+from loadprism.io.tables.partition import Key, Records, partition
 from loadprism.io.tables.table import Batch, Table, listing
 from loadprism.io.time.timeline import Clock, Timeline
 from loadprism.io.weather.columns import weather_columns
@@ -31,13 +32,12 @@ class WeatherFile:
 
 
 def read_weather_table(
-    table: Table, provider: Provider, clock: Clock, spill: SpillFile
+    table: Table, provider: Provider, clock: Clock, reading: Reading
 ) -> WeatherFile:
-    if provider.zone:
-        # The publisher's clock holds, whatever zone its lines above the header name.
-        table, clock = replace(table, preamble=()), replace(clock, zone=provider.zone)
+    clock = replace(clock, zone=provider.zone or clock.zone, stamp=provider.stamp or clock.stamp)
+    # A publisher's clock holds, whatever zone its lines above the header name.
+    timeline = Timeline(replace(table, preamble=()) if provider.zone else table, clock)
     issued, member = table.find("issue time"), table.find("member")
-    timeline = Timeline(table, replace(clock, stamp=provider.stamp or clock.stamp))
     if timeline.columns.slots:
         raise table.error("it has a column for each time of day. Weather needs a row for each.")
     head, seconds = timeline.read(table.head)
@@ -66,7 +66,7 @@ def read_weather_table(
 
     keys = _place_columns(table)
     places: WeatherReaders = {}
-    for (key, _), records in partition(table, keys, [""], parse, spill).items():
+    for (key, _), records in partition(table, keys, [""], parse, reading.spill).items():
         places.setdefault(_place(table, provider, keys, key), []).append(partial(frame, records))
     if not places:
         raise table.error("it has no rows of weather. Export the data again.")
