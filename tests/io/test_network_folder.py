@@ -102,10 +102,48 @@ def test_exclusions_and_a_register_of_nameplates(folder):
     assert any("divided by 1.15" in note for note in network.notes)
 
 
+def test_overrides_reach_their_site_and_the_generators_behind_it(folder):
+    text = (
+        "Site;From;To;Action;Reason\n007;14/02/2024;15/02/2024 06:00;Keep;heat wave\n"
+        "FARM;;;Sign reversed;\n;01/03/2024;;not a transfer;\n"
+    )
+    written(folder / "overrides.csv", text)
+    data = open_network(folder).site_data("007")
+    expected = {
+        "site": pd.array(["007", None], "str"),
+        "start": [utc("2024-02-14"), utc("2024-03-01")],
+        "end": [utc("2024-02-15 06:00"), pd.NaT],
+        "verdict": ["keep", "not_transfer"],
+        "reason": ["heat wave", ""],
+    }
+    pd.testing.assert_frame_equal(data.overrides, pd.DataFrame(expected, [0, 2]))
+    assert list(data.generators[0].overrides["verdict"]) == ["sign_reversed", "not_transfer"]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "spellings"),
+    [
+        ("keep", ["KEEP", "keep readings"]),
+        ("transfer", ["Transfer", "is a load transfer"]),
+        ("not_transfer", ["not_transfer", "Not-Transfer", "no transfer", "NotTransfer"]),
+        ("sign_right", ["sign_right", "sign is right", "Correct sign"]),
+        ("sign_reversed", ["SIGN_REVERSED", "reversed", "wrong sign", "flip sign"]),
+    ],
+)
+def test_verdicts_as_people_type_them_in_a_frame_without_bounds(folder, verdict, spellings):
+    table = pd.DataFrame({"start": None, "end": pd.NaT, "verdict": spellings})
+    overrides = open_network({"power": folder / "power.csv", "overrides": table}).overrides
+    assert set(overrides["verdict"]) == {verdict}
+    assert overrides["start"].isna().all()
+    assert str(overrides["start"].dtype) == str(overrides["end"].dtype) == "datetime64[us, UTC]"
+
+
 def test_tables_with_only_a_header_are_empty(folder):
     written(folder / "exclusions.csv", "start,end\n")
     written(folder / "register.csv", "site,date,pv_capacity_mw")
+    written(folder / "overrides.csv", "site,start,end,verdict")
     data = open_network(folder).site_data("007")
+    assert data.overrides.empty
     assert data.exclusions.empty
     assert data.register.empty
 
@@ -116,6 +154,8 @@ def test_tables_with_only_a_header_are_empty(folder):
         ("exclusions.csv", "start,end\n2024-02-01,2024-02-01\n", "row 2: the end is not after"),
         ("exclusions.csv", "site,start,end\n008,2024-02-01,2024-02-02\n", "'008' is not a site"),
         ("exclusions.csv", "start,end\n2024-02-01,\n", "row 2: 'end' is '', not a date"),
+        ("overrides.csv", "start,end,verdict\n,,wrong\n", "row 2: 'wrong' is not a verdict"),
+        ("overrides.csv", "start,end,verdict\nsoon,,keep\n", "row 2: 'start' is 'soon'"),
         ("register.csv", "site,date,mw\n007,2024-02-01,1\n", "no column 'pv_capacity_mw'"),
         ("weather_forecasts.csv", "period_start,temperature_c\n2024-02-01,1\n", "'issue_time'"),
         ("power.parquet", "", "both the power table"),

@@ -8,7 +8,7 @@ from loadprism.io.options import Source
 from loadprism.io.tables.open import contents, stem
 from loadprism.io.tables.table import error_in, listing, reading, words
 
-TABLES = ("sites", "power", "weather", "weather_forecasts", "exclusions", "register")
+TABLES = ("sites", "power", "weather", "weather_forecasts", "exclusions", "register", "overrides")
 FOLDER_FORMAT = 1
 FORMAT_FILE = "loadprism.toml"
 

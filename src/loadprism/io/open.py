@@ -9,7 +9,7 @@ from typing import Unpack
 import pandas as pd
 
 from loadprism.io import limits
-from loadprism.io.annotations import read_exclusions, read_register
+from loadprism.io.annotations import read_exclusions, read_overrides, read_register
 from loadprism.io.folder import TABLES, tables_in
 from loadprism.io.lazy import LazyFrames
 from loadprism.io.names import Names
@@ -27,6 +27,11 @@ from loadprism.network.network import Cell, Network
 from loadprism.network.site import Site
 
 _POWER_CACHE_BYTES = 30_000_000
+_ANNOTATIONS = {
+    "exclusions": read_exclusions,
+    "register": read_register,
+    "overrides": read_overrides,
+}
 
 
 @documented
@@ -52,15 +57,14 @@ def open_network(source: Source, **options: Unpack[ReadOptions]) -> Network:
     if len(kept.sites) == 1:
         reading.notes.extend(power[next(iter(kept.sites))].attrs["notes"])
     files = _weather_files(tables, reading, _weather_clock(power_clock, reading))
-    exclusions, register = (
+    exclusions, register, overrides = (
         read(tables[name], reading, sites) if name in tables else None
-        for name, read in (("exclusions", read_exclusions), ("register", read_register))
+        for name, read in _ANNOTATIONS.items()
     )
     weather = by_place([file for file in files if not file.is_forecast], sites, reading)
     forecasts = by_place([file for file in files if file.is_forecast], sites, reading)
-    return Network(
-        kept.sites, power, weather, forecasts, exclusions, register, tuple(reading.notes)
-    )
+    notes = tuple(reading.notes)
+    return Network(kept.sites, power, weather, forecasts, exclusions, register, notes, overrides)
 
 
 def open_weather(source: Source, site: Site, options: ReadOptions) -> tuple[Cell, ...]:

@@ -40,6 +40,8 @@ class SiteData:
     """`date` and `pv_capacity_mw` (AC), sorted by date."""
     generators: tuple["SiteData", ...] = ()
     """Metered generators behind this substation, without their weather."""
+    overrides: pd.DataFrame | None = None
+    """This site's rows of `Network.overrides`, and those for all sites."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class Network:
     register: pd.DataFrame | None = None
     notes: tuple[str, ...] = ()
     """How the input was understood, where that was not stated outright."""
+    overrides: pd.DataFrame | None = None
+    """`site` (missing for all), `start` and `end` (NaT for no bound), `verdict` and `reason`."""
 
     def site_data(self, name: str) -> SiteData:
         """Gather one site's readings and the weather around it."""
@@ -66,9 +70,15 @@ class Network:
             exclusions=index.exclusions.of(name),
             register=index.register.of(name),
             generators=tuple(
-                SiteData(other, self.power[other.name], exclusions=index.exclusions.of(other.name))
+                SiteData(
+                    other,
+                    self.power[other.name],
+                    exclusions=index.exclusions.of(other.name),
+                    overrides=index.overrides.of(other.name),
+                )
                 for other in index.generators.get(name, ())
             ),
+            overrides=index.overrides.of(name),
         )
 
     @cached_property
@@ -93,6 +103,7 @@ class _Index:
         self.weather_forecasts = WeatherIndex(network.weather_forecasts)
         self.exclusions = _RowsBySite(network.exclusions)
         self.register = _RowsBySite(network.register)
+        self.overrides = _RowsBySite(network.overrides)
         self.generators: dict[str, list[Site]] = {}
         metered = set(network.power)
         for site in network.sites.values():

@@ -211,7 +211,7 @@ class Timeline:
         seconds = (days - pd.Timestamp(0)).dt.total_seconds().to_numpy(np.float64)
         for part, size in zip(clock, (HOUR_S, 60), strict=False):
             seconds = seconds + part * size
-        return seconds
+        return np.asarray(seconds)
 
     @cached_property
     def _largest_count(self) -> float:
