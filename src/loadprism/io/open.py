@@ -10,16 +10,17 @@ import pandas as pd
 
 from loadprism.io import limits
 from loadprism.io.annotations import read_exclusions, read_overrides, read_register
-from loadprism.io.folder import TABLES, tables_in
+from loadprism.io.folder import TABLES, Revisions, tables_in
 from loadprism.io.lazy import LazyFrames
 from loadprism.io.names import Names
 from loadprism.io.options import ReadOptions, Source, documented
-from loadprism.io.power.sites import Meter, read_power
+from loadprism.io.power.meter import Meter
+from loadprism.io.power.sites import read_power
 from loadprism.io.reading import Reading, several
 from loadprism.io.sites import read_sites, site_of
 from loadprism.io.tables.table import listing
 from loadprism.io.time.timeline import Clock
-from loadprism.io.weather.places import by_place, read_weather
+from loadprism.io.weather.places import by_place, read_weather, refuse_unmapped
 from loadprism.io.weather.table import WeatherFile
 from loadprism.network.errors import InputError
 from loadprism.network.nearest import WeatherIndex
@@ -46,7 +47,7 @@ def open_network(source: Source, **options: Unpack[ReadOptions]) -> Network:
         if idle := sorted(given - {"site"}):
             raise InputError(f"{listing(idle)} cannot change a Network. Pass the files instead.")
         return _narrowed(source, several(options.get("site")))
-    tables = _tables(source)
+    tables = _tables(source, reading)
     reading = replace(reading, in_folder="sites" in tables)
     listed = read_sites(tables["sites"], options) if "sites" in tables else {}
     meters, power_clock = read_power(tables["power"], reading, listed)
@@ -71,13 +72,14 @@ def open_weather(source: Source, site: Site, options: ReadOptions) -> tuple[Cell
     """One site's weather, from sources that need no power beside them."""
     reading = Reading(options)
     files = read_weather(source, reading, _weather_clock(Clock(), reading))
+    refuse_unmapped(files, reading)
     if any(file.is_forecast for file in files):
         raise InputError("The weather has an 'issue_time'. Choose one run, and drop that column.")
-    cells = WeatherIndex(by_place(files, [site.name], reading)).around(site)
+    cells = WeatherIndex(by_place(files, {site.name: site}, reading)).around(site)
     return tuple(Cell(*near) for near in cells)
 
 
-def _tables(source: Source) -> dict[str, Source]:
+def _tables(source: Source, reading: Reading) -> dict[str, Source]:
     """Each table's source. Anything but a network folder or a mapping is the power table."""
     if isinstance(source, Mapping):
         if unknown := [name for name in source if name not in TABLES]:
@@ -86,9 +88,9 @@ def _tables(source: Source) -> dict[str, Source]:
             raise InputError("The tables lack 'power'. Add it.")
         return {name: table for name, table in source.items() if table is not None}
     if isinstance(source, list | tuple) and len(source) == 1:
-        return _tables(source[0])
+        return _tables(source[0], reading)
     if isinstance(source, str | Path) and (folder := Path(source).expanduser()).is_dir():
-        return tables_in(folder)
+        return tables_in(folder, reading.options, reading.notes)
     return {"power": source}
 
 
@@ -101,7 +103,9 @@ def _sites(listed: dict[str, Site], meters: dict[str, Meter], reading: Reading) 
         )
     if not listed:
         options = reading.options
-        return {n: site_of(n, meter.details, options, f"Site {n!r}") for n, meter in meters.items()}
+        return {
+            n: site_of(n, meter.file.details, options, f"Site {n!r}") for n, meter in meters.items()
+        }
     if unlisted := [name for name in meters if name not in listed]:
         if len(unlisted) == len(meters):
             raise InputError(
@@ -138,10 +142,13 @@ def _weather_files(
     replaced = {file.is_forecast for file in files}
     for name, is_forecast in (("weather", False), ("weather_forecasts", True)):
         if name in tables and is_forecast not in replaced:
-            own = read_weather(tables[name], reading, clock)
+            # Of several weather files the first wins, so the latest revision goes first.
+            source = tables[name][::-1] if isinstance(tables[name], Revisions) else tables[name]
+            own = read_weather(source, reading, clock)
             if is_forecast and not all(file.is_forecast for file in own):
                 raise InputError(f"{name} has no column 'issue_time'. Add when each run came out.")
             files += own
+    refuse_unmapped(files, reading)
     return files
 
 

@@ -45,6 +45,13 @@ class ReadOptions(TypedDict, total=False):
     ]
     import_negative: Annotated[bool, Help("The file shows import as negative.")]
     sum: Annotated[bool, Help("Add the series, such as transformers, into one site.")]
+    export: Annotated[
+        str | Sequence[str] | None, Help("Series to subtract. Implies --sum.", "NAME", list[str])
+    ]
+    weather_column: Annotated[
+        str | Sequence[str] | None,
+        Help("What a weather column holds: 'FF=wind_speed:knots'.", "NAME=VAR:UNIT", list[str]),
+    ]
     weather_timezone: Annotated[str | None, Help("Default: as the power file.", "ZONE")]
     weather_stamp: Annotated[Stamp | None, Help("Default: as the power file.")]
     date_order: Annotated[DateOrder | None, Help("How to read dates such as 01/02/2024.")]

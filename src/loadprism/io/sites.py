@@ -15,12 +15,13 @@ from loadprism.io.names import Names, label
 from loadprism.io.options import ReadOptions, Source
 from loadprism.io.tables.numbers import is_numeric, numbers
 from loadprism.io.tables.open import read_small_table, required
-from loadprism.io.tables.table import Table, listing, meaning
+from loadprism.io.tables.table import Table, listing, meaning, words
 from loadprism.io.time.zones import zone_named
 from loadprism.network.errors import InputError
 from loadprism.network.site import Kind, Site
 
-SITE = "site( name| id)?|name|substation"
+SITE = "(site|(primary )?substation|time series)( name| id)?|name"
+_CODE = r" (number|no|id|code)$"
 _TEXTS = {"timezone": "time ?zone|tz", "holidays": "holidays?", "kind": "kind", "behind": "behind"}
 _NUMBERS = {
     "latitude": "lat(itude)?( deg(rees)?)?",
@@ -40,7 +41,9 @@ def read_sites(source: Source, options: ReadOptions) -> dict[str, Site]:
     table, rows = read_small_table(source, "sites", options, expected)
     if not 0 < len(rows) <= limits.SITES:
         raise table.error(f"it lists {len(rows):,} sites. List between 1 and {limits.SITES:,}.")
-    site = table.find("site") or required(table, "site", SITE)
+    site = (
+        table.find("site") or table.find("(site|substation) name") or required(table, "site", SITE)
+    )
     for name in ("latitude", "longitude"):
         if options.get("lat") is None:
             required(table, name, _NUMBERS[name])
@@ -52,7 +55,7 @@ def read_sites(source: Source, options: ReadOptions) -> dict[str, Site]:
     geography = {}
     for name in table.columns:
         with contextlib.suppress(InputError):
-            if name not in known and is_numeric(table, name):
+            if name not in known and not re.search(_CODE, words(name)) and is_numeric(table, name):
                 geography[name] = numbers(table, rows, name)
     sites: dict[str, Site] = {}
     for at, name in enumerate(map(label, rows[site].to_pylist())):

@@ -248,7 +248,7 @@ def test_import_negative_turns_substations_and_leaves_a_generators_output_positi
         ("time,value", {}, "'value' names no unit.*--unit"),
         ("time,value", {"unit": "amps"}, "'amps' is not a unit of power"),
         ("time,demand_mw,generation_mw", {}, "several columns.*--column"),
-        ("time,import,export", {"unit": "kWh"}, "several columns.*--column"),
+        ("time,import,generation", {"unit": "kWh"}, "several columns.*--column.*--export"),
         ("time,MW", {"column": "kW"}, "no column 'kW'.*'MW'"),
         ("time,Amps,Volts", {}, "no column holds power"),
         ("time,MW", {"site": "b"}, "no 'b'. Choose from 'a'"),

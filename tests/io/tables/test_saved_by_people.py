@@ -99,7 +99,7 @@ def test_a_second_table_below_the_first_is_not_read_as_more_rows(tmp_path):
         ("a.csv", "", "is empty"),
         ("a.csv", "time,MW\n", "no rows"),
         ("a.csv", "x,MW\na,1.5\nb,2.5\n", "no column holds dates"),
-        ("a.xlsx", CLEAN, "cannot be read"),
+        ("a.xlsx", "PK" + CLEAN, "cannot be read"),
         ("a.parquet", CLEAN, "cannot be read"),
         ("a.json", "{}", "no 'data'"),
         ("a.zip", "", "Unpack"),
@@ -142,7 +142,7 @@ def test_an_oversize_workbook_is_refused_before_it_is_unpacked(tmp_path, monkeyp
     with pytest.raises(InputError, match="reaches to cell XFD1000000"):
         open_network(workbook(tmp_path / "a.xlsx", "Data", stray="XFD1000000"))
     path = workbook(tmp_path / "a.xlsx", "Data")
-    monkeypatch.setattr(limits, "WORKBOOK_BYTES", 2_000_000)
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 2_000_000)
     with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", " " * 3_000_000)
     with pytest.raises(InputError, match="unpacks to 3 MB; the limit for a workbook is 2 MB"):

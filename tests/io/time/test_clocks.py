@@ -40,10 +40,8 @@ def test_period_ends_stamped_on_the_clock_of_the_periods_start():
     assert_same(power_of(ends, timezone="Europe/London", stamp="end"), series)
 
 
-def test_a_skipped_time_names_its_row_unless_it_is_a_placeholder(tmp_path):
+def test_a_placeholder_at_a_skipped_time_is_dropped(tmp_path):
     text = "title\n\ntime,MW\n2024-03-31 00:30,1\n\n2024-03-31 01:30,{}\n2024-03-31 02:00,3\n"
-    with pytest.raises(InputError, match="row 6: 2024-03-31 01:30 does not exist"):
-        open_network(written(tmp_path / "a.csv", text.format(2)), timezone="Europe/London")
     found = power_of(written(tmp_path / "a.csv", text.format(0)), timezone="Europe/London")
     assert list(found) == [1, 3]
 

@@ -1,6 +1,7 @@
 """Each provider's layout, in small files with known answers."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -65,11 +66,15 @@ def test_names_and_units(header, values, variable, expected):
         ("temperature_c", TEMPERATURE + 273.15, "K"),
         ("temperature", TEMPERATURE + 70, "°F"),
         ("irradiance", GHI * 3600, "J/m²"),
-        ("wind speed", TEMPERATURE * 3.6, "km/h"),
+        ("wind speed (m/s)", TEMPERATURE * 9, "km/h"),
+        ("temperature (K)", TEMPERATURE, "°C"),
+        ("temperature", TEMPERATURE + 190, "tenths of °C"),
+        ("irradiance", GHI / 1000, "kW/m²"),
+        ("ghi_w_m2", GHI / 1000, "kW/m²"),
     ],
 )
 def test_values_that_do_not_fit_name_their_likely_unit(header, values, likely):
-    with pytest.raises(InputError, match=f"column '{header}'.*look like {likely}\\."):
+    with pytest.raises(InputError, match=f"column '{re.escape(header)}'.*look like {likely}[. ]"):
         weather_of(table(**{header: values}))
 
 
@@ -159,7 +164,7 @@ def test_a_reply_maps_every_variable_that_is_asked_for_and_stacks_members():
 def cams_file(folder):
     ghi = GHI.resample("15min").ffill().reindex(load_mw(periods=192, freq="15min").index).ffill()
     periods = [f"{t:%FT%T}.0/{t + HOUR / 4:%FT%T}.0" for t in ghi.index]
-    top = "# Latitude (positive North, ISO 19115): 54.16\n# Longitude (positive East): 9.08\n"
+    top = "# Latitude (positive North, ISO 19115): 4.16\n# Longitude (positive East): 9.08\n"
     header = "# Observation period;Clear sky GHI;GHI"
     return written(folder / "cams.csv", top + rows(header, periods, ghi, ghi / 4, separator=";"))
 
@@ -168,7 +173,7 @@ def era5_file(path, time, **variables):
     xarray = pytest.importorskip("xarray")
     units = {"t2m": "K", "ssrd": "J m**-2"}
     index = next(iter(variables.values())).index.tz_localize(None)
-    axes = {time: index.rename(time), "latitude": [54.25], "longitude": [9.0]}
+    axes = {time: index.rename(time), "latitude": [4.25], "longitude": [9.0]}
     cubes = {
         n: (list(axes), v.values[:, None, None], {"units": units[n]}) for n, v in variables.items()
     }
@@ -192,7 +197,7 @@ def test_era5_temperature_merges_with_cams_irradiance(tmp_path):
     assert_same(frame["ghi_w_m2"], GHI.repeat(2).set_axis(load_mw(periods=96).index))
 
 
-def test_nasa_power_in_local_solar_time_and_megajoules(tmp_path):
+def test_nasa_power_gives_hourly_means_in_local_solar_time_and_megajoules(tmp_path):
     top = (
         "-BEGIN HEADER-\nNASA/POWER Hourly Data\nDates: 01/12/2024 through 01/14/2024 in LST\n"
         "Location: Latitude  40.7   Longitude -74.0\nT2M   Temperature (C)\n"
@@ -200,15 +205,19 @@ def test_nasa_power_in_local_solar_time_and_megajoules(tmp_path):
     )
     local = (TIMES - 5 * HOUR).strftime("%Y,%m,%d,%H")
     text = rows("YEAR,MO,DY,HR,T2M,ALLSKY_SFC_SW_DWN", local, TEMPERATURE, GHI * 0.0036)
-    assert_weather(weather_of(written(tmp_path / "w.csv", top + text)))
+    frame = weather_of(written(tmp_path / "w.csv", top + text))
+    assert_same(frame["ghi_w_m2"].dropna(), GHI)
+    assert_same(frame["temperature_c"].dropna(), TEMPERATURE.shift(freq=HOUR / 2))
 
 
-def test_pvgis_is_read_only_on_the_horizontal(tmp_path):
+def test_pvgis_gives_instants_and_is_read_only_on_the_horizontal(tmp_path):
     text = rows(
         "time,Gb(i),Gd(i),T2m", TIMES.strftime("%Y%m%d:%H10"), GHI / 4, GHI * 0.75, TEMPERATURE
     )
     text += "\nGb(i): Beam irradiance (W/m2)\nPVGIS (c) European Union, 2001-2021"
-    assert_weather(weather_of(written(tmp_path / "w.csv", "Slope: 0 deg.\n" + text)))
+    frame = weather_of(written(tmp_path / "w.csv", "Slope: 0 deg.\n" + text))
+    assert_same(frame["ghi_w_m2"].dropna(), GHI.shift(freq="-20min"))
+    assert_same(frame["temperature_c"].dropna(), TEMPERATURE.shift(freq="10min"))
     with pytest.raises(InputError, match=r"tilted plane.*slope of 0"):
         weather_of(written(tmp_path / "w.csv", "Slope: 30 deg.\n" + text))
 

@@ -2,20 +2,23 @@
 
 import fnmatch
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pyarrow.compute as pc
 
+from loadprism.io import limits
 from loadprism.io.names import Names, label
 from loadprism.io.options import ReadOptions
+from loadprism.io.power.flows import meters_of
 from loadprism.io.reading import several
-from loadprism.io.tables.numbers import counts, is_numeric, numbers
+from loadprism.io.tables.numbers import counts, is_numeric, numbers, share
 from loadprism.io.tables.partition import key_codes
 from loadprism.io.tables.table import Table, listing, words
 from loadprism.io.time.columns import TimeColumns
-from loadprism.io.units import Unit, bracketed_unit, unit_named
+from loadprism.io.units import UNIT_HEADER, Unit, bracketed_unit, unit_named
 
 _ID = "( ?(id|name|no|nr|number|code|ref))*"
 _SITE = (
@@ -26,17 +29,28 @@ _PART = (
     "(tx|(\\w+ )?transformer|(\\w+ )?feeder|circuit|meter|mpan|nmi|asset|device|channel|tag|point)"
     f"{_ID}|(.* )?(id|name)"
 )
+_ACCOUNT = (
+    r".*(number|nummer|num[eé]ro|\bnr|\bno|code)|(.* )?(account|konto|serial|mprn|ean|cups|pod|prm"
+    r"|pdl|contador|compteur|zählpunkt|obis)( .*)?"
+)
 _ROW_NUMBER = r"column \d+|(\w+ )?(id|index|row|no)|index level 0|unnamed 0"
 POWER = ("active", "apparent")
 _NOT_POWER = (
-    r"\b(amps?|amperes?|current|volts?|voltage|reactive|pf|factor|frequency|hz|temp|temperature"
-    r"|latitude|longitude|flag|quality|status|count|postcode|price|position|weekday"
-    r"|notes?|comments?|remarks?)\b|^(lat|lon|long|tap)$"
+    r"\b(amps?|amperes?|current|volts?|voltage|reactive|pf|factor|frequency|hz|temp|\w*temp[eé]rat\w*"
+    r"|latitude|longitude|flag|quality|status|count|postcode|position|weekday|tariff?|humidity"
+    r"|notes?|comments?|remarks?|version|duration|interval length)\b"
+    r"|^(lat|lon|long|tap|year|month|week)$"
 )
+_OTHER_QUANTITIES = {
+    r"[€$£¢]|(/|\bper )[km]wh|\b(price|cost|rrp|lbmp|lmp|eur|gbp|usd|aud|chf|\w*preis|\w*kosten"
+    r"|prix|precio|preço|prezzo|prijs|cena|co2)\b": Unit("a price or a rate", "price"),
+    r"\b(r[eé]a[ck]tiv|blind(arb|leis|ener))|(?<![\d.])[3-8]\.(8|29)\.\d": Unit("VAr", "reactive"),
+}
 _MEASURES = (
     r"\b(power|load|demand|consumption|generation|gen|capacity|import|export|imported|exported"
     r"|forecast|actual|flow|net|gross|total|min|max|mean|avg|average|energy|active|value|reading"
-    r"|pv|output|usage|production)\b"
+    r"|pv|output|usage|production|\w+demand|\w*wert|valeur|valore?|waarde|\w*leistung|puissance"
+    r"|\w*verbrauch|cons[ou]m\w+)\b"
 )
 _UNNAMED = r"(column|unnamed) \d+"
 
@@ -63,27 +77,28 @@ def find_power_columns(
     """`sites` are the names that the sites table lists."""
     spoken_for = {*time.used, *time.unused, *time.slots}
     free = [name for name in table.columns if name not in spoken_for]
-    values = series_names(asked_for(table, free, several(options.get("column"))))
-    free = [name for name in free if name not in values and not _is_row_number(table, name)]
+    asked = _asked_for(table, free, several(options.get("column")))
+    exports = [name for each in several(options.get("export")) for name in called(free, each)]
+    free = [
+        name for name in free if name not in asked + exports and not _is_row_number(table, name)
+    ]
     named, numeric, texts = [], [], []
     for name in free:
-        if _is_identifier(table, name):
+        if _is_identifier(table, name) or _is_account(table, name):
             named.append(name)
         elif is_numeric(table, name):
             numeric.append(name)
         else:
             texts.append(name)
-    if time.slots:
-        values = {time.slots[0]: ""}
-    elif not values:
-        values = series_names(evident(table, numeric, sites))
+    chosen = time.slots[:1] or [*(asked or _evident(table, numeric, sites)), *exports]
+    values = _series_names(list(dict.fromkeys(chosen)))
     unit = next((name for name in texts if _holds_units(table, name)), None)
     site = table.find("site") or next((n for n in named if re.fullmatch(_SITE, words(n))), None)
     others = [name for name in named + texts if name not in (site, unit) and words(name) != "flag"]
     parts = _separating(table, [*time.used, *filter(None, (site, unit))], others)
     if not site and not parts:
         repeating = [n for n in named if len(pc.unique(table.head[n])) < len(table.head) / 2]
-        parts = repeating[:1]
+        parts = [name for name in repeating if _is_identifier(table, name)][:1]
     unused = tuple(name for name in numeric if name not in values and words(name) != "flag")
     return PowerColumns(values, site, tuple(parts), unit, unused)
 
@@ -92,6 +107,13 @@ def _is_identifier(table: Table, name: str) -> bool:
     if not re.fullmatch(f"{_SITE}|{_PART}", words(name)):
         return False
     return not is_numeric(table, name) or not np.isnan(counts(table.sample, name)).all()
+
+
+def _is_account(table: Table, name: str) -> bool:
+    """A customer's or meter's number, by its header or as a long figure that stays the same."""
+    is_long = share(table, name, r"^\d{6,}$") == 1 and not header_unit(name)[1]
+    steady = is_long and len(pc.unique(table.sample[name])) ** 2 < len(table.sample)
+    return steady or bool(re.fullmatch(_ACCOUNT, words(name)))
 
 
 def _is_row_number(table: Table, name: str) -> bool:
@@ -107,7 +129,7 @@ def _is_row_number(table: Table, name: str) -> bool:
 
 def _holds_units(table: Table, name: str) -> bool:
     units = [unit_named(text) for text in pc.unique(table.sample.text(name)).to_pylist()[:50]]
-    named = re.fullmatch(r"(\w+ )?(units?|uom)", words(name))
+    named = re.fullmatch(UNIT_HEADER, words(name))
     return bool(named) or any(u and u.quantity in POWER and len(u.name) > 1 for u in units)
 
 
@@ -128,10 +150,15 @@ def _separating(table: Table, keys: list[str], candidates: list[str]) -> list[st
     return parts
 
 
+@lru_cache(maxsize=limits.COLUMNS)
 def header_unit(header: str) -> tuple[str, Unit | None]:
     """A header's name without its unit, and the unit."""
+    for sign, other in _OTHER_QUANTITIES.items():
+        if re.search(sign, header.casefold().replace("_", " ")):
+            return header, other
     name, unit = bracketed_unit(header)
-    if unit and unit.quantity != "temperature":
+    # `Feeder (C)` is a feeder.
+    if unit and (unit.quantity != "temperature" or not re.search(r"[(\[][CFK][)\]]", header)):
         return name, unit
     tokens = words(header).split()
     # The W of `Bristol W` and the VA of `Richmond VA` are not units.
@@ -147,27 +174,30 @@ def header_unit(header: str) -> tuple[str, Unit | None]:
     return header, None
 
 
-def asked_for(table: Table, free: Sequence[str], patterns: Sequence[str]) -> list[str]:
-    """The columns that `--column` names, with or without their units, or matches."""
-    chosen: dict[str, None] = {}
+def called(names: Collection[str], pattern: str) -> list[str]:
+    """The names that an option's value gives, with or without their units, or matches."""
+    plain = None if "*" in pattern else words(pattern)
+    return (
+        [name for name in names if name == pattern]
+        or [name for name in names if words(name) == plain]
+        or [name for name in names if plain and words(header_unit(name)[0]) == plain]
+        or [name for name in names if fnmatch.fnmatchcase(name.casefold(), pattern.casefold())]
+    )
+
+
+def _asked_for(table: Table, free: Sequence[str], patterns: Sequence[str]) -> list[str]:
+    chosen: list[str] = []
     for pattern in patterns:
-        plain = None if "*" in pattern else words(pattern)
-        like = (name for name in free if fnmatch.fnmatchcase(name.casefold(), pattern.casefold()))
-        found = (
-            [name for name in free if name == pattern]
-            or [name for name in free if words(name) == plain]
-            or [name for name in free if plain and words(header_unit(name)[0]) == plain]
-            or [name for name in like if is_numeric(table, name)]
-        )
+        found = [n for n in called(free, pattern) if "*" not in pattern or is_numeric(table, n)]
         if not found:
             raise table.error(
                 f"it has no column {pattern!r}. Give --column one of {listing(free)}."
             )
-        chosen |= dict.fromkeys(found)
-    return list(chosen)
+        chosen += found
+    return chosen
 
 
-def evident(table: Table, numeric: list[str], sites: Names) -> list[str]:
+def _evident(table: Table, numeric: list[str], sites: Names) -> list[str]:
     """One column, or one for each site; never a choice between quantities.
 
     Apparent power comes along, to stand in where a site has no active power.
@@ -184,10 +214,11 @@ def evident(table: Table, numeric: list[str], sites: Names) -> list[str]:
             f"no column holds power as plain numbers (it has {listing(table.columns)}). "
             "Export MW or MVA, or name the column with --column."
         )
-    if len(candidates) > 1 and _differ_in_quantity(table, candidates):
+    meters = meters_of(candidates)
+    if len(meters) > 1 and _differ_in_quantity(table, [meter[0] for meter in meters]):
         raise table.error(
             f"several columns could be the power: {listing(candidates)}. Choose with "
-            "--column NAME, or use --column '*' if each is a site."
+            "--column NAME, add --export NAME to subtract one, or use --column '*' for a site each."
         )
     return candidates + (apparent if len(active) > 1 or len(apparent) == len(active) else [])
 
@@ -210,7 +241,7 @@ def _differ_in_quantity(table: Table, names: list[str]) -> bool:
     return any(0.3 < np.mean(numbers(table, table.sample, name) == 0) < 0.7 for name in unitless)
 
 
-def series_names(columns: list[str]) -> dict[str, str]:
+def _series_names(columns: list[str]) -> dict[str, str]:
     """The series that each column belongs to: empty if there is only one."""
     units = [header_unit(name)[1] for name in columns]
     quantities = [unit and unit.quantity for unit in units]

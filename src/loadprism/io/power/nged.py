@@ -1,6 +1,7 @@
 """National Grid Electricity Distribution's JSON feed: one series to a file, with its place."""
 
 from dataclasses import replace
+from datetime import UTC
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from loadprism.io.reading import Reading
 from loadprism.io.sites import KINDS
 from loadprism.io.tables.open import read_json, records_table
 from loadprism.io.tables.table import error_in, meaning, words
+from loadprism.io.time.timeline import Clock
 
 
 def read_power_json(path: Path, reading: Reading) -> PowerFile:
@@ -28,7 +30,11 @@ def read_power_json(path: Path, reading: Reading) -> PowerFile:
         options = reading.options.copy()
         options["unit"] = power_unit(header["units"], str(path)).name
         reading = replace(reading, options=options)
-    file = read_power_table(records_table(path, header["data"], reading.options), reading, Names())
+    if header["data"]:
+        table = records_table(path, header["data"], reading.options)
+        file = read_power_table(table, reading, Names())
+    else:
+        file = PowerFile({("", ""): []}, f"{path}: the meter was silent.", Clock(UTC))
     name = label(header.get("timeseriesname"))
     details = {
         "latitude": header.get("latitude"),
@@ -37,4 +43,7 @@ def read_power_json(path: Path, reading: Reading) -> PowerFile:
         "id": header.get("timeseriesid"),
     }
     series = {(site or name, part): channels for (site, part), channels in file.series.items()}
-    return replace(file, series=series, details=details)
+    # Export is positive at a customer's site. Elsewhere, a generator's output counts as negative.
+    where = words(label(header.get("substationtype")))
+    turned = "customer" in where or bool(where and details["kind"])
+    return replace(file, series=series, details=details, revises=True, export_positive=turned)

@@ -10,14 +10,16 @@ from loadprism.io import limits
 from loadprism.io.tables.partition import Records
 from loadprism.io.tables.table import error_in
 from loadprism.io.time.periods import NO_PERIOD
-from loadprism.io.time.series import Stamping, average, describe, periods, without_repeats
+from loadprism.io.time.series import Stamping, average, describe, held, periods, without_repeats
 from loadprism.io.time.zones import utc_index
 from loadprism.io.units import Unit
 from loadprism.network.arrays import Floats, Ints
 from loadprism.network.errors import InputError
-from loadprism.network.grid import HALF_HOUR_S, HOUR_S, WEEK_S
+from loadprism.network.grid import DAY_S, HALF_HOUR_S, HOUR_S
 
 RECORD = np.dtype([("seconds", "i8"), ("value", "f8"), ("row", "u4"), ("flag", "u4")])
+_RISES_PER_FALL = 8
+"""A load falls about as often as it rises; a total falls only at a correction or a reset."""
 _LEAST_COVER = 0.5
 _LEAST_HOURLY_SHARE = 0.1
 
@@ -44,21 +46,15 @@ class PowerSeries:
     signed: bool
 
 
-def read_channels(channels: Sequence[Channel], notes: list[str]) -> PowerSeries:
+def read_channels(
+    channels: Sequence[Channel], revises: bool, notes: list[str]
+) -> PowerSeries | None:
     """Active power if there is any, else apparent power; the files of one meter are joined."""
     for quantity in ("active", "apparent"):
         loaded = [(c, c.records()) for c in channels if c.unit.quantity == quantity]
-        if found := [_read(c, records, notes) for c, records in loaded if _has_values(records)]:
-            return found[0] if len(found) == 1 else _joined(found, notes)
-    raise error_in(
-        channels[0].stamping.source,
-        f"the power column {channels[0].column!r} is empty. Export it with its MW or MVA values; "
-        "current alone is not enough.",
-    )
-
-
-def _has_values(records: Records) -> bool:
-    return not np.isnan(records["value"]).all()
+        if found := [_read(c, r, notes) for c, r in loaded if not np.isnan(r["value"]).all()]:
+            return found[0] if len(found) == 1 else _joined(found, revises, notes)
+    return None
 
 
 def _read(channel: Channel, records: Records, notes: list[str]) -> PowerSeries:
@@ -71,6 +67,10 @@ def _read(channel: Channel, records: Records, notes: list[str]) -> PowerSeries:
     )
     values, flags = values[:, 0], flags[:, 0]
     starts, lengths = periods(seconds, channel.stamping.stamp)
+    if not channel.unit.per_period and (changes := held(seconds)):
+        starts, lengths, rows = changes
+        values, flags = values[rows], flags[rows]
+        notes.append(f"{channel.column!r} has no step, so each value was held until the next.")
     _refuse_other_series(channel, lengths, values)
     values = channel.unit.convert(values, lengths)
     # Some operators give MVA the sign of the active power.
@@ -87,25 +87,43 @@ def _refuse_other_series(channel: Channel, lengths: Ints, values: Floats) -> Non
             f"readings are {describe(np.median(lengths))} apart, which is too coarse. "
             "Export them hourly or finer.",
         )
-    if channel.unit.per_period and lengths.sum() > WEEK_S:
+    if channel.unit.per_period and lengths.sum() >= DAY_S:
         rises = np.diff(values[~np.isnan(values)])
-        if len(rises) and np.mean(rises < 0) < 0.001 and np.mean(rises > 0) > 0.3:
+        if np.count_nonzero(rises > 0) > _RISES_PER_FALL * (1 + np.count_nonzero(rises < 0)):
             raise error_in(
                 channel.stamping.source,
-                f"{channel.column!r} only ever rises, like a meter's running total. "
+                f"{channel.column!r} nearly always rises, like a meter's running total. "
                 "Export the energy of each period, or the power.",
             )
 
 
-def _joined(files: Sequence[PowerSeries], notes: list[str]) -> PowerSeries:
+def _joined(files: Sequence[PowerSeries], revises: bool, notes: list[str]) -> PowerSeries:
     """Each file is averaged first, so that files with different steps can overlap."""
     step, phase = _model_grid(files)
-    files = [_on_grid(readings, step, phase) for readings in files]
-    starts, values = (np.concatenate([getattr(r, f) for r in files]) for f in ("starts", "values"))
-    flags = np.concatenate([readings.flags for readings in files])
+    rows = _stacked([_on_grid(readings, step, phase) for readings in files])
+    if revises:
+        rows = rows.sort_values("values", key=pd.Series.notna, kind="stable")
+        rows = rows.drop_duplicates("starts", keep="last")
+    starts, values, flags = (rows[name].to_numpy() for name in ("starts", "values", "flags"))
     starts, values, flags = without_repeats(starts, values, flags, notes)
     signed = any(readings.signed for readings in files)
     return PowerSeries(starts, np.full(len(starts), step), values, flags, signed)
+
+
+def _stacked(series: Sequence[PowerSeries]) -> pd.DataFrame:
+    return pd.concat(pd.DataFrame(vars(readings)) for readings in series)
+
+
+def in_turn(series: list[PowerSeries]) -> list[PowerSeries]:
+    """Series that take turns, as day and night registers do, are one. Others stay as they are."""
+    if len(series) < 2 or len({readings.signed for readings in series}) > 1:
+        return series
+    known = [readings.starts[~np.isnan(readings.values)] for readings in series]
+    rows = _stacked(series).dropna().sort_values("starts")
+    if not rows["starts"].is_unique or max(map(np.min, known)) > min(map(np.max, known)):
+        return series
+    starts, lengths, values, flags, _ = (column.to_numpy() for _, column in rows.items())
+    return [PowerSeries(starts, lengths, values, flags, series[0].signed)]
 
 
 def _model_grid(series: Sequence[PowerSeries]) -> tuple[int, int]:
@@ -145,10 +163,15 @@ def site_frame(series: Sequence[PowerSeries], names: list[str], notes: list[str]
     series = [_on_grid(readings, step, phase) for readings in series]
     starts, values, flags = series[0].starts, series[0].values, series[0].flags
     if len(series) > 1:
-        totals = pd.concat([pd.Series(r.values, r.starts) for r in series], axis=1, sort=True)
-        starts, values = totals.index.to_numpy(), totals.to_numpy().sum(axis=1)
-        each_flags = pd.concat(pd.Series(r.flags, r.starts) for r in series)
-        flags = each_flags.groupby(level=0).max().to_numpy()
+        rows = _stacked(series).groupby("starts")
+        total = rows["values"].sum(min_count=len(series))
+        if total.isna().all():
+            raise InputError("The series to be added never overlap in time. Leave out --sum.")
+        starts, values, flags = (
+            total.index.to_numpy(),
+            total.to_numpy(),
+            rows["flags"].max().to_numpy(),
+        )
     name = "power_mw" if series[0].signed else "power_mva"
     columns = {"period_start": utc_index(starts), name: values}
     if flags.any():

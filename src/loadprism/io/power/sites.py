@@ -3,16 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import pairwise, takewhile
 from pathlib import Path
 
-import pandas as pd
-
+from loadprism.io.folder import Revisions, without_weather
 from loadprism.io.names import Names, label
 from loadprism.io.options import Source
+from loadprism.io.power.flows import meters_of
+from loadprism.io.power.meter import Meter
 from loadprism.io.power.nged import read_power_json
-from loadprism.io.power.series import Channel, read_channels, site_frame
+from loadprism.io.power.series import Channel
 from loadprism.io.power.table import PowerFile, read_power_table
 from loadprism.io.reading import Reading
 from loadprism.io.tables.open import open_table, sources_in, stem, suffix
@@ -29,48 +30,25 @@ _DATE_IN_NAME = re.compile(
 )
 
 
-@dataclass
-class Meter:
-    """Everything that the files hold about one site."""
-
-    parts: dict[str, list[Channel]] = field(default_factory=dict)
-    details: dict[str, object] = field(default_factory=dict)
-    named: bool = True
-    """False if the name is only that of its file."""
-    fault: InputError | None = None
-
-    def frame(self, reading: Reading, generator: bool) -> pd.DataFrame:
-        """The site's power, with notes on how it was read in `attrs`."""
-        if self.fault:
-            raise InputError(*self.fault.args)
-        notes: list[str] = []
-        series = [read_channels(each, notes) for each in self.parts.values()]
-        frame = site_frame(series, reading.flags, notes)
-        # Where import is negative, a generator's output is usually positive already.
-        turned = reading.options.get("import_negative") and "power_mw" in frame
-        if turned and not (generator and frame["power_mw"].sum() > 0):
-            frame["power_mw"] = 0.0 - frame["power_mw"]
-        frame.attrs["notes"] = tuple(dict.fromkeys(notes))
-        return frame
-
-
 def read_power(
     source: Source, reading: Reading, listed: Collection[str]
 ) -> tuple[dict[str, Meter], Clock]:
     """Each site's meter, spelled as `listed` spells it, and the first file's clock."""
     files: list[PowerFile] = []
     faults: dict[str, InputError] = {}
-    known = Names(listed)
-    for each in _without_weather(sources_in(source), reading.options.get("weather")):
+    known, revised = Names(listed), isinstance(source, Revisions)
+    sources = sources_in(source)
+    for each in without_weather(sources, reading.options) or sources:
         name = label(stem(each)) if isinstance(each, Path) else PowerFile.stem
         try:
-            files.append(replace(_read_file(each, reading, known), stem=name))
+            file = _read_file(each, reading, known)
+            files.append(replace(file, stem=name, revises=file.revises or revised))
         except InputError as error:
             faults[name] = error
     if not files:
         raise next(iter(faults.values())) if faults else InputError("No power file was given.")
-    summed = bool(reading.options.get("sum"))
-    if faults and summed:
+    summed = bool(reading.options.get("sum") or reading.options.get("export"))
+    if faults and (summed or revised):
         raise next(iter(faults.values()))
     reading.describe([file.note for file in files], "power")
     meters = _meters(joined_in_time(files, known, reading.notes), summed, Names(listed))
@@ -78,16 +56,8 @@ def read_power(
         parts = [part for meter in meters.values() for part in meter.parts if part]
         reading.notes.append(f"Added {listing(parts, 6)} into {listing(meters, 6)}.")
     for name, fault in faults.items():
-        meters.setdefault(known.spelled(name), Meter()).fault = fault
+        meters.setdefault(known.spelled(name), Meter(PowerFile({}, "", Clock()))).fault = fault
     return meters, files[0].clock
-
-
-def _without_weather(sources: list[Source], weather: Source) -> list[Source]:
-    """The weather file may lie in the folder of power files."""
-    if weather is None or len(sources) == 1:
-        return sources
-    taken = {each.resolve() for each in sources_in(weather) if isinstance(each, Path)}
-    return [each for each in sources if not (isinstance(each, Path) and each.resolve() in taken)]
 
 
 def _read_file(source: Source, reading: Reading, sites: Names) -> PowerFile:
@@ -103,18 +73,32 @@ def _meters(files: Sequence[PowerFile], summed: bool, names: Names) -> dict[str,
     sites = {site for _, site, _, _ in series}
     whole = (len(sites) == 1 and min(sites)) or shared_stem(files)
     owners = Counter(part for part, _ in {(part, file.stem) for file, _, part, _ in series})
+    parts: dict[tuple[PowerFile, str], list[str]] = {}
+    for file, site, part, _ in series:
+        parts.setdefault((file, site), []).append(part)
+    meter_names = {key: _meter_names(each) for key, each in parts.items()}
     meters: dict[str, Meter] = {}
     part_names = Names()
     for file, site, part, channels in series:
         if summed:
             name, part = (site or file.stem, part) if has_parts else (whole, site or file.stem)
-        elif part:
-            name, part = f"{site or file.stem} {part}" if site or owners[part] > 1 else part, ""
+        elif shared := meter_names[file, site][part]:
+            name = f"{site or file.stem} {shared}" if site or owners[part] > 1 else shared
         else:
             name = site or file.stem
-        meter = meters.setdefault(names.learn(name), Meter({}, dict(file.details), bool(site)))
+        meter = meters.setdefault(names.learn(name), Meter(file, bool(site)))
         meter.parts.setdefault(part_names.learn(part), []).extend(channels)
     return meters
+
+
+def _meter_names(parts: list[str]) -> dict[str, str]:
+    """What the channels of each meter have in common; nothing, if they are all of one meter."""
+    meters, names = meters_of(parts), dict[str, str]()
+    for meter in meters:
+        first, *others = (re.split("[_ ]+", part) for part in meter)
+        shared = " ".join(word for word in first if all(word in other for other in others))
+        names |= dict.fromkeys(meter, (shared if len(meters) > 1 else "") if others else meter[0])
+    return names
 
 
 def _told_apart(files: Sequence[PowerFile]) -> Iterator[tuple[PowerFile, str, str, list[Channel]]]:
@@ -129,7 +113,11 @@ def _told_apart(files: Sequence[PowerFile]) -> Iterator[tuple[PowerFile, str, st
 
 def joined_in_time(files: Sequence[PowerFile], listed: Names, notes: list[str]) -> list[PowerFile]:
     """Files get one name if they abut, or if they follow each other and differ by a date in it."""
-    unnamed = [f for f in files if f.stem not in listed and not any(site for site, _ in f.series)]
+    unnamed = [
+        f
+        for f in files
+        if f.stem not in listed and all(not s and c for (s, _), c in f.series.items())
+    ]
     if len(unnamed) < 2:
         return list(files)
     spans = {file: _span(file) for file in unnamed}
@@ -140,7 +128,8 @@ def joined_in_time(files: Sequence[PowerFile], listed: Names, notes: list[str]) 
         families = {"": unnamed}
     stems: dict[PowerFile, str] = {}
     for name, family in families.items():
-        if len(family) > 1 and _continue([spans[file] for file in family], None):
+        follow = family[0].revises or _continue([spans[file] for file in family], None)
+        if len(family) > 1 and follow:
             stems |= dict.fromkeys(family, name or shared_stem(family))
             joined = listing((file.stem for file in family), 4)
             notes.append(f"Joined {joined} in time as {stems[family[0]]!r}.")

@@ -9,17 +9,19 @@ import pyarrow.compute as pc
 
 from loadprism.io.names import Names, label
 from loadprism.io.power.columns import POWER, PowerColumns, find_power_columns, header_unit
+from loadprism.io.power.flows import flows_of
 from loadprism.io.power.series import RECORD, Channel
 from loadprism.io.reading import Reading
 from loadprism.io.tables.numbers import numbers
-from loadprism.io.tables.partition import Parts, Records, partition
+from loadprism.io.tables.partition import Key, Parts, Records, partition
 from loadprism.io.tables.table import Batch, Table, listing
 from loadprism.io.time.timeline import Clock, Timeline
-from loadprism.io.units import Unit, unit_named
+from loadprism.io.units import UNIT_HEADER, Unit, unit_named
 from loadprism.network.arrays import Ints
 from loadprism.network.errors import InputError
 
 _UNITS_ACCEPTED = "W, kW, MW, kVA, MVA, or energy per period such as kWh"
+_NO_UNIT = f"names no unit. Give it with --unit: {_UNITS_ACCEPTED}."
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,9 @@ class PowerFile:
     """The name for a series that has none."""
     details: Mapping[str, object] = field(default_factory=dict)
     """Columns of the `sites` table that the file itself gives."""
+    revises: bool = False
+    """Its readings replace those of earlier files."""
+    export_positive: bool = False
 
 
 def read_power_table(table: Table, reading: Reading, sites: Names) -> PowerFile:
@@ -52,6 +57,9 @@ def read_power_table(table: Table, reading: Reading, sites: Names) -> PowerFile:
     if not series:
         raise table.error(f"no row holds a reading in a unit of power ({_UNITS_ACCEPTED}).")
     note = _note(timeline, columns, series, reading)
+    stated = filter(None, (_row_unit(columns, key) for key, _ in parts))
+    if others := sorted({each.name for each in stated if each.quantity not in POWER}):
+        note += f" Left out the rows in {listing(others, 6)}."
     return PowerFile(series, note, Clock(timeline.zone, timeline.stamp))
 
 
@@ -82,10 +90,17 @@ def _labelled(
     """The rows of power under their site, part, column and unit, however each row spells those."""
     labelled: dict[tuple[str, str, str, Unit], list[Callable[[], Records]]] = {}
     spellings = Names()
+    found = {(key, name): _row_unit(columns, key) or units[name] for key, name in parts}
     for (key, name), records in parts.items():
         cells = dict(zip(columns.keys, key, strict=True))
-        stated = cells.pop(columns.unit) if columns.unit else ""
-        unit = (unit_named(stated) or header_unit(stated)[1]) if stated else units[name]
+        stated, unit = cells.pop(columns.unit or "", ""), found[key, name]
+        if not unit:
+            # A unit may be written on a series' first rows only.
+            own = {u for (k, n), u in found.items() if u and (k[:-1], n) == (key[:-1], name)}
+            if len(own) == 1 and columns.unit:
+                unit = own.pop()
+            elif not np.isnan((rows := records())["value"]).all():
+                raise table.error(f"{name!r} {_NO_UNIT}", rows["row"][0])
         if not unit or unit.quantity not in POWER:
             continue
         if blank := [column for column, cell in cells.items() if not cell]:
@@ -94,9 +109,19 @@ def _labelled(
             continue
         site = cells.pop(columns.site) if columns.site else ""
         site = sites.spelled(site) if site in sites else spellings.learn(site)
-        part = spellings.learn(" ".join([*cells.values(), columns.values[name]]).strip())
+        flow = header_unit(stated)[0] if flows_of([stated])[stated].sign else ""
+        part = spellings.learn(label(" ".join([*cells.values(), flow, columns.values[name]])))
         labelled.setdefault((site, part, name, unit), []).append(records)
     return labelled
+
+
+def _row_unit(columns: PowerColumns, key: Key) -> Unit | None:
+    """The unit that rows state: in its own column, or in a channel's name."""
+    cells = dict(zip(columns.keys, key, strict=True))
+    if stated := cells.get(columns.unit or ""):
+        return unit_named(stated) or header_unit(stated)[1] or Unit(stated, "unknown")
+    units = (header_unit(cells[part])[1] for part in columns.parts)
+    return next((unit for unit in units if unit and len(unit.name) > 1), None)
 
 
 def _in_file_order(pieces: list[Callable[[], Records]]) -> Records:
@@ -114,13 +139,13 @@ def _column_unit(table: Table, name: str, columns: PowerColumns, given: str | No
     """The header's, else one stated above the header, else the user's."""
     if unit := header_unit(name)[1]:
         return power_unit(unit.name, f"{table.name}, column {name!r}")
-    if (unit := unit_named(table.stated("units?|uom|einheit"))) and unit.quantity in POWER:
+    if (unit := unit_named(table.stated(UNIT_HEADER))) and unit.quantity in POWER:
         return unit
     if given:
         return power_unit(given, "--unit")
-    if columns.unit:
+    if columns.unit or columns.parts:
         return None
-    raise table.error(f"column {name!r} names no unit. Give it with --unit: {_UNITS_ACCEPTED}.")
+    raise table.error(f"column {name!r} {_NO_UNIT}")
 
 
 def _flag_codes(batch: Batch, column: str, names: list[str]) -> Ints:

@@ -41,8 +41,11 @@ def read_dataset(folder: Path) -> Table:
     else:
         import pyarrow.dataset
 
+        # A partition's name is text: `site=007` is not site 7.
+        keys = {part.name.partition("=")[0]: pa.string() for part in folder.rglob("*=*/")}
+        hive = pyarrow.dataset.partitioning(pa.schema(keys), flavor="hive")
         with reading(folder):
-            dataset = pyarrow.dataset.dataset(folder, partitioning="hive")
+            dataset = pyarrow.dataset.dataset(folder, partitioning=hive)
 
     def parts(rows: int) -> Iterator[pa.RecordBatch]:
         with reading(folder):

@@ -13,13 +13,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from loadprism.io.tables.header import ROWS_SEARCHED, Header, find_header, shape_of
+from loadprism.io.tables.header import NUMBER, ROWS_SEARCHED, Header, find_header, shape_of
 from loadprism.io.tables.table import Batch, Table, error_in, numbered, reading
 
 _BLOCK_BYTES = 1 << 23
 _HEAD_BYTES = 1 << 20
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 """A table has too few words to tell one code page from another, so only the commonest is tried."""
+_UNREAD_LAYOUTS = {
+    r"\W*100\W+NEM1[23]": "it is NEM12, Australia's meter data format",
+    r"(?is)\s*<.*(IntervalBlock|naesb)": "it is Green Button XML",
+    r"\s*<[?!a-zA-Z]": "it is XML or HTML",
+    r"\s*(UNA:|UNB\+)": "it is an EDIFACT message, such as MSCONS",
+}
+_DAILY_SECTION = re.compile(rb'\n[\r,;]*\n"?(location_id\W+)?time\W')
+"""Open-Meteo puts its daily table below the hourly one."""
 _SEPARATORS = "\t;|,"
 
 
@@ -32,6 +40,9 @@ def read_delimited(path: Path, expected: str | None, encoding: str | None) -> Ta
             raise error_in(str(path), "its encoding is unknown. Name it, as in --encoding cp1250")
         encoding = found.encoding
     text = start.decode(encoding, "replace").removeprefix("\ufeff")
+    for sign, what in _UNREAD_LAYOUTS.items():
+        if re.match(sign, text[:20_000]):
+            raise error_in(str(path), f"{what}, which is not read. Export a table, as CSV.")
     lines = list(islice(io.StringIO(text, newline=None), ROWS_SEARCHED))
     separator = _separator(lines)
     header = find_header(str(path), _split(lines, separator), expected)
@@ -40,8 +51,12 @@ def read_delimited(path: Path, expected: str | None, encoding: str | None) -> Ta
         row = header.first_row + 1
         with reading(path):
             for block in _blocks(path, encoding, header.first_row):
+                ends = "utc_offset_seconds" in lines[0] and _DAILY_SECTION.search(block)
+                block = block[: ends.start()] if ends else block
                 cells = _cells(str(path), block, separator, header, row)
                 yield from numbered([cells], row)
+                if ends:
+                    return
                 row += len(cells)
 
     return Table(str(path), header.names, batches, header.preamble, separator)
@@ -93,12 +108,14 @@ def _cells(name: str, block: bytes, separator: str, header: Header, first_row: i
     except pa.ArrowInvalid:
         rows = _reader(io.StringIO(block.decode(), newline=None), separator)
         cells = [pa.array(column, pa.string()) for column in zip_longest(*rows)]
-    for spare in cells[width:]:
-        if (at := pc.index(pc.match_substring_regex(spare, r"\S"), True).as_py()) >= 0:
+    for position, spare in enumerate(cells[width:], width):
+        # Below an empty header, text is a remark; a number may be half of a reading.
+        stray = NUMBER if position < header.width else r"\S"
+        if (at := pc.index(pc.match_substring_regex(spare, stray), True).as_py()) >= 0:
             raise error_in(
                 name,
                 f"{spare[at].as_py()!r} lies beyond the header's {width} columns. "
-                f"Name its column, or quote cells that contain {separator!r}.",
+                f"Name its column, quote cells that contain {separator!r}, or keep one table.",
                 first_row + at,
             )
     size = len(cells[0]) if cells else 0

@@ -16,12 +16,13 @@ _Rows = Sequence[Sequence[str]]
 
 ROWS_SEARCHED = 300
 DATE = (
-    r"(?i)^\W*(?:[a-z]{3,9},? )?(?:\d{1,4}[-/.年] ?\d{1,2}[-/.月] ?\d{1,4}(?:\D|$)"
+    r"(?i)^\W*(?:[a-z]{3,9},? )?(?:\d{2,4}[-/.年] ?\d{1,2}[-/.月] ?\d{1,4}(?:\D|$)"
+    r"|\d[-/.] ?\d{1,2}[-/.] ?\d{2,4}(?:\D|$)"
     r"|\d{1,2}(?:st|nd|rd|th)?[-/. ]*[a-z]{3,9}[-/., ]*\d{2,4}(?:\D|$)"
     r"|[a-z]{3,9}[-/. ]+\d{1,2}(?:st|nd|rd|th)?[-/., ]+\d{2,4}(?:\D|$)|\d{8}[T: ]\d\d)"
 )
 NUMBER = r"^[-+−(]?[\d.,' ]*\d[.,]?(?:[eE][-+]?\d+)?[-)]?$"
-ABSENT = r"(?i)^(?:|-+|nan|nat|n/?a|null|none|[-+]?inf(?:inity)?|#.*[!?]|#n/a)$"
+ABSENT = r"(?i)^(?:|-+|nan|nat|n/?a|null|none|[-+]?inf(?:inity)?|#.*[!?]|#n/a|\[-\d+\].*)$"
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Header:
     preamble: _Rows
     first_row: int
     """The index of the first row of data."""
+    width: int
+    """Its cells, with any empty ones at its end."""
 
 
 def find_header(name: str, rows: _Rows, expected: str | None = None) -> Header:
@@ -44,8 +47,13 @@ def find_header(name: str, rows: _Rows, expected: str | None = None) -> Header:
     known = [sum(bool(expected and re.fullmatch(expected, words(c))) for c in r) for r in rows]
     at = known.index(max(known)) if any(known) else _above_data(rows)
     names, top = (rows[at] if at >= 0 else []), max(at, 0)
-    if at > 0 and not any(known) and _continues(rows[at - 1], names):
-        names, top = _joined(rows[at - 1], names), at - 1
+    # A row that only repeats one word, such as each channel's type, names nothing.
+    upper = at - 1 - (at > 1 and len(set(rows[at - 1]) - {""}) == 1 < sum(map(bool, rows[at - 1])))
+    if at > 0 and not any(known) and _continues(rows[upper], names):
+        names, top = _joined(rows[upper], names), upper
+    elif at > 0 and len(rows[at - 1]) == len(names) and any(map(unit_named, rows[at - 1][1:])):
+        # Units may stand above their names.
+        names = _joined(names, [cell if unit_named(cell) else "" for cell in rows[at - 1]])
     below = Counter(len(row) for row in rows[at + 1 :] if any(row))
     filled = max((_filled_width(row) for row in [names, *rows[at + 1 : at + 2]]), default=0)
     if at < 0 and below:
@@ -53,7 +61,7 @@ def find_header(name: str, rows: _Rows, expected: str | None = None) -> Header:
     elif len(names) > 1:
         # A cell beyond the header is a fault in its row, not a column.
         filled = min(filled, len(names))
-    return Header(unique_names([*names, *[""] * filled][:filled]), rows[:top], at + 1)
+    return Header(unique_names([*names, *[""] * filled][:filled]), rows[:top], at + 1, len(names))
 
 
 def unique_names(names: Sequence[object]) -> tuple[str, ...]:

@@ -68,6 +68,7 @@ def _spelled(table: Table, batch: Batch, column: str) -> Floats:
     text = pc.replace_substring(pc.utf8_normalize(original, "NFKC"), "−", "-")
     text = pc.replace_substring_regex(text, r"[ '\x{2019}](\d\d\d)\b", r"\1")
     text = pc.replace_substring_regex(text, r"^\((.+)\)$|^([^-]+)-$", r"-\1\2")
+    text = pc.replace_substring_regex(text, r"(\d)s$", r"\1")  # NOAA's mark on a suspect value.
     mark = table.options.get("decimal") or _decimal_mark(table, column, text)
     grouped = matches(text, rf"^[-+]?[1-9]\d{{0,2}}([{_OTHER[mark]}]\d{{3}})+([{mark}]\d*)?$")
     misplaced = matches(text, f"[{_OTHER[mark]}]") & ~grouped

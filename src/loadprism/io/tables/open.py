@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,12 +18,12 @@ from loadprism.io.tables import columnar
 from loadprism.io.tables.delimited import read_delimited
 from loadprism.io.tables.numbers import matches
 from loadprism.io.tables.table import Batch, Table, error_in, listing, reading
-from loadprism.io.tables.workbook import read_workbook
+from loadprism.io.tables.workbook import is_workbook, read_workbook
 from loadprism.network.errors import InputError
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _PARQUET = {".parquet", ".pq"}
-_DATA = {".csv", ".tsv", ".txt", ".gz", ".json", ".nc", ".nc4"} | _WORKBOOKS | _PARQUET
+DATA = {".csv", ".tsv", ".txt", ".gz", ".json", ".nc", ".nc4"} | _WORKBOOKS | _PARQUET
 _UNREAD = {".zip": "Unpack it first.", ".grib": "Download it as NetCDF.", ".pdf": "Export a table."}
 
 
@@ -38,7 +39,7 @@ def open_table(
         raise error_in(str(source), f"this kind of file is not read. {_UNREAD[suffix(source)]}")
     elif suffix(source) in _PARQUET:
         table = columnar.read_parquet(source)
-    elif suffix(source) in _WORKBOOKS:
+    elif suffix(source) in _WORKBOOKS and is_workbook(source):
         table = read_workbook(source, expected, options.get("sheet"))
     else:
         with reading(source, LookupError):
@@ -59,18 +60,20 @@ def sources_in(source: Source) -> list[Source]:
         raise error_in(str(path), "there is no such file or folder. Check the path.")
     if not path.is_dir() or columnar.is_dataset(path):
         return [path]
-    if files := [file for file in contents(path) if file.is_file()]:
+    found = contents(path)
+    # A feed keeps its files a few folders down, one folder for each window of time.
+    if files := list(filter(Path.is_file, found)) or sources_in(list(filter(contents, found))):
         return files
     raise error_in(str(path), "the folder holds no CSV, Excel, Parquet, JSON or NetCDF file.")
 
 
-def contents(folder: Path) -> list[Path]:
+def contents(folder: Path, suffixes: Collection[str] = DATA) -> list[Path]:
     """Data files and folders, without those that editors, systems and people leave beside them."""
     with reading(folder):
         return sorted(
             path
             for path in folder.iterdir()
-            if (path.is_dir() or suffix(path) in _DATA)
+            if (path.is_dir() or suffix(path) in suffixes)
             and not path.name.lower().startswith((".", "~$", "_", "readme", "licen"))
         )
 

@@ -30,8 +30,9 @@ def refuse_unless_remarks(table: Table, batch: Batch, unstamped: Mask, time: Seq
         has_reading = any(re.match(NUMBER, cell) for cell in texts)
         if at > last_stamped and not (has_reading and (not stamp or stamp[0].isdigit())):
             continue
-        if not has_reading and len(texts) > 1 and re.fullmatch(r"\D+", stamp):
-            raise table.error("another table starts here. Save one to a file.", batch.rows[at])
+        if not has_reading and re.match(r"\D", stamp):
+            message = "another table starts here, or a remark. Several tables need a file each."
+            raise table.error(message, batch.rows[at])
         problem = f"{stamp!r} is not a date and time" if stamp else "the stamp is empty"
         raise table.error(
             f"in {listing(time)}, {problem}. Correct or delete the row.", batch.rows[at]

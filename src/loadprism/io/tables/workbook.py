@@ -20,6 +20,12 @@ _CELL_ADDRESS = re.compile(rb'<c r="([A-Z]{2,3})\d')
 _ROW_ADDRESS = re.compile(rb'<row r="(\d+)"')
 
 
+def is_workbook(path: Path) -> bool:
+    """Many portals give text the name of a workbook."""
+    with reading(path), path.open("rb") as file:
+        return file.read(2) in (b"PK", b"\xd0\xcf")
+
+
 def read_workbook(path: Path, expected: str | None, sheet: str | None) -> Table:
     """The named sheet, or the only one that holds data."""
     with reading(path, fastexcel.FastExcelError, zipfile.BadZipFile):
@@ -61,11 +67,11 @@ def _has_numbers(table: Table) -> bool:
 def _refuse_oversize(path: Path) -> None:
     """A sheet is unpacked into a full rectangle, so one far-flung cell can cost gigabytes."""
     with zipfile.ZipFile(path) as archive:
-        if (size := sum(entry.file_size for entry in archive.infolist())) > limits.WORKBOOK_BYTES:
+        if (size := sum(entry.file_size for entry in archive.infolist())) > limits.UNPACKED_BYTES:
             raise error_in(
                 str(path),
                 f"it unpacks to {size / 1e6:,.0f} MB; the limit for a workbook is "
-                f"{limits.WORKBOOK_BYTES / 1e6:,.0f} MB. Save it as CSV.",
+                f"{limits.UNPACKED_BYTES / 1e6:,.0f} MB. Save it as CSV.",
             )
         for entry in archive.namelist():
             if re.search(r"worksheets/[^/]+\.xml$", entry):

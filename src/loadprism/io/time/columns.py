@@ -16,15 +16,18 @@ from loadprism.network.grid import DAY_S, HOUR_S
 
 SPREADSHEET_DAY_ZERO = r"^(1899-12-3[01]|1900-01-01|1904-01-0[12])[ T]"
 """A workbook stores a time of day as a time on its first day."""
-ZONE = "time ?zone|tz"
+ZONE = r"(\w+ )?(time ?zone|tz|zeitzone)"
 _CLOCK = r"^(1899-12-3[01] |1900-01-01 |1904-01-0[12] )?\d\d?[:h]\d\d"
-_TIME_WORD = r"time|date|stamp|epoch|period|datum|zeit|fecha|\b(ts|dt|day|utc|start|end|origin)\b"
+_TIME_WORD = r"time|date|stamp|epoch|period|datum|zeit|fecha|mmdd|\b(ts|dt|day|utc|start|end)\b"
 _OTHER_TIME = r"issue|creat|updat|publi|modif|export|insert|load(ed)|sunrise|sunset"
 _PERIOD = (
     r"(.* )?(period|sp|hh|half ?hour|interval|slot|tp)( (id|no|number|index))?|settlement ?period"
 )
-_HOUR = r"(hour|hr|hours|he|stunde|heure|hora|time)( .*)?"
-_PARTS = ("year|yr|yyyy", "month|mo|mm|mon", "day|dy|dd", "hour|hr|hh", "minute|min|mi|mn")
+_HOUR = r"((opr|operating|trading|delivery) )?(hour|hr|hours|he|stunde|heure|hora|time)( .*)?"
+_PARTS = (
+    *("year|yr|(.* )?yyyy", "month|mo|mm|mon", "day|dy|dd"),
+    *("hour|hr|hh(24)?", "minute|min|mn|mi( format.*)?"),
+)
 _START = r"\b(start|starting|begin|beginning|from|von|beginn)\b|(period|interval)start|starttime"
 _END = r"\b(end|ending|ended|to|until|he|bis|ende)\b|(period|interval)end|endtime"
 
@@ -53,9 +56,11 @@ def find_time_columns(table: Table) -> TimeColumns:
     searched = table.columns if len(table.columns) < 400 else table.columns[:20]
     clocks = [name for name in searched if share(table, name, _CLOCK) > 0.5]
     dated = [name for name in searched if name not in clocks and _holds_dates(table, name)]
+    beside = _table_beside(table, dated)
+    dated = [name for name in dated if name not in beside]
     parts = [table.find(part) for part in _PARTS]
     counters = [name for name in searched if name not in dated and _counts(table, name)]
-    unused = (*dated, *clocks, *counters, *filter(None, parts))
+    unused = (*dated, *clocks, *counters, *filter(None, parts), *beside)
     zone = table.find(ZONE)
     timed = [name for name in dated if (_times_of_day(table, name) > 0).any()]
     timed = [name for name in timed if not re.search(_OTHER_TIME, words(name))]
@@ -72,7 +77,7 @@ def find_time_columns(table: Table) -> TimeColumns:
         )
     dated.sort(key=lambda name: bool(re.search(_OTHER_TIME, words(name))))
     day = tuple(filter(None, dated[:1] or parts[:3]))
-    if slots := _slots(table, unused):
+    if slots := _slots(table, dated):
         return TimeColumns(day, slots=slots, unused=unused)
     periods = [name for name in counters if re.fullmatch(_PERIOD, words(name))]
     if clocks and not periods:
@@ -95,6 +100,24 @@ def slot_times(slots: tuple[str, ...]) -> Floats:
     return np.array([time_of_day(clock[0])[0] if clock else np.nan for clock in found])
 
 
+def _table_beside(table: Table, dated: list[str]) -> tuple[str, ...]:
+    """The columns of daily totals to the right. Any other table with its own stamps is refused."""
+    for name in dated[1:]:
+        first, at = table.columns.index(dated[0]), table.columns.index(name)
+        alike = re.sub(r"\W*\d", "", words(name)).split()[-1:] == words(dated[0]).split()[-1:]
+        apart = set(table.columns[first:at]) - set(dated) and set(table.columns[at:]) - set(dated)
+        other = re.search(
+            f"{_OTHER_TIME}|{_END}|utc|gmt|local|max|min|peak", words(f"{name} {dated[0]}")
+        )
+        if alike and apart and not other and table.sample[name] != table.sample[dated[0]]:
+            if not _has_one_time_a_day(table, name):
+                raise table.error(
+                    f"{name!r} starts another table. Several tables need a file each."
+                )
+            return table.columns[at:]
+    return ()
+
+
 def _holds_dates(table: Table, name: str) -> bool:
     kind = table.head.cells[name].type
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind) or share(table, name, DATE) > 0.5:
@@ -104,7 +127,8 @@ def _holds_dates(table: Table, name: str) -> bool:
         return False
     seconds, _ = stamps(table.sample[name], lambda: "dmy")
     # Serial days could as well be readings, so without a telling header they must also rise.
-    rising = np.mean(np.diff(seconds) >= 0) > 0.9 if len(seconds) > 1 else False
+    # A meter's number stays put, and is no time either.
+    rising = len(set(seconds)) ** 2 > len(seconds) and np.mean(np.diff(seconds) >= 0) > 0.9
     return bool(np.mean((seconds > 3e8) & (seconds < 4e9)) > 0.5 and (named or rising))
 
 
@@ -130,9 +154,9 @@ def _counts(table: Table, name: str) -> bool:
     return bool(np.mean(counts(table.sample, name) <= 2400) > 0.5)
 
 
-def _slots(table: Table, unused: tuple[str, ...]) -> tuple[str, ...]:
+def _slots(table: Table, dated: list[str]) -> tuple[str, ...]:
     """Columns headed by times of day, or numbered 1, 2, 3... after one prefix."""
-    names = [name for name in table.columns if name not in unused]
+    names = [name for name in table.columns if name not in dated]
     families: dict[str, dict[str, float]] = {}
     for name, time in zip(names, slot_times(tuple(names)), strict=True):
         if not np.isnan(time):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from loadprism.io.tables.numbers import counts, matches
 from loadprism.io.tables.table import Batch, Table, words
 from loadprism.io.time.columns import TimeColumns
 from loadprism.io.time.zones import in_zone, shown
-from loadprism.network.arrays import Ints
+from loadprism.network.arrays import Floats, Ints
 from loadprism.network.grid import DAY_S, HOUR_S
 
 NO_PERIOD = -(2**52)
@@ -58,3 +59,18 @@ class NumberedPeriods:
             if "settlement" in words(period):
                 count, first = max(count, 48), 1
         return next((s for s in (3600, 1800, 900, 600) if count <= 25 * HOUR_S / s), 300), first
+
+
+def counts_hours_elapsed(hours: Floats) -> bool:
+    """Whether hours run 1 to 23 or 25 on a clock-change day, and so are not the clock's own."""
+    neighbours = {frozenset(pair) for pair in set(pairwise(hours.tolist()))}
+    skips = {2, 4} in neighbours or {1, 3} in neighbours
+    return {23, 1} in neighbours or ({24, 25} in neighbours and not skips)
+
+
+def end_of_repeated_hour(table: Table, day: int, zone: tzinfo, row: int) -> int:
+    """On the wall clock. Markets that name hours by the clock call its second pass hour 25."""
+    hours = day + HOUR_S * np.arange(24)
+    for hour in hours[in_zone(hours, zone, True) != in_zone(hours, zone, False)]:
+        return int(hour) + HOUR_S
+    raise table.error(f"{shown(day)[:10]} has no hour 25 in {zone}. Check the time zone.", row)

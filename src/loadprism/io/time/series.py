@@ -19,6 +19,8 @@ _EARLIEST_S = (limits.FIRST_YEAR - 1970) * YEAR_S - DAY_S
 _LATEST_S = (limits.LAST_YEAR + 1 - 1970) * YEAR_S
 _MOST_CONFLICTS = 0.5
 _USUAL_STEPS_S = np.array([10, 15, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600, 10800, 21600])
+_LONGEST_HOLD_S = 8 * HOUR_S
+"""By default, the PI historian stores a value this often even if it has not changed."""
 _ESTABLISHED = 12
 """So many equal intervals in a row are a step, and not readings lost by chance."""
 
@@ -30,6 +32,8 @@ class Stamping:
     source: str
     stamp: Stamp
     wall_clock: tzinfo | None = None
+    centred: bool = False
+    """A mean belongs to the period around its stamp."""
 
     def refuse_strays(self, records: Records, years: int) -> None:
         """A mistyped year would otherwise stretch the time grid over centuries."""
@@ -49,26 +53,21 @@ class Stamping:
     ) -> tuple[Ints, Floats, Ints]:
         """Each UTC instant once, with its values and flags, which have a column for each variable.
 
-        A time that the clock skipped is an error, unless its row is a blank placeholder.
+        A row at a time that the clock skipped stands in for the next hour's, if that is absent.
         """
         seconds = records["seconds"]
         if self.wall_clock:
-            wall = seconds
-            seconds, skipped, doubtful = from_wall_clock(wall, self.wall_clock, self.stamp == "end")
-            for at in np.flatnonzero(skipped & (abs(values) > 0).any(axis=1))[:1]:
-                raise error_in(
-                    self.source,
-                    f"{shown(wall[at])} does not exist in {self.wall_clock}, where the clocks "
-                    "skipped that hour. Correct the row, or name a fixed offset (UTC, +01:00).",
-                    records["row"][at],
-                )
+            ends = self.stamp == "end"
+            seconds, skipped, doubtful = from_wall_clock(seconds, self.wall_clock, ends)
+            keep = ~skipped | (abs(values) > 0).any(axis=1)
+            doubtful |= np.isin(seconds, seconds[skipped & keep])
+            keep &= ~(skipped & np.isin(seconds, seconds[doubtful & ~skipped]))
             flags[doubtful] = CONFLICT
-            seconds, values, flags = seconds[~skipped], values[~skipped], flags[~skipped]
-            if skipped.any():
-                notes.append(f"Dropped {skipped.sum()} blank rows in hours that the clock skipped.")
-            if doubtful.any():
+            seconds, values, flags = seconds[keep], values[keep], flags[keep]
+            if doubtful.any() or skipped.any():
                 notes.append(
-                    f"Flagged {doubtful.sum()} readings in repeated hours that appear once."
+                    f"Flagged {(doubtful & keep).sum()} and dropped {(~keep).sum()} rows that do "
+                    f"not follow the clock changes of {self.wall_clock}. Is that its clock?"
                 )
         seconds, values, flags = without_repeats(seconds, values, flags, notes)
         if len(seconds) < len(records):
@@ -128,6 +127,22 @@ def periods(seconds: Ints, stamp: Stamp) -> tuple[Ints, Ints]:
     return (seconds if stamp == "start" else seconds - lengths), lengths
 
 
+def held(seconds: Ints) -> tuple[Ints, Ints, Ints] | None:
+    """For a logger that records only changes: periods cut at each half-hour, and their readings.
+
+    None if the stamps have a step, which is when a fifth of their gaps are about the same.
+    """
+    gaps = np.sort(np.diff(seconds[:10_000]))
+    alike = np.searchsorted(gaps, gaps * 1.1, "right") - np.arange(len(gaps))
+    if len(gaps) < _ESTABLISHED or alike.max() >= 0.2 * len(gaps) or np.median(gaps) > HOUR_S:
+        return None
+    grid = HALF_HOUR_S * np.arange(seconds[0] // HALF_HOUR_S + 1, seconds[-1] // HALF_HOUR_S + 2)
+    edges = np.union1d(seconds, grid)
+    rows = np.searchsorted(seconds, edges[:-1], "right") - 1
+    fresh = edges[:-1] - seconds[rows] < _LONGEST_HOLD_S
+    return edges[:-1][fresh], np.diff(edges)[fresh], rows[fresh]
+
+
 def _lateness(seconds: Ints, lengths: Ints | int) -> Ints:
     """How far each stamp has wandered from a multiple of its step, if only a little."""
     late = (seconds + lengths // 2) % lengths - lengths // 2
@@ -154,7 +169,7 @@ def _steps(gaps: Ints) -> Ints:
 
 
 def _usual_gap(gaps: Ints) -> int:
-    """A logger that records only changes has no step: a reading holds for up to half an hour."""
+    """Where no gap is common, a reading holds for up to half an hour."""
     sizes, counts = np.unique(gaps, return_counts=True)
     common = sizes[counts >= 0.2 * len(gaps)]
     return int(common[0]) if len(common) else max(int(np.median(gaps)), HALF_HOUR_S)

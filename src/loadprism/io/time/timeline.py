@@ -26,15 +26,22 @@ from loadprism.io.time.columns import (
     slot_times,
     stated_stamp,
 )
-from loadprism.io.time.periods import NumberedPeriods
+from loadprism.io.time.periods import NumberedPeriods, counts_hours_elapsed, end_of_repeated_hour
 from loadprism.io.time.series import Stamping
 from loadprism.io.time.spelling import date_order, stamps, time_of_day
-from loadprism.io.time.zones import clock_evidence, zone_named
+from loadprism.io.time.zones import (
+    abbreviations,
+    clock_evidence,
+    fixed_offset,
+    from_wall_clock,
+    zone_named,
+)
 from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.network.errors import InputError
 from loadprism.network.grid import DAY_S, HOUR_S
 
 _ZONE_IN_HEADER = r"(?i)(?<![a-z])(utc|gmt(?![/ ]*bst))(?![a-z]) ?([-+]\d\d?(:?\d\d)?)?"
+_STANDARD_TIMES = ("est", "mst", "pst", "aest", "nzst")
 _INTERVAL = r"\d:\d\d.*(/| [-–] | to )\d|^\d\d?:\d\d ?[-–] ?\d\d?:\d\d$"
 
 
@@ -75,6 +82,10 @@ class Timeline:
         whole = seconds.clip(-1e12, 1e12).astype(np.int64)
         if self._numbered:
             return batch, self._periods.starts(batch, whole)
+        if self.columns.period and self._largest_count == 25:
+            for at in np.flatnonzero(counts(batch, self.columns.period) == 25):
+                day, zone = whole[at] - 25 * HOUR_S, self.zone or UTC
+                whole[at] = end_of_repeated_hour(self.table, day, zone, batch.rows[at])
         if self.columns.slots:
             whole = whole[:, None] + self._slot_times
         if isinstance(self.zone, timezone) and not self._has_offsets:
@@ -90,6 +101,8 @@ class Timeline:
             return "start"
         if self._midnight_closes_day or self._hours_from_one:
             return "end"
+        if {"time_series_id", "time"} <= set(self.table.columns):
+            return "end"  # National Grid Electricity Distribution's power table.
         telling = columns.clock or columns.period or columns.date[0]
         return "start" if share(self.table, telling, _INTERVAL) > 0.5 else stated_stamp(telling)
 
@@ -112,6 +125,8 @@ class Timeline:
             return zone_named(found[0], self.table.name)
         if re.search("CET/CEST|MEZ/MESZ", headers):
             return ZoneInfo("Europe/Berlin")
+        if (named := words(self.columns.used[-1])) in _STANDARD_TIMES:
+            return fixed_offset(abbreviations()[named])
         return self._stated_zone() or self.given.zone or self._default_zone()
 
     @property
@@ -145,13 +160,18 @@ class Timeline:
             return ZoneInfo("Europe/London")  # Settlement periods are Britain's, on its clock.
         own_layout = self.given.in_folder and words(self.columns.date[0]) == "period start"
         default = UTC if own_layout else self.given.inherited
-        if default and not isinstance(default, timezone):
-            return default
+        # A header that names a clock of its own does not share another file's.
+        other = [*_STANDARD_TIMES, "cst", "lst", "standard", *["local"] * (default is UTC)]
+        if set(other) & set(words(" ".join(self.columns.used)).split()):
+            default = default if isinstance(default, timezone) and default is not UTC else None
         seconds = self._stamps(self.table.head)[0]
         # Some exports keep the skipped hour, and fill it with zeros.
         telling = ~np.isnan(seconds) & (True if default else self._has_readings())
-        suggested, evidence = clock_evidence(seconds[telling].astype(np.int64))
-        if default and not suggested:
+        wall = seconds[telling].clip(-(2**32), 2**32).astype(np.int64)
+        if isinstance(default, ZoneInfo) and not from_wall_clock(wall, default, True)[1].any():
+            return default
+        suggested, evidence = clock_evidence(wall)
+        if isinstance(default, timezone) and not suggested:
             return default
         raise self.table.error(
             f"the stamps in {listing(self.columns.used)} do not say which clock they are on. "
@@ -222,7 +242,7 @@ class Timeline:
     def _hours_from_one(self) -> bool:
         """Hours numbered 1 to 24 name the hour that ends then."""
         counted = self.columns.period or len(self.columns.date) == 4
-        return bool(counted) and self._largest_count == 24
+        return bool(counted) and self._largest_count in (24, 25)
 
     @cached_property
     def _numbered(self) -> bool:
@@ -231,8 +251,11 @@ class Timeline:
             return bool(np.isnan(slot_times(self.columns.slots)).any())
         if not self.columns.period:
             return False
-        hourly = re.match(r"h(?!h|alf)|stunde|time", words(self.columns.period))
-        return not hourly or 24 < self._largest_count <= 300
+        if not re.match(r"(?!half).*\b(h|stunde|time)", words(self.columns.period)):
+            return True
+        if self._largest_count in (24, 25):
+            return counts_hours_elapsed(counts(self.table.head, self.columns.period))
+        return 25 < self._largest_count <= 300
 
     @cached_property
     def _slot_times(self) -> Ints:

@@ -78,8 +78,8 @@ def in_zone(wall: Ints, zone: tzinfo, summer: bool) -> Ints:
 def from_wall_clock(wall: Ints, zone: tzinfo, closes_period: bool) -> tuple[Ints, Mask, Mask]:
     """One series' stamps, in file order, as UTC seconds.
 
-    Also returns which stamps the clock skipped, and which lie in a repeated hour that the series
-    passes only once, so that either instant may be meant.
+    Also returns which stamps the clock skipped, which are read as if it had not yet changed, and
+    which lie in a repeated hour that the series passes only once, so that either may be meant.
     """
     readings = [_from_wall_clock(wall, zone)]
     if closes_period:
@@ -102,6 +102,7 @@ def _from_wall_clock(wall: Ints, zone: tzinfo) -> tuple[Ints, Mask, Mask]:
     skipped, doubtful = np.zeros((2, len(wall)), bool)
     skipped[odd] = early == late
     doubtful[odd] = (early != late) & (repeats.transform("size") == 1)
+    seconds[skipped] = in_zone(wall[skipped] - HOUR_S, zone, False) + HOUR_S
     return seconds, skipped, doubtful
 
 

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from loadprism.io.reading import Reading
 from loadprism.io.tables.numbers import numbers, share
 from loadprism.io.tables.table import Batch, Table, listing, words
-from loadprism.io.units import Unit, bracketed_unit
+from loadprism.io.units import Unit, bracketed_unit, unit_within
 from loadprism.io.weather.providers import Provider
-from loadprism.io.weather.variables import unit_of, usual_unit, variable_in
+from loadprism.io.weather.variables import REMEDY, mapped_columns, unit_of, usual_unit, variable_in
 from loadprism.network.arrays import Floats
+from loadprism.network.vocabulary import WIND_HEIGHTS_M
 
 _Found = dict[str, tuple[list[str], Unit | None]]
 _NO_VALUE = (-999, -9999, -99999, -999.9, -99.9)
@@ -49,41 +51,55 @@ class Column:
 
 
 def weather_columns(
-    table: Table, head: Batch, provider: Provider, times: Collection[str]
+    table: Table, head: Batch, provider: Provider, times: Collection[str], reading: Reading
 ) -> dict[str, Column]:
     """Of two columns for one variable, the more plainly named of those that have values."""
+    mapped = mapped_columns(reading.options)
     free = [name for name in table.columns if name not in times and share(table, name, r"\d") != 0]
     free.sort(key=lambda name: (head.cells[name].null_count == len(head), len(words(name))))
     found: _Found = {}
-    for header in free:
-        alias = provider.columns.get(words(header))
-        if named := variable_in(alias or header):
-            variable, unit = named[0], named[1] or _described_unit(table, header)
-            headers, _ = found.setdefault(variable, ([], unit))
-            if not headers or (alias and variable == "ghi_w_m2"):
-                headers.append(header)
+    for aliases in (mapped, provider.columns, {words(name): name for name in free}):
+        earlier = {*found, *(header for headers, _ in found.values() for header in headers)}
+        for header in free:
+            named = variable_in(aliases.get(words(header), ""))
+            if named and named[0] not in earlier and header not in earlier:
+                variable, unit = named[0], named[1] or _stated_unit(table, header, named[0])
+                headers, _ = found.setdefault(variable, ([], unit))
+                if not headers or (variable == "ghi_w_m2" and aliases[words(header)] != header):
+                    headers.append(header)
+    free = [name for name in free if words(name) not in mapped]
     for variable in _HINTS.keys() - found.keys() if provider.name is None else ():
         found |= _hinted(table, [name for name in free if not variable_in(name)], variable)
     columns = {}
     for variable, (headers, stated) in found.items():
+        where = f"{table.name}, column {headers[0]!r}"
+        if variable in WIND_HEIGHTS_M and not stated:
+            # Light winds look alike in m/s, knots and km/h.
+            reading.notes.append(f"{where}: left out, as it names no unit. {REMEDY}")
         # One component of the wind is of no use without the other.
-        if {re.sub("^(east|north)", part, variable) for part in ("east", "north")} <= found.keys():
-            where = f"{table.name}, column {headers[0]!r}"
+        elif {
+            re.sub("^(east|north)", part, variable) for part in ("east", "north")
+        } <= found.keys():
             unit = unit_of(where, variable, stated, _values(table, head, headers[0]))
             columns[variable] = Column(tuple(headers), unit, bool(stated))
     if not columns:
         raise table.error(
-            f"no column is a known weather variable (it has {listing(table.columns)}). "
-            "Name them as in 'temperature (°C)' and 'ghi (W/m²)'; irradiance must be horizontal."
+            f"no column is a known weather variable in a known unit (it has "
+            f"{listing(table.columns)}). Name one, as in --weather-column 'TT=temperature:°C'."
         )
     return columns
 
 
-def _described_unit(table: Table, header: str) -> Unit | None:
-    """The unit in a line above the header that starts with the column's name."""
-    lines = (" ".join(row) for row in table.preamble)
-    own = next((line for line in lines if words(line.partition(" ")[0]) == words(header)), "")
-    return bracketed_unit(own)[1]
+def _stated_unit(table: Table, header: str, variable: str) -> Unit | None:
+    """A unit that the file gives elsewhere: in a column, or in the lines above the header."""
+    key = f"{re.escape(words(header))} units?"
+    beside = table.sample.text(column)[0].as_py() if (column := table.find(key)) else ""
+    lines = [" ".join(row) for row in table.preamble]
+    own = rf"(?i)^\W*(long_name )?{re.escape(header)}(?!\w)"
+    described = [re.sub(own, "", line) for line in lines if re.search(own, line)]
+    general = [x for x in lines if re.search(f"(?i)unit|einheit|{variable.partition('_')[0]}", x)]
+    texts = [*re.findall(r"[(\[].*", header), beside, table.stated(key), *described, *general]
+    return next(filter(None, (unit_within(t, usual_unit(variable).quantity) for t in texts)), None)
 
 
 def _hinted(table: Table, headers: list[str], variable: str) -> _Found:
@@ -94,11 +110,11 @@ def _hinted(table: Table, headers: list[str], variable: str) -> _Found:
         name, unit = bracketed_unit(header)
         fits = unit.quantity == quantity if unit else re.search(suggests, words(header))
         if fits and not re.search(rules_out, words(name)):
-            fitting[header] = unit
+            fitting[header] = unit or _stated_unit(table, header, variable)
     if len(fitting) > 1:
         raise table.error(
-            f"several columns could be {variable}: {listing(fitting)}. Rename the one to use as "
-            f"'{variable.partition('_')[0]}', with its unit."
+            f"several columns could be {variable}: {listing(fitting)}. Choose one, as in "
+            f"--weather-column '{min(fitting)}={variable.partition('_')[0]}'"
         )
     return {variable: (list(fitting), fitting[min(fitting)])} if fitting else {}
 

@@ -12,7 +12,7 @@ from loadprism.io.time.series import Stamping, average, describe, periods
 from loadprism.io.time.zones import utc_index
 from loadprism.io.units import Unit
 from loadprism.network.arrays import Floats, Ints
-from loadprism.network.grid import HALF_HOUR_S, HOUR_S
+from loadprism.network.grid import DAY_S, HALF_HOUR_S, HOUR_S
 from loadprism.network.vocabulary import WEATHER, WIND_HEIGHTS_M
 
 _RUN_KEYS = ("issue_time", "member")
@@ -74,7 +74,7 @@ def _by_run(records: Records, keys: Sequence[str]) -> tuple[Records, Ints]:
 def _is_ready(seconds: Ints, edges: Ints, stamping: Stamping) -> bool:
     """Whether all runs can be taken as they are, which spares a loop over thousands."""
     gaps = np.delete(np.diff(seconds), edges - 1)
-    plain = stamping.stamp == "start" and not stamping.wall_clock
+    plain = stamping.stamp == "start" and not (stamping.wall_clock or stamping.centred)
     return plain and bool((gaps >= HALF_HOUR_S).all()) and not (seconds % 60).any()
 
 
@@ -86,8 +86,10 @@ def _run(
     seconds, values, flags = stamping.distinct(records, values, flags, [], _TELL_APART)
     starts, lengths = periods(seconds, stamping.stamp)
     instants = starts if stamping.stamp == "start" else starts + lengths
-    given = zip(units, np.where(flags, np.nan, values).T, strict=True)
-    columns = _with_wind({name: units[name].convert(v, lengths) for name, v in given})
+    starts = instants - lengths // 2 if stamping.centred else starts
+    given = dict(zip(units, np.where(flags, np.nan, values).T, strict=True))
+    given |= {name: _each_period(instants, given[name]) for name in units if units[name].per_period}
+    columns = _with_wind({name: units[name].convert(v, lengths) for name, v in given.items()})
     means = {name: columns.pop(name) for name in _MEANS if name in columns}
     if lengths.min() < HALF_HOUR_S:
         lengths = lengths.clip(max=HALF_HOUR_S)
@@ -102,6 +104,16 @@ def _run(
             placed[name] = np.full(len(every), np.nan)
             placed[name][np.searchsorted(every, stamps)] = series
     return every, placed
+
+
+def _each_period(ends: Ints, energy: Floats) -> Floats:
+    """ERA5-Land accumulates from midnight UTC, so its values fall only when the day restarts."""
+    follows, restarts = np.diff(ends, prepend=0) == HOUR_S, ends % DAY_S == HOUR_S
+    rise = np.where(follows, np.diff(energy, prepend=np.nan), np.nan)
+    falls = rise < -1e-3 * np.nanmax(energy, initial=0)
+    if falls[~restarts].any() or not (falls.any() or np.count_nonzero(~np.isnan(rise)) > 20):
+        return energy
+    return np.where(restarts, energy, rise.clip(0)) if (rise > 0).any() else energy
 
 
 def _with_wind(columns: dict[str, Floats]) -> dict[str, Floats]:
@@ -124,7 +136,8 @@ def _averaged(
         return starts, columns
     angle = np.radians(columns.get(_DIRECTION, np.zeros(len(starts))))
     stacked = np.column_stack([*columns.values(), np.sin(angle), np.cos(angle)])
-    grid, means, _ = average(starts, lengths, stacked, HALF_HOUR_S)
+    grid, means, cover = average(starts, lengths, stacked, HALF_HOUR_S)
+    means[cover < cover.max(axis=0) / 2] = np.nan
     averaged = dict(zip(columns, means.T, strict=False))
     if _DIRECTION in columns:
         averaged[_DIRECTION] = np.degrees(np.arctan2(means[:, -2], means[:, -1])) % 360

@@ -12,8 +12,7 @@ from loadprism.io.tables.columnar import read_frame
 from loadprism.io.tables.open import read_json, records_table
 from loadprism.io.tables.table import error_in, words
 from loadprism.io.time.timeline import Clock
-from loadprism.io.time.zones import fixed_offset
-from loadprism.io.weather.providers import Provider
+from loadprism.io.weather.providers import Provider, open_meteo_provider
 from loadprism.io.weather.table import WeatherFile, read_weather_table
 
 _MEMBER = re.compile(r"(.*?)(?:_member(\d+))?")
@@ -58,7 +57,7 @@ def _members(source: str, document: object, reading: Reading) -> dict[int, Weath
     try:
         series, units = _keyed(reply[section]), _keyed(reply[f"{section}_units"])
         cells = {"": (float(reply["latitude"]), float(reply["longitude"]))}
-        zone = fixed_offset(float(reply["utc_offset_seconds"]))
+        provider = open_meteo_provider(float(reply["utc_offset_seconds"]), cells)
         time = series["time"]
         if units.get("time") == "unixtime":
             time = pd.to_datetime(time, unit="s", utc=True)
@@ -71,5 +70,4 @@ def _members(source: str, document: object, reading: Reading) -> dict[int, Weath
     except (KeyError, TypeError, ValueError) as fault:
         cause = f"{fault} is missing" if isinstance(fault, KeyError) else fault
         raise error_in(source, f"the reply is incomplete ({cause}). Download it again.") from fault
-    provider = Provider("Open-Meteo", zone, "end", cells=cells)
     return {n: read_weather_table(t, provider, Clock(), reading) for n, t in tables.items()}

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import pandas as pd
 
@@ -11,14 +11,18 @@ from loadprism.io.names import Names
 from loadprism.io.options import Source
 from loadprism.io.reading import Reading
 from loadprism.io.tables.open import open_table, sources_in, suffix
-from loadprism.io.tables.table import listing
+from loadprism.io.tables.table import listing, words
 from loadprism.io.time.timeline import Clock
-from loadprism.io.weather.era5 import read_era5
+from loadprism.io.weather.climate import possible
+from loadprism.io.weather.era5 import is_netcdf, read_netcdf
 from loadprism.io.weather.frames import merged
 from loadprism.io.weather.open_meteo import read_weather_json
 from loadprism.io.weather.providers import provider_of
 from loadprism.io.weather.table import WeatherFile, WeatherReaders, read_weather_table
+from loadprism.io.weather.variables import mapped_columns
+from loadprism.network.errors import InputError
 from loadprism.network.nearest import Place
+from loadprism.network.site import Site
 
 _CACHE_BYTES = 300_000_000
 _SAME_PLACE_DEGREES = 0.3
@@ -27,8 +31,8 @@ _SAME_PLACE_DEGREES = 0.3
 def read_weather(source: Source, reading: Reading, clock: Clock) -> list[WeatherFile]:
     files: list[WeatherFile] = []
     for each in sources_in(source):
-        if suffix(each) in (".nc", ".nc4"):
-            files.append(read_era5(each))
+        if is_netcdf(each):
+            files += read_netcdf(each, reading.options)
         elif suffix(each) == ".json":
             files += read_weather_json(each, reading, clock)
         else:
@@ -38,8 +42,14 @@ def read_weather(source: Source, reading: Reading, clock: Clock) -> list[Weather
     return files
 
 
+def refuse_unmapped(files: Sequence[WeatherFile], reading: Reading) -> None:
+    read = {words(h) for file in files for column in file.columns.values() for h in column.headers}
+    if unused := mapped_columns(reading.options).keys() - read:
+        raise InputError(f"--weather-column: no weather file has numbers under {listing(unused)}.")
+
+
 def by_place(
-    files: Sequence[WeatherFile], sites: Collection[str], reading: Reading
+    files: Sequence[WeatherFile], sites: Mapping[str, Site], reading: Reading
 ) -> LazyFrames[Place]:
     known = Names(sites)
     parts: WeatherReaders = {}
@@ -49,7 +59,10 @@ def by_place(
                 place = known.spelled(place)
             elif _completes(file, files[0]):
                 (place,) = files[0].places
-            parts.setdefault(place, []).extend(frames)
+            site = sites.get(str(place)) or next(iter(sites.values()))
+            latitude = place[0] if isinstance(place, tuple) else site.latitude
+            checked = [functools.partial(possible, read, file.doubted, latitude) for read in frames]
+            parts.setdefault(place, []).extend(checked)
     if strangers := [place for place in parts if isinstance(place, str) and place not in sites]:
         if len(parts) == len(sites) == 1:
             parts = {None: parts[strangers[0]]}
@@ -71,4 +84,4 @@ def _completes(file: WeatherFile, first: WeatherFile) -> bool:
         return False
     cells = [place for place in (*file.places, *first.places) if isinstance(place, tuple)]
     near = len(cells) == 2 and math.dist(*cells) < _SAME_PLACE_DEGREES
-    return near and not file.variables & first.variables
+    return near and not file.columns.keys() & first.columns.keys()

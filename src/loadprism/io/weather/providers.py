@@ -1,6 +1,7 @@
 """What each provider's export says above its header, or leaves to its documentation."""
 
 import contextlib
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ from datetime import UTC, tzinfo
 from loadprism.io.options import Stamp
 from loadprism.io.tables.table import Table, words
 from loadprism.io.time.zones import fixed_offset
-from loadprism.network.grid import HOUR_S
+from loadprism.network.grid import HALF_HOUR_S, HOUR_S
 
 _Position = tuple[float, float]
 _OPEN_METEO_PLACE = ("latitude", "longitude", "utc offset seconds")
@@ -28,6 +29,8 @@ class Provider:
     cells: Mapping[str, _Position] = field(default_factory=dict)
     """The place, or with several, each under its `location_id`."""
     shift_s: int = 0
+    centred: bool = False
+    """Irradiance is an instant at its stamp, or a mean around it."""
 
 
 def _in(unit: str, *headers: str) -> dict[str, str]:
@@ -35,14 +38,33 @@ def _in(unit: str, *headers: str) -> dict[str, str]:
 
 
 _ERA5 = _in("K", "t2m", "d2m") | _in("m/s", "u10", "v10", "u100", "v100") | _in("J/m²", "ssrd")
-_PVGIS = dict.fromkeys(["g i", "gb i", "gd i", "gr i"], "ghi (W/m²)")
+_PVGIS = dict.fromkeys(["g i", "gb i", "gd i", "gr i"], "ghi (W/m²)") | _in("m/s", "ws10m")
+_KNMI = _in("0.1 °C", "t", "td") | _in("0.1 m/s", "ff") | {"q": "ghi (J/cm²)", "u": "rh (%)"}
+_DWD = {
+    **dict.fromkeys(["f", "ff 10"], "wind (m/s)"),
+    **dict.fromkeys(["gs 10", "fg lberg"], "ghi (J/cm²)"),
+    **dict.fromkeys(["ds 10", "fd lberg"], "dhi (J/cm²)"),
+    **dict.fromkeys(["tt tu", "tt 10"], "temperature (°C)"),
+}
+_LCD = _in("°F", "hourly dry bulb temperature") | _in("mph", "hourly wind speed")
+_NSRDB = _in("°C", "temperature") | {"wind speed": "wind speed 2m (m/s)"}
 _PROVIDERS = {
     "observation period": Provider("CAMS", UTC, "start", _in("Wh/m²", "ghi", "dhi", "bni")),
-    "nasa power": Provider("NASA POWER", stamp="start"),
-    ",g[bdr]? i,": Provider("PVGIS", UTC, "start", _PVGIS),
+    # Every value is the mean of the hour that its stamp opens.
+    "nasa power": Provider("NASA POWER", None, "start", shift_s=HALF_HOUR_S, centred=True),
+    ",g[bdr]? i,": Provider("PVGIS", UTC, "start", _PVGIS, centred=True),
     "(?=.*,valid time,).*,(t2m|d2m|ssrd|[uv]100?|sp|tcc),": Provider("ERA5", UTC, "end", _ERA5),
+    r",swgdn,.*\n.*[ T]\d?\d:30": Provider("MERRA-2", None, "start", centred=True),
+    r"^[^,]*\bnsrdb": Provider("NSRDB", None, "start", _NSRDB, centred=True),
+    ",stn,yyyymmdd,hh?,": Provider("KNMI", UTC, "end", _KNMI),
+    ",stations id,mess datum,": Provider("DWD", UTC, "end", _DWD),
+    ",ob hour count,": Provider("MIDAS", UTC, "end", {"glbl irad amt": "ghi (kJ/m²)"}),
+    ",wspd,.*,coco,": Provider("Meteostat", columns=_in("km/h", "wspd") | _in("°C", "temp")),
+    ",numer sta,": Provider("Météo-France", UTC, None, _in("m/s", "ff") | _in("K", "t", "td")),
+    # The second version, whose stations have letters, is metric.
+    r",hourly dry bulb temperature,.*\n\d{11} ": Provider("NOAA", columns=_LCD),
 }
-"""Each under words that its header, or the lines above it, hold."""
+"""Each under words of the lines above its header, of its header, or of its first row."""
 _REFUSALS = {
     "time reference true solar": "it is stamped in true solar time. Ask CAMS for universal time.",
     ",observation period,(?!(.*,)?(ghi|dhi|bni),)": "it has no all-sky GHI. "
@@ -55,7 +77,8 @@ _REFUSALS = {
 
 def provider_of(table: Table) -> Provider:
     above = "\n".join(" ".join(row) for row in table.preamble)
-    text = ",".join(map(words, [above, *table.columns, ""]))
+    first = " ".join(table.head.text(name)[0].as_py() for name in table.columns[:4])
+    text = ",".join(map(words, [above, *table.columns, ""])) + f"\n{first}"
     if "utc offset seconds" in text.partition(",")[0]:
         return _open_meteo(table)
     for sign, reason in _REFUSALS.items():
@@ -63,10 +86,6 @@ def provider_of(table: Table) -> Provider:
             raise table.error(reason)
     known = next((p for sign, p in _PROVIDERS.items() if re.search(sign, text)), Provider())
     provider = replace(known, cells=_place(above)) if known.name else known
-    if provider.name == "PVGIS":
-        # Each hour's irradiance is stamped with the minute of the satellite's scan.
-        minute = table.head.text(table.columns[0])[0].as_py()[-2:]
-        return replace(provider, shift_s=-60 * int(minute) if minute.isdigit() else 0)
     if provider.name == "NASA POWER" and " in lst " in text and provider.cells:
         # Local solar time is that of the nearest 15° meridian.
         return replace(provider, zone=fixed_offset(HOUR_S * round(provider.cells[""][1] / 15)))
@@ -86,7 +105,6 @@ def _place(above: str) -> dict[str, _Position]:
 
 
 def _open_meteo(table: Table) -> Provider:
-    """Stamps keep one offset, whatever the zone's name; radiation is the preceding hour's."""
     names: list[str] = []
     cells, offsets = {}, set()
     for row in table.preamble:
@@ -101,4 +119,13 @@ def _open_meteo(table: Table) -> Provider:
             "the rows above the header do not give one UTC offset and a position for each place. "
             "Download it from Open-Meteo again, in GMT."
         )
-    return Provider("Open-Meteo", fixed_offset(offsets.pop()), "end", cells=cells)
+    return open_meteo_provider(offsets.pop(), cells)
+
+
+def open_meteo_provider(offset_s: float, cells: Mapping[str, _Position]) -> Provider:
+    """Stamps keep one offset, whatever the zone's name; radiation is the preceding hour's.
+
+    Values are taken at the offset cut to whole hours, and then labelled with the full one.
+    """
+    shift_s = int(math.fmod(offset_s, HOUR_S))
+    return Provider("Open-Meteo", fixed_offset(offset_s), "end", cells=cells, shift_s=shift_s)

@@ -1,7 +1,7 @@
 """The places in a weather table."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeAlias
 
@@ -14,21 +14,25 @@ from loadprism.io.tables.numbers import counts
 from loadprism.io.tables.partition import Key, Records, partition
 from loadprism.io.tables.table import Batch, Table, listing
 from loadprism.io.time.timeline import Clock, Timeline
-from loadprism.io.weather.columns import weather_columns
+from loadprism.io.weather.columns import Column, weather_columns
 from loadprism.io.weather.frames import record_type, refuse_coarse, weather_frame
 from loadprism.io.weather.providers import Provider, number_in
+from loadprism.network.grid import HOUR_S
 from loadprism.network.nearest import Place
 
 WeatherReaders: TypeAlias = dict[Place, list[Callable[[], pd.DataFrame]]]
 """For each place, the functions that read its weather."""
+_STATION = "(weather )?stations?( (id|number|no|name|code))?|stn|numer sta|num poste|src id|wmo"
 
 
 @dataclass(frozen=True)
 class WeatherFile:
     places: WeatherReaders
-    variables: frozenset[str]
+    columns: Mapping[str, Column]
     note: str
     is_forecast: bool = False
+    doubted: Mapping[str, str] = field(default_factory=dict)
+    """The variables to check against the place and season, each with its file and column."""
 
 
 def read_weather_table(
@@ -42,11 +46,15 @@ def read_weather_table(
         raise table.error("it has a column for each time of day. Weather needs a row for each.")
     head, seconds = timeline.read(table.head)
     refuse_coarse(table.name, seconds)
-    columns = weather_columns(table, head, provider, timeline.columns.unused)
+    columns = weather_columns(table, head, provider, timeline.columns.unused, reading)
     run_keys = ["issue_time"] * bool(issued) + ["member"] * bool(issued and member)
     dtype = record_type(list(columns), run_keys)
 
     def parse(batch: Batch) -> tuple[Batch, dict[str, Records]]:
+        if hours := table.find("ob hour count"):
+            batch = batch.take(
+                ~(counts(batch, hours) > 1)
+            )  # MIDAS adds a row for each day's total.
         batch, seconds = timeline.read(batch)
         records = np.empty(len(batch), dtype)
         records["seconds"], records["row"] = seconds + provider.shift_s, batch.rows
@@ -59,7 +67,7 @@ def read_weather_table(
         return batch, {"": records}
 
     units = {variable: column.unit for variable, column in columns.items()}
-    stamping = timeline.stamping
+    stamping = replace(timeline.stamping, centred=provider.centred)
 
     def frame(records: Callable[[], Records]) -> pd.DataFrame:
         return weather_frame(records(), units, stamping)
@@ -74,17 +82,33 @@ def read_weather_table(
     origin = f"{provider.name} weather" if provider.name else "weather"
     where = f" at {len(places):,} places" if len(places) > 1 else ""
     note = f"{table.name}: {origin}{where}: {read}; {timeline.describe()}."
+    note = note.replace("period start", "mid-period") if provider.centred else note
     headers = (header for column in columns.values() for header in column.headers)
     used = {*keys, *timeline.columns.unused, member, *headers}
     if not provider.name and (unused := [name for name in table.columns if name not in used]):
         note += f" Not used: {listing(unused, 6)}."
-    return WeatherFile(places, frozenset(columns), note, bool(issued))
+    # A publisher's unit holds, but an hour's energy may have been copied onto shorter rows.
+    fine = np.median(np.diff(np.unique(seconds), prepend=0)) < HOUR_S
+    doubted = {
+        variable: f"{table.name}, column {column.headers[0]!r}"
+        for variable, column in columns.items()
+        if not column.stated
+        or (fine and column.unit.per_period)
+        or (variable == "ghi_w_m2" != column.headers[0] and not provider.name)
+    }
+    return WeatherFile(places, columns, note, bool(issued), doubted)
 
 
 def _place_columns(table: Table) -> list[str]:
     position = [table.find("lat|latitude"), table.find("lon|long|lng|longitude")]
     if site := table.find("site|location id"):
         return [site, *filter(None, position)] if all(position) else [site]
+    station = None if all(position) else table.find(_STATION)
+    if station and len(names := set(table.sample.text(station).to_pylist()) - {""}) > 1:
+        raise table.error(
+            f"{station!r} names several stations: {listing(sorted(names))}. Keep one station's "
+            "rows, or add 'latitude' and 'longitude'."
+        )
     return list(filter(None, position)) if all(position) else []
 
 
