@@ -9,18 +9,18 @@ from typing import Unpack
 import pandas as pd
 
 from loadprism.io import limits
-from loadprism.io.annotations import read_exclusions, read_register
-from loadprism.io.folder import TABLES, tables_in
+from loadprism.io.annotations import read_exclusions, read_overrides, read_register
+from loadprism.io.folder import TABLES, Revisions, tables_in
 from loadprism.io.lazy import LazyFrames
 from loadprism.io.names import Names
 from loadprism.io.options import ReadOptions, Source, documented
-from loadprism.io.power.sites import Meter, read_power
-from loadprism.io.power.table import PowerFile
-from loadprism.io.reading import Reading, checked, several
+from loadprism.io.power.meter import Meter
+from loadprism.io.power.sites import read_power
+from loadprism.io.reading import Reading, several
 from loadprism.io.sites import read_sites, site_of
 from loadprism.io.tables.table import listing
 from loadprism.io.time.timeline import Clock
-from loadprism.io.weather.places import by_place, read_weather
+from loadprism.io.weather.places import by_place, read_weather, refuse_unmapped
 from loadprism.io.weather.table import WeatherFile
 from loadprism.network.errors import InputError
 from loadprism.network.nearest import WeatherIndex
@@ -28,6 +28,11 @@ from loadprism.network.network import Cell, Network
 from loadprism.network.site import Site
 
 _POWER_CACHE_BYTES = 30_000_000
+_ANNOTATIONS = {
+    "exclusions": read_exclusions,
+    "register": read_register,
+    "overrides": read_overrides,
+}
 
 
 @documented
@@ -36,49 +41,45 @@ def open_network(source: Source, **options: Unpack[ReadOptions]) -> Network:
 
     A fault in one site's readings is raised when that site is read, so that it stops no other.
     """
-    options = checked(options)
+    reading = Reading(options)
     if isinstance(source, Network):
-        given = {
-            name for name, value in options.items() if value is not None and value is not False
-        }
+        given = {key for key, value in options.items() if value is not None and value is not False}
         if idle := sorted(given - {"site"}):
             raise InputError(f"{listing(idle)} cannot change a Network. Pass the files instead.")
         return _narrowed(source, several(options.get("site")))
-    tables = _tables(source)
-    reading = Reading(options, in_folder="sites" in tables)
+    tables = _tables(source, reading)
+    reading = replace(reading, in_folder="sites" in tables)
     listed = read_sites(tables["sites"], options) if "sites" in tables else {}
-    meters, first_file = read_power(tables["power"], reading, listed)
+    meters, power_clock = read_power(tables["power"], reading, listed)
     sites = _sites(listed, meters, reading)
     power = _power(sites, meters, reading)
     kept = _narrowed(Network(sites, power), several(options.get("site")))
     power.probe(kept.sites)
     if len(kept.sites) == 1:
         reading.notes.extend(power[next(iter(kept.sites))].attrs["notes"])
-    files = _weather_files(tables, reading, _weather_clock(first_file, reading))
-    exclusions, register = (
+    files = _weather_files(tables, reading, _weather_clock(power_clock, reading))
+    exclusions, register, overrides = (
         read(tables[name], reading, sites) if name in tables else None
-        for name, read in (("exclusions", read_exclusions), ("register", read_register))
+        for name, read in _ANNOTATIONS.items()
     )
     weather = by_place([file for file in files if not file.is_forecast], sites, reading)
     forecasts = by_place([file for file in files if file.is_forecast], sites, reading)
-    return Network(
-        kept.sites, power, weather, forecasts, exclusions, register, tuple(reading.notes)
-    )
+    notes = tuple(reading.notes)
+    return Network(kept.sites, power, weather, forecasts, exclusions, register, notes, overrides)
 
 
 def open_weather(source: Source, site: Site, options: ReadOptions) -> tuple[Cell, ...]:
     """One site's weather, from sources that need no power beside them."""
-    reading = Reading(checked(options))
-    zone = reading.zone("weather_timezone") or reading.zone("timezone")
-    stamp = options.get("weather_stamp") or options.get("stamp") or "start"
-    files = read_weather(source, reading, Clock(zone, stamp, "--weather-timezone"))
+    reading = Reading(options)
+    files = read_weather(source, reading, _weather_clock(Clock(), reading))
+    refuse_unmapped(files, reading)
     if any(file.is_forecast for file in files):
         raise InputError("The weather has an 'issue_time'. Choose one run, and drop that column.")
-    cells = WeatherIndex(by_place(files, [site.name], reading)).around(site)
+    cells = WeatherIndex(by_place(files, {site.name: site}, reading)).around(site)
     return tuple(Cell(*near) for near in cells)
 
 
-def _tables(source: Source) -> dict[str, Source]:
+def _tables(source: Source, reading: Reading) -> dict[str, Source]:
     """Each table's source. Anything but a network folder or a mapping is the power table."""
     if isinstance(source, Mapping):
         if unknown := [name for name in source if name not in TABLES]:
@@ -87,9 +88,9 @@ def _tables(source: Source) -> dict[str, Source]:
             raise InputError("The tables lack 'power'. Add it.")
         return {name: table for name, table in source.items() if table is not None}
     if isinstance(source, list | tuple) and len(source) == 1:
-        return _tables(source[0])
+        return _tables(source[0], reading)
     if isinstance(source, str | Path) and (folder := Path(source).expanduser()).is_dir():
-        return tables_in(folder)
+        return tables_in(folder, reading.options, reading.notes)
     return {"power": source}
 
 
@@ -102,7 +103,9 @@ def _sites(listed: dict[str, Site], meters: dict[str, Meter], reading: Reading) 
         )
     if not listed:
         options = reading.options
-        return {n: site_of(n, meter.details, options, f"Site {n!r}") for n, meter in meters.items()}
+        return {
+            n: site_of(n, meter.file.details, options, f"Site {n!r}") for n, meter in meters.items()
+        }
     if unlisted := [name for name in meters if name not in listed]:
         if len(unlisted) == len(meters):
             raise InputError(
@@ -116,8 +119,7 @@ def _sites(listed: dict[str, Site], meters: dict[str, Meter], reading: Reading) 
 def _power(
     sites: Mapping[str, Site], meters: Mapping[str, Meter], reading: Reading
 ) -> LazyFrames[str]:
-    import_negative = bool(reading.options.get("import_negative"))
-    if import_negative:
+    if reading.options.get("import_negative"):
         reading.notes.append("Import is negative in the file, so its sign was reversed.")
 
     def frame(site: Site) -> pd.DataFrame:
@@ -125,7 +127,7 @@ def _power(
             raise InputError(
                 f"Site {site.name!r} has no rows in the power table. Add its readings."
             )
-        return meters[site.name].frame(import_negative, site.kind != "substation")
+        return meters[site.name].frame(reading, site.kind != "substation")
 
     readers = {name: functools.partial(frame, site) for name, site in sites.items()}
     return LazyFrames(readers, _POWER_CACHE_BYTES)
@@ -140,14 +142,17 @@ def _weather_files(
     replaced = {file.is_forecast for file in files}
     for name, is_forecast in (("weather", False), ("weather_forecasts", True)):
         if name in tables and is_forecast not in replaced:
-            own = read_weather(tables[name], reading, clock)
+            # Of several weather files the first wins, so the latest revision goes first.
+            source = tables[name][::-1] if isinstance(tables[name], Revisions) else tables[name]
+            own = read_weather(source, reading, clock)
             if is_forecast and not all(file.is_forecast for file in own):
                 raise InputError(f"{name} has no column 'issue_time'. Add when each run came out.")
             files += own
+    refuse_unmapped(files, reading)
     return files
 
 
-def _weather_clock(power: PowerFile, reading: Reading) -> Clock:
+def _weather_clock(power: Clock, reading: Reading) -> Clock:
     """As the power file, unless the user says otherwise."""
     options = reading.options
     own, shared = reading.zone("weather_timezone"), reading.zone("timezone")

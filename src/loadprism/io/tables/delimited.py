@@ -13,33 +13,50 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from loadprism.io.tables.header import ROWS_SEARCHED, Header, find_header, shape_of
+from loadprism.io.tables.header import NUMBER, ROWS_SEARCHED, Header, find_header, shape_of
 from loadprism.io.tables.table import Batch, Table, error_in, numbered, reading
 
 _BLOCK_BYTES = 1 << 23
 _HEAD_BYTES = 1 << 20
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+"""A table has too few words to tell one code page from another, so only the commonest is tried."""
+_UNREAD_LAYOUTS = {
+    r"\W*100\W+NEM1[23]": "it is NEM12, Australia's meter data format",
+    r"(?is)\s*<.*(IntervalBlock|naesb)": "it is Green Button XML",
+    r"\s*<[?!a-zA-Z]": "it is XML or HTML",
+    r"\s*(UNA:|UNB\+)": "it is an EDIFACT message, such as MSCONS",
+}
+_DAILY_SECTION = re.compile(rb'\n[\r,;]*\n"?(location_id\W+)?time\W')
+"""Open-Meteo puts its daily table below the hourly one."""
 _SEPARATORS = "\t;|,"
 
 
-def read_delimited(path: Path, expected: str | None) -> Table:
+def read_delimited(path: Path, expected: str | None, encoding: str | None) -> Table:
     """Every cell is read as text, so that no type is guessed from the first rows alone."""
     with pa.input_stream(path) as stream:
         start = stream.read(_HEAD_BYTES).rstrip(bytes(range(128, 256)))
-    readings = charset_normalizer.from_bytes(start, cp_isolation=_ENCODINGS, threshold=1)
-    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
-    if text is None:
-        raise error_in(str(path), "it is not text in a known encoding. Save it as CSV UTF-8.")
-    lines = list(islice(io.StringIO(str(text), newline=None), ROWS_SEARCHED))
-    encoding, separator = text.encoding, _separator(lines)
+    if not encoding:
+        if (found := charset_normalizer.from_bytes(start, cp_isolation=_ENCODINGS).best()) is None:
+            raise error_in(str(path), "its encoding is unknown. Name it, as in --encoding cp1250")
+        encoding = found.encoding
+    text = start.decode(encoding, "replace").removeprefix("\ufeff")
+    for sign, what in _UNREAD_LAYOUTS.items():
+        if re.match(sign, text[:20_000]):
+            raise error_in(str(path), f"{what}, which is not read. Export a table, as CSV.")
+    lines = list(islice(io.StringIO(text, newline=None), ROWS_SEARCHED))
+    separator = _separator(lines)
     header = find_header(str(path), _split(lines, separator), expected)
 
     def batches() -> Iterator[Batch]:
         row = header.first_row + 1
         with reading(path):
             for block in _blocks(path, encoding, header.first_row):
+                ends = "utc_offset_seconds" in lines[0] and _DAILY_SECTION.search(block)
+                block = block[: ends.start()] if ends else block
                 cells = _cells(str(path), block, separator, header, row)
                 yield from numbered([cells], row)
+                if ends:
+                    return
                 row += len(cells)
 
     return Table(str(path), header.names, batches, header.preamble, separator)
@@ -74,19 +91,14 @@ def _blocks(path: Path, encoding: str, skipped_lines: int) -> Iterator[bytes]:
     with io.BufferedReader(stream) as file:
         block = top.sub(b"", file.read(_BLOCK_BYTES), count=1)
         while block := block + file.readline():
-            if b'"' in block and block.count(b'"') % 2:
-                block += _rest_of_quote(file)
+            quotes = block.count(b'"') if b'"' in block else 0
+            # A quoted cell may run on over further lines.
+            for line in islice(file, ROWS_SEARCHED * (quotes % 2)):
+                block += line
+                if line.count(b'"') % 2:
+                    break
             yield block
             block = file.read(_BLOCK_BYTES)
-
-
-def _rest_of_quote(lines: Iterator[bytes]) -> bytes:
-    rest = b""
-    for line in islice(lines, ROWS_SEARCHED):
-        rest += line
-        if line.count(b'"') % 2:
-            break
-    return rest
 
 
 def _cells(name: str, block: bytes, separator: str, header: Header, first_row: int) -> pa.Table:
@@ -96,12 +108,14 @@ def _cells(name: str, block: bytes, separator: str, header: Header, first_row: i
     except pa.ArrowInvalid:
         rows = _reader(io.StringIO(block.decode(), newline=None), separator)
         cells = [pa.array(column, pa.string()) for column in zip_longest(*rows)]
-    for spare in cells[width:]:
-        if (at := pc.index(pc.match_substring_regex(spare, r"\S"), True).as_py()) >= 0:
+    for position, spare in enumerate(cells[width:], width):
+        # Below an empty header, text is a remark; a number may be half of a reading.
+        stray = NUMBER if position < header.width else r"\S"
+        if (at := pc.index(pc.match_substring_regex(spare, stray), True).as_py()) >= 0:
             raise error_in(
                 name,
                 f"{spare[at].as_py()!r} lies beyond the header's {width} columns. "
-                f"Name its column, or quote cells that contain {separator!r}.",
+                f"Name its column, quote cells that contain {separator!r}, or keep one table.",
                 first_row + at,
             )
     size = len(cells[0]) if cells else 0
@@ -114,9 +128,8 @@ def _even_cells(block: bytes, separator: str) -> list[pa.Array]:
     quoted = b'"' in block
     if separator == " " or (quoted and f'{separator} "'.encode() in block[:_HEAD_BYTES]):
         raise pa.ArrowInvalid
-    (first,) = _split(
-        [re.split(rb"[\r\n]", block[:_HEAD_BYTES], maxsplit=1)[0].decode()], separator
-    )
+    line = re.split(rb"[\r\n]", block[:_HEAD_BYTES], maxsplit=1)[0].decode()
+    (first,) = _split([line], separator)
     names = [str(position) for position in range(max(len(first), 1))]
     cells = pyarrow.csv.read_csv(
         pa.BufferReader(block),

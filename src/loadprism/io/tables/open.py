@@ -2,23 +2,28 @@
 
 import json
 import os
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from loadprism.io import limits
 from loadprism.io.options import ReadOptions, Source
 from loadprism.io.tables import columnar
 from loadprism.io.tables.delimited import read_delimited
-from loadprism.io.tables.table import Table, error_in, reading
-from loadprism.io.tables.workbook import read_workbook
+from loadprism.io.tables.numbers import matches
+from loadprism.io.tables.table import Batch, Table, error_in, listing, reading
+from loadprism.io.tables.workbook import is_workbook, read_workbook
 from loadprism.network.errors import InputError
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _PARQUET = {".parquet", ".pq"}
-_DATA = {".csv", ".tsv", ".txt", ".gz", ".json", ".nc", ".nc4"} | _WORKBOOKS | _PARQUET
+DATA = {".csv", ".tsv", ".txt", ".gz", ".json", ".nc", ".nc4"} | _WORKBOOKS | _PARQUET
 _UNREAD = {".zip": "Unpack it first.", ".grib": "Download it as NetCDF.", ".pdf": "Export a table."}
 
 
@@ -34,12 +39,12 @@ def open_table(
         raise error_in(str(source), f"this kind of file is not read. {_UNREAD[suffix(source)]}")
     elif suffix(source) in _PARQUET:
         table = columnar.read_parquet(source)
-    elif suffix(source) in _WORKBOOKS:
+    elif suffix(source) in _WORKBOOKS and is_workbook(source):
         table = read_workbook(source, expected, options.get("sheet"))
     else:
-        with reading(source):
-            table = read_delimited(source, expected)
-    return spelled(table, options)
+        with reading(source, LookupError):
+            table = read_delimited(source, expected, options.get("encoding"))
+    return replace(table, options=options)
 
 
 def sources_in(source: Source) -> list[Source]:
@@ -55,18 +60,20 @@ def sources_in(source: Source) -> list[Source]:
         raise error_in(str(path), "there is no such file or folder. Check the path.")
     if not path.is_dir() or columnar.is_dataset(path):
         return [path]
-    if files := [file for file in contents(path) if file.is_file()]:
+    found = contents(path)
+    # A feed keeps its files a few folders down, one folder for each window of time.
+    if files := list(filter(Path.is_file, found)) or sources_in(list(filter(contents, found))):
         return files
     raise error_in(str(path), "the folder holds no CSV, Excel, Parquet, JSON or NetCDF file.")
 
 
-def contents(folder: Path) -> list[Path]:
+def contents(folder: Path, suffixes: Collection[str] = DATA) -> list[Path]:
     """Data files and folders, without those that editors, systems and people leave beside them."""
     with reading(folder):
         return sorted(
             path
             for path in folder.iterdir()
-            if (path.is_dir() or suffix(path) in _DATA)
+            if (path.is_dir() or suffix(path) in suffixes)
             and not path.name.lower().startswith((".", "~$", "_", "readme", "licen"))
         )
 
@@ -91,8 +98,28 @@ def records_table(path: Path, rows: object, options: ReadOptions) -> Table:
     """JSON's list of objects, in which a number may also be text."""
     if not isinstance(rows, list) or not rows or not all(isinstance(row, dict) for row in rows):
         raise error_in(str(path), "it has no rows of readings. Export the data again.")
-    return spelled(replace(columnar.read_frame("", pd.DataFrame(rows)), name=str(path)), options)
+    return replace(columnar.read_frame(str(path), pd.DataFrame(rows)), options=options)
 
 
-def spelled(table: Table, options: ReadOptions) -> Table:
-    return replace(table, decimal=options.get("decimal"), date_order=options.get("date_order"))
+def read_small_table(
+    source: Source, role: str, options: ReadOptions, expected: str
+) -> tuple[Table, Batch]:
+    """The table, and its rows without blank ones, comments and totals."""
+    sources = sources_in(source)
+    if len(sources) > 1:
+        raise InputError(f"The {role} table is {listing(map(str, sources))}. Keep only one.")
+    table = open_table(sources[0], role, options, expected)
+    empty = pa.table({name: pa.array([], pa.string()) for name in table.columns})
+    batches = list(table.batches()) or [Batch(empty, np.empty(0, np.int64))]
+    rows = Batch(
+        pa.concat_tables(batch.cells for batch in batches),
+        np.concatenate([batch.rows for batch in batches]),
+    )
+    joined = pc.binary_join_element_wise(*map(rows.text, table.columns), "\t")
+    return table, rows.take(~matches(joined, r"(?i)^([-\s]*$|# |```|\t*(grand )?total(\t|$))"))
+
+
+def required(table: Table, name: str, pattern: str | None = None) -> str:
+    if column := table.find(pattern or name):
+        return column
+    raise table.error(f"it has no column {name!r} (it has {listing(table.columns)}). Add one.")

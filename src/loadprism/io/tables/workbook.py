@@ -3,19 +3,27 @@
 import re
 import zipfile
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import fastexcel
 import pyarrow as pa
 
 from loadprism.io import limits
+from loadprism.io.tables.columnar import read_frame
 from loadprism.io.tables.header import ROWS_SEARCHED, find_header
-from loadprism.io.tables.table import Table, error_in, listing, reading, table_of
+from loadprism.io.tables.table import Table, error_in, listing, reading
 
 _DATA_SHARE = 0.1
 """A sheet with a smaller share of the largest sheet's cells is a cover or notes."""
 _CELL_ADDRESS = re.compile(rb'<c r="([A-Z]{2,3})\d')
 _ROW_ADDRESS = re.compile(rb'<row r="(\d+)"')
+
+
+def is_workbook(path: Path) -> bool:
+    """Many portals give text the name of a workbook."""
+    with reading(path), path.open("rb") as file:
+        return file.read(2) in (b"PK", b"\xd0\xcf")
 
 
 def read_workbook(path: Path, expected: str | None, sheet: str | None) -> Table:
@@ -47,11 +55,11 @@ def _sheet_table(path: Path, sheet: pa.RecordBatch, expected: str | None) -> Tab
     top = zip(*(column[:ROWS_SEARCHED].to_pylist() for column in sheet.columns), strict=True)
     header = find_header(str(path), list(top), expected)
     cells = pa.table(sheet[header.first_row :].columns[: len(header.names)], list(header.names))
-    return replace(table_of(str(path), cells, header.first_row + 1), preamble=header.preamble)
+    return replace(read_frame(str(path), cells, header.first_row + 1), preamble=header.preamble)
 
 
 def _has_numbers(table: Table) -> bool:
-    rows = next(table.batches()).cells[:ROWS_SEARCHED].to_pylist()
+    rows = [row for b in islice(table.batches(), 1) for row in b.cells[:ROWS_SEARCHED].to_pylist()]
     numeric = [sum(bool(re.match(r"-?\d", c or "")) for c in row.values()) > 1 for row in rows]
     return 2 * sum(numeric) > len(numeric)
 
@@ -59,11 +67,11 @@ def _has_numbers(table: Table) -> bool:
 def _refuse_oversize(path: Path) -> None:
     """A sheet is unpacked into a full rectangle, so one far-flung cell can cost gigabytes."""
     with zipfile.ZipFile(path) as archive:
-        if (size := sum(entry.file_size for entry in archive.infolist())) > limits.WORKBOOK_BYTES:
+        if (size := sum(entry.file_size for entry in archive.infolist())) > limits.UNPACKED_BYTES:
             raise error_in(
                 str(path),
                 f"it unpacks to {size / 1e6:,.0f} MB; the limit for a workbook is "
-                f"{limits.WORKBOOK_BYTES / 1e6:,.0f} MB. Save it as CSV.",
+                f"{limits.UNPACKED_BYTES / 1e6:,.0f} MB. Save it as CSV.",
             )
         for entry in archive.namelist():
             if re.search(r"worksheets/[^/]+\.xml$", entry):

@@ -9,6 +9,7 @@ from functools import cache, cached_property
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -25,14 +26,22 @@ from loadprism.io.time.columns import (
     slot_times,
     stated_stamp,
 )
-from loadprism.io.time.periods import NumberedPeriods
+from loadprism.io.time.periods import NumberedPeriods, counts_hours_elapsed, end_of_repeated_hour
+from loadprism.io.time.series import Stamping
 from loadprism.io.time.spelling import date_order, stamps, time_of_day
-from loadprism.io.time.zones import clock_evidence, zone_named
+from loadprism.io.time.zones import (
+    abbreviations,
+    clock_evidence,
+    fixed_offset,
+    from_wall_clock,
+    zone_named,
+)
 from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.network.errors import InputError
-from loadprism.network.grid import DAY_S
+from loadprism.network.grid import DAY_S, HOUR_S
 
 _ZONE_IN_HEADER = r"(?i)(?<![a-z])(utc|gmt(?![/ ]*bst))(?![a-z]) ?([-+]\d\d?(:?\d\d)?)?"
+_STANDARD_TIMES = ("est", "mst", "pst", "aest", "nzst")
 _INTERVAL = r"\d:\d\d.*(/| [-–] | to )\d|^\d\d?:\d\d ?[-–] ?\d\d?:\d\d$"
 
 
@@ -52,15 +61,14 @@ class Clock:
 @dataclass(frozen=True)
 class Timeline:
     table: Table
-    columns: TimeColumns
     given: Clock
 
-    @classmethod
-    def of(cls, table: Table, given: Clock) -> "Timeline":
-        return cls(table, find_time_columns(table), given)
+    @cached_property
+    def columns(self) -> TimeColumns:
+        return find_time_columns(self.table)
 
     def read(self, batch: Batch) -> tuple[Batch, Ints]:
-        """The rows that hold data, and their seconds: UTC, or on `wall_clock` if there is one.
+        """The rows that hold data, and their seconds: UTC, or on the wall clock of `stamping`.
 
         With a column per period, each row has a row of seconds.
         """
@@ -74,6 +82,10 @@ class Timeline:
         whole = seconds.clip(-1e12, 1e12).astype(np.int64)
         if self._numbered:
             return batch, self._periods.starts(batch, whole)
+        if self.columns.period and self._largest_count == 25:
+            for at in np.flatnonzero(counts(batch, self.columns.period) == 25):
+                day, zone = whole[at] - 25 * HOUR_S, self.zone or UTC
+                whole[at] = end_of_repeated_hour(self.table, day, zone, batch.rows[at])
         if self.columns.slots:
             whole = whole[:, None] + self._slot_times
         if isinstance(self.zone, timezone) and not self._has_offsets:
@@ -89,6 +101,8 @@ class Timeline:
             return "start"
         if self._midnight_closes_day or self._hours_from_one:
             return "end"
+        if {"time_series_id", "time"} <= set(self.table.columns):
+            return "end"  # National Grid Electricity Distribution's power table.
         telling = columns.clock or columns.period or columns.date[0]
         return "start" if share(self.table, telling, _INTERVAL) > 0.5 else stated_stamp(telling)
 
@@ -103,22 +117,23 @@ class Timeline:
         if name := getattr(self.table.head.cells[first].type, "tz", None):
             return zone_named(name, self.table.name)
         if self._has_offsets:
-            offset = share(
-                self.table, self.columns.clock or first, r":\d\d.*[-+](0?[1-9]|1\d)(:?\d\d)?$"
-            )
+            ahead = r":\d\d.*[-+](0?[1-9]|1\d)(:?\d\d)?$"
+            offset = share(self.table, self.columns.clock or first, ahead)
             return None if offset or self.columns.zone else UTC
         headers = " ".join(self.columns.used).replace("_", " ")
         if found := re.search(_ZONE_IN_HEADER, headers):
             return zone_named(found[0], self.table.name)
         if re.search("CET/CEST|MEZ/MESZ", headers):
             return ZoneInfo("Europe/Berlin")
-        return self.given.zone or self._default_zone()
+        if (named := words(self.columns.used[-1])) in _STANDARD_TIMES:
+            return fixed_offset(abbreviations()[named])
+        return self._stated_zone() or self.given.zone or self._default_zone()
 
     @property
-    def wall_clock(self) -> tzinfo | None:
-        """A zone with clock changes, which can be undone only one series at a time."""
+    def stamping(self) -> Stamping:
+        """A zone with clock changes can be undone only one series at a time."""
         settled = self._has_offsets or self._numbered or isinstance(self.zone, timezone)
-        return None if settled else self.zone
+        return Stamping(self.table.name, self.stamp, None if settled else self.zone)
 
     def describe(self) -> str:
         clock = "with its own UTC offsets" if self._has_offsets else f"in {self.zone}"
@@ -129,18 +144,34 @@ class Timeline:
             f"stamped at period {self.stamp}{assumed}"
         )
 
+    def _stated_zone(self) -> tzinfo | None:
+        """A zone that is named above the header, perhaps in hours, or in every row of a column."""
+        table, column = self.table, self.table.find(ZONE)
+        names = (
+            set(table.sample.text(column).to_pylist()) - {""} if column else {table.stated(ZONE)}
+        )
+        with contextlib.suppress(InputError):
+            if len(names) == 1:
+                return zone_named(re.sub(r"^(?=\d)", "+", names.pop()), table.name)
+        return None
+
     def _default_zone(self) -> tzinfo:
         if self.columns.period and "settlement" in words(self.columns.period):
             return ZoneInfo("Europe/London")  # Settlement periods are Britain's, on its clock.
         own_layout = self.given.in_folder and words(self.columns.date[0]) == "period start"
         default = UTC if own_layout else self.given.inherited
-        if default and not isinstance(default, timezone):
-            return default
+        # A header that names a clock of its own does not share another file's.
+        other = [*_STANDARD_TIMES, "cst", "lst", "standard", *["local"] * (default is UTC)]
+        if set(other) & set(words(" ".join(self.columns.used)).split()):
+            default = default if isinstance(default, timezone) and default is not UTC else None
         seconds = self._stamps(self.table.head)[0]
         # Some exports keep the skipped hour, and fill it with zeros.
         telling = ~np.isnan(seconds) & (True if default else self._has_readings())
-        suggested, evidence = clock_evidence(seconds[telling].astype(np.int64))
-        if default and not suggested:
+        wall = seconds[telling].clip(-(2**32), 2**32).astype(np.int64)
+        if isinstance(default, ZoneInfo) and not from_wall_clock(wall, default, True)[1].any():
+            return default
+        suggested, evidence = clock_evidence(wall)
+        if isinstance(default, timezone) and not suggested:
             return default
         raise self.table.error(
             f"the stamps in {listing(self.columns.used)} do not say which clock they are on. "
@@ -177,7 +208,7 @@ class Timeline:
         if columns.period and not self._numbered:
             count = counts(batch, columns.period)
             hours = count // 100 + count % 100 / 60 if self._largest_count > 300 else count
-            seconds = np.rint(seconds + 3600 * hours)
+            seconds = np.rint(seconds + HOUR_S * hours)
         elif columns.period:
             seconds = np.where(np.isnan(counts(batch, columns.period)), np.nan, seconds)
         return seconds, utc & (not self._numbered)
@@ -196,12 +227,11 @@ class Timeline:
 
     def _from_parts(self, batch: Batch) -> Floats:
         year, month, day, *clock = (counts(batch, name) for name in self.columns.date)
-        months = np.nan_to_num((year - 1970) * 12 + month - 1).astype(np.int64).view("M8[M]")
-        first, following = ((months + i).astype("datetime64[D]").view(np.int64) for i in (0, 1))
-        valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first) & (year > 0)
-        seconds = (first + day - 1) * DAY_S
-        seconds += sum(part * size for part, size in zip(clock, (3600, 60), strict=False))
-        return np.where(valid, seconds, np.nan)
+        days = pd.to_datetime(pd.DataFrame({"year": year, "month": month, "day": day}), "coerce")
+        seconds = (days - pd.Timestamp(0)).dt.total_seconds().to_numpy(np.float64)
+        for part, size in zip(clock, (HOUR_S, 60), strict=False):
+            seconds = seconds + part * size
+        return np.asarray(seconds)
 
     @cached_property
     def _largest_count(self) -> float:
@@ -212,7 +242,7 @@ class Timeline:
     def _hours_from_one(self) -> bool:
         """Hours numbered 1 to 24 name the hour that ends then."""
         counted = self.columns.period or len(self.columns.date) == 4
-        return bool(counted) and self._largest_count == 24
+        return bool(counted) and self._largest_count in (24, 25)
 
     @cached_property
     def _numbered(self) -> bool:
@@ -221,8 +251,11 @@ class Timeline:
             return bool(np.isnan(slot_times(self.columns.slots)).any())
         if not self.columns.period:
             return False
-        hourly = re.match(r"h(?!h|alf)|stunde|time", words(self.columns.period))
-        return not hourly or 24 < self._largest_count <= 300
+        if not re.match(r"(?!half).*\b(h|stunde|time)", words(self.columns.period)):
+            return True
+        if self._largest_count in (24, 25):
+            return counts_hours_elapsed(counts(self.table.head, self.columns.period))
+        return 25 < self._largest_count <= 300
 
     @cached_property
     def _slot_times(self) -> Ints:
@@ -241,34 +274,20 @@ class Timeline:
             return False
         clock = _times_of_day(self.table.head.text(self.columns.clock))[0]
         at = int(np.argmax(clock == 0))
-        if not (at and clock[at - 1] >= 23 * 3600):
+        if not (at and clock[at - 1] >= 23 * HOUR_S):
             return False
         dates = self.table.head.cells.select(self.columns.date)
         before, midnight, *after = dates[at - 1 : at + 2].to_pylist()
         return bool(before == midnight and after != [midnight])
 
 
-def stated_zone(table: Table) -> tzinfo | None:
-    """A zone that is named above the header, perhaps in hours, or in every row of a column."""
-    column = table.find(ZONE)
-    names = set(table.sample.text(column).to_pylist()) - {""} if column else {table.stated(ZONE)}
-    with contextlib.suppress(InputError):
-        if len(names) == 1:
-            return zone_named(re.sub(r"^(?=\d)", "+", names.pop()), table.name)
-    return None
-
-
 def _times_of_day(text: pa.Array) -> Floats:
-    encoded = text.dictionary_encode()
+    # A workbook stores 24:00 as the start of its second day.
+    encoded = pc.replace_substring(text, "1900-01-01 00:00:00", "24:00").dictionary_encode()
     clocks = [
         # In a column of its own, `00:00-00:30` is a period and not an offset.
-        re.sub(rf"{SPREADSHEET_DAY_ZERO}|(?<=^\d\d:\d\d) ?[-–].*", "", _day_end(clock))
+        re.sub(rf"{SPREADSHEET_DAY_ZERO}|(?<=^\d\d:\d\d) ?[-–].*", "", clock)
         for clock in encoded.dictionary.to_pylist()
     ]
     parsed = np.array([time_of_day(clock) for clock in clocks]).reshape(-1, 2)
     return np.asarray(np.rint(parsed[encoded.indices.to_numpy()].T))
-
-
-def _day_end(clock: str) -> str:
-    """A workbook stores 24:00 as the start of its second day."""
-    return "24:00" if clock == "1900-01-01 00:00:00" else clock

@@ -1,38 +1,25 @@
 """From one place's raw weather to a frame in the vocabulary."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import tzinfo
 
 import numpy as np
 import pandas as pd
 
 from loadprism.io import limits
-from loadprism.io.options import Stamp
 from loadprism.io.tables.partition import Records
 from loadprism.io.tables.table import error_in
-from loadprism.io.time import steps
-from loadprism.io.time.series import leave_wall_clock, refuse_strays
-from loadprism.io.time.zones import shown, utc_index
+from loadprism.io.time.series import Stamping, average, describe, periods
+from loadprism.io.time.zones import utc_index
 from loadprism.io.units import Unit
 from loadprism.network.arrays import Floats, Ints
-from loadprism.network.grid import HALF_HOUR_S, HOUR_S
+from loadprism.network.grid import DAY_S, HALF_HOUR_S, HOUR_S
 from loadprism.network.vocabulary import WEATHER, WIND_HEIGHTS_M
 
 _RUN_KEYS = ("issue_time", "member")
 _COARSEST_S = 6 * HOUR_S
 _MEANS = [name for name, variable in WEATHER.items() if variable.is_period_mean]
+_TELL_APART = "Add 'site', or 'latitude' and 'longitude', for places, or 'issue_time' for runs."
 _DIRECTION = "wind_direction_deg"
-
-
-@dataclass(frozen=True)
-class Convention:
-    """How one source's records are to be read."""
-
-    source: str
-    units: Mapping[str, Unit]
-    stamp: Stamp
-    wall_clock: tzinfo | None = None
 
 
 def record_type(variables: Sequence[str], run_keys: Sequence[str] = ()) -> np.dtype[np.void]:
@@ -45,26 +32,27 @@ def refuse_coarse(source: str, seconds: Ints) -> None:
     if len(gaps) and (step := float(np.median(gaps))) > _COARSEST_S:
         raise error_in(
             source,
-            f"its rows are {steps.describe(step)} apart, which is too coarse. Export hourly "
-            f"weather ({steps.describe(_COARSEST_S)} apart at most).",
+            f"its rows are {describe(step)} apart, which is too coarse. Export hourly "
+            f"weather ({describe(_COARSEST_S)} apart at most).",
         )
 
 
-def weather_frame(records: Records, convention: Convention) -> pd.DataFrame:
+def weather_frame(records: Records, units: Mapping[str, Unit], stamping: Stamping) -> pd.DataFrame:
     """Sorted by run, then time. Irradiance is labelled by the start of its period."""
-    names = [name for name in convention.units if not np.isnan(records[name]).all()]
+    units = {name: unit for name, unit in units.items() if not np.isnan(records[name]).all()}
     keys = [key for key in _RUN_KEYS if key in (records.dtype.names or ())]
-    if not names:
+    if not units:
         return pd.DataFrame(
             {key: utc_index(np.empty(0, np.int64)) for key in ("period_start", *keys[:1])}
         )
-    refuse_strays(convention.source, records["seconds"], records["row"], limits.WEATHER_YEARS)
+    stamping.refuse_strays(records, limits.WEATHER_YEARS)
     records, edges = _by_run(records, keys)
-    if _is_ready(records["seconds"], edges, convention):
+    rates = not any(unit.per_period for unit in units.values())
+    if rates and _is_ready(records["seconds"], edges, stamping):
         seconds, sizes = records["seconds"].copy(), np.diff([0, *edges, len(records)])
-        columns = _with_wind({n: convention.units[n].convert(records[n], 1) for n in names})
+        columns = _with_wind({n: unit.convert(records[n], 1) for n, unit in units.items()})
     else:
-        runs = [_run(run, names, convention) for run in np.split(records, edges)]
+        runs = [_run(run, units, stamping) for run in np.split(records, edges)]
         seconds, sizes = np.concatenate([s for s, _ in runs]), np.array([len(s) for s, _ in runs])
         columns = {name: np.concatenate([run[name] for _, run in runs]) for name in runs[0][1]}
     run_of = {key: np.repeat(records[key][[0, *edges]], sizes) for key in keys}
@@ -83,26 +71,25 @@ def _by_run(records: Records, keys: Sequence[str]) -> tuple[Records, Ints]:
     return records, np.flatnonzero(changes) + 1
 
 
-def _is_ready(seconds: Ints, edges: Ints, convention: Convention) -> bool:
+def _is_ready(seconds: Ints, edges: Ints, stamping: Stamping) -> bool:
     """Whether all runs can be taken as they are, which spares a loop over thousands."""
     gaps = np.delete(np.diff(seconds), edges - 1)
-    return (
-        convention.stamp == "start"
-        and not convention.wall_clock
-        and not any(unit.per_period for unit in convention.units.values())
-        and (not len(gaps) or gaps.min() >= HALF_HOUR_S)
-        and not (seconds % 60).any()
-    )
+    plain = stamping.stamp == "start" and not (stamping.wall_clock or stamping.centred)
+    return plain and bool((gaps >= HALF_HOUR_S).all()) and not (seconds % 60).any()
 
 
 def _run(
-    records: Records, names: list[str], convention: Convention
+    records: Records, units: Mapping[str, Unit], stamping: Stamping
 ) -> tuple[Ints, dict[str, Floats]]:
-    seconds, values = _distinct(records, names, convention)
-    starts, lengths = steps.periods(seconds, convention.stamp)
-    instants = starts if convention.stamp == "start" else starts + lengths
-    given = zip(names, values.T, strict=True)
-    columns = _with_wind({name: convention.units[name].convert(v, lengths) for name, v in given})
+    values = np.column_stack([records[name] for name in units])
+    flags = np.zeros(values.shape, np.int64)
+    seconds, values, flags = stamping.distinct(records, values, flags, [], _TELL_APART)
+    starts, lengths = periods(seconds, stamping.stamp)
+    instants = starts if stamping.stamp == "start" else starts + lengths
+    starts = instants - lengths // 2 if stamping.centred else starts
+    given = dict(zip(units, np.where(flags, np.nan, values).T, strict=True))
+    given |= {name: _each_period(instants, given[name]) for name in units if units[name].per_period}
+    columns = _with_wind({name: units[name].convert(v, lengths) for name, v in given.items()})
     means = {name: columns.pop(name) for name in _MEANS if name in columns}
     if lengths.min() < HALF_HOUR_S:
         lengths = lengths.clip(max=HALF_HOUR_S)
@@ -119,36 +106,23 @@ def _run(
     return every, placed
 
 
-def _distinct(records: Records, names: list[str], convention: Convention) -> tuple[Ints, Floats]:
-    seconds, values = records["seconds"].copy(), np.column_stack([records[n] for n in names])
-    if convention.wall_clock:
-        blank = np.asarray(~(abs(values) > 0).any(axis=1))
-        seconds, keep, _ = leave_wall_clock(
-            convention.source,
-            seconds,
-            records["row"],
-            blank,
-            convention.wall_clock,
-            convention.stamp,
-        )
-        seconds, values = seconds[keep], values[keep]
-    order = np.argsort(seconds, kind="stable")
-    firsts, values, differ = steps.merge_repeats(seconds[order], values[order])
-    seconds, conflicts = seconds[order[firsts]], differ.any(axis=1)
-    if conflicts.mean() > 0.5:
-        raise error_in(
-            convention.source,
-            f"most stamps, such as {shown(seconds[conflicts][0])} UTC, repeat with different "
-            "values. Add 'site', or 'latitude' and 'longitude', to tell places apart, or "
-            "'issue_time' for forecast runs.",
-        )
-    return seconds, np.where(differ, np.nan, values)
+def _each_period(ends: Ints, energy: Floats) -> Floats:
+    """ERA5-Land accumulates from midnight UTC, so its values fall only when the day restarts."""
+    follows, restarts = np.diff(ends, prepend=0) == HOUR_S, ends % DAY_S == HOUR_S
+    rise = np.where(follows, np.diff(energy, prepend=np.nan), np.nan)
+    falls = rise < -1e-3 * np.nanmax(energy, initial=0)
+    if falls[~restarts].any() or not (falls.any() or np.count_nonzero(~np.isnan(rise)) > 20):
+        return energy
+    return np.where(restarts, energy, rise.clip(0)) if (rise > 0).any() else energy
 
 
 def _with_wind(columns: dict[str, Floats]) -> dict[str, Floats]:
     """Speed from the components at each height, and direction from the highest."""
     for speed, height in WIND_HEIGHTS_M.items():
-        east, north = columns.pop(f"east_{height}", None), columns.pop(f"north_{height}", None)
+        east, north = (
+            columns.pop(f"east_{height}_m_s", None),
+            columns.pop(f"north_{height}_m_s", None),
+        )
         if east is not None and north is not None:
             columns.setdefault(speed, np.hypot(east, north))
             columns.setdefault(_DIRECTION, np.degrees(np.arctan2(-east, -north)) % 360)
@@ -162,7 +136,8 @@ def _averaged(
         return starts, columns
     angle = np.radians(columns.get(_DIRECTION, np.zeros(len(starts))))
     stacked = np.column_stack([*columns.values(), np.sin(angle), np.cos(angle)])
-    grid, means, _ = steps.average(starts, lengths, stacked, HALF_HOUR_S)
+    grid, means, cover = average(starts, lengths, stacked, HALF_HOUR_S)
+    means[cover < cover.max(axis=0) / 2] = np.nan
     averaged = dict(zip(columns, means.T, strict=False))
     if _DIRECTION in columns:
         averaged[_DIRECTION] = np.degrees(np.arctan2(means[:, -2], means[:, -1])) % 360

@@ -2,35 +2,19 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from loadprism.io.options import ReadOptions
+from loadprism.io.reading import Reading
 from loadprism.io.tables.columnar import read_frame
 from loadprism.io.tables.open import read_json, records_table
-from loadprism.io.tables.partition import SpillFile
 from loadprism.io.tables.table import error_in, words
 from loadprism.io.time.timeline import Clock
-from loadprism.io.weather.providers import Provider, fixed_offset
+from loadprism.io.weather.providers import Provider, open_meteo_provider
 from loadprism.io.weather.table import WeatherFile, read_weather_table
 
-VARIABLES = {
-    "temperature_2m": "temperature_c",
-    "shortwave_radiation": "ghi_w_m2",
-    "direct_normal_irradiance": "dni_w_m2",
-    "diffuse_radiation": "dhi_w_m2",
-    "cloud_cover": "cloud_cover_pct",
-    "wind_speed_10m": "wind_speed_10m_m_s",
-    "wind_speed_100m": "wind_speed_100m_m_s",
-    "wind_direction_10m": "wind_direction_deg",
-    "surface_pressure": "pressure_pa",
-    "dew_point_2m": "dew_point_c",
-    "relative_humidity_2m": "relative_humidity_pct",
-}
-"""The names to ask the API for, and the variables that they become."""
 _MEMBER = re.compile(r"(.*?)(?:_member(\d+))?")
 _SECTIONS = ("hourly", "minutely_15", "daily")
 
@@ -39,24 +23,21 @@ def parse_reply(reply: Mapping[str, Any]) -> pd.DataFrame:
     """One place's reply in the vocabulary, with a `member` column if it is an ensemble."""
     frames = {
         member: next(iter(file.places.values()))[0]()
-        for member, file in _members("Open-Meteo's reply", reply, SpillFile()).items()
+        for member, file in _members("Open-Meteo's reply", reply, Reading({})).items()
     }
     if list(frames) == [0]:
         return frames[0]
     return pd.concat([f.assign(member=member) for member, f in frames.items()], ignore_index=True)
 
 
-def read_weather_json(
-    path: Path, options: ReadOptions, clock: Clock, spill: SpillFile
-) -> list[WeatherFile]:
+def read_weather_json(path: Path, reading: Reading, clock: Clock) -> list[WeatherFile]:
     """A reply, a list of replies, or a plain list of rows. An ensemble gives its control."""
     document = read_json(path)
     replies = document if isinstance(document, list) else [document]
     if isinstance(document, list) and not any(_section(reply) for reply in replies[:1]):
-        return [
-            read_weather_table(records_table(path, document, options), Provider(), clock, spill)
-        ]
-    return [next(iter(_members(str(path), reply, spill).values())) for reply in replies]
+        table = records_table(path, document, reading.options)
+        return [read_weather_table(table, Provider(), clock, reading)]
+    return [next(iter(_members(str(path), reply, reading).values())) for reply in replies]
 
 
 def _section(reply: object) -> str | None:
@@ -68,7 +49,7 @@ def _keyed(reply: object) -> dict[str, Any]:
     return {words(key).replace(" ", "_"): value for key, value in items}
 
 
-def _members(source: str, document: object, spill: SpillFile) -> dict[int, WeatherFile]:
+def _members(source: str, document: object, reading: Reading) -> dict[int, WeatherFile]:
     reply, section = _keyed(document), _section(document)
     if not section:
         reason = f" It says: {reply['reason']}" if "reason" in reply else ""
@@ -76,7 +57,7 @@ def _members(source: str, document: object, spill: SpillFile) -> dict[int, Weath
     try:
         series, units = _keyed(reply[section]), _keyed(reply[f"{section}_units"])
         cells = {"": (float(reply["latitude"]), float(reply["longitude"]))}
-        zone = fixed_offset(float(reply["utc_offset_seconds"]))
+        provider = open_meteo_provider(float(reply["utc_offset_seconds"]), cells)
         time = series["time"]
         if units.get("time") == "unixtime":
             time = pd.to_datetime(time, unit="s", utc=True)
@@ -85,14 +66,8 @@ def _members(source: str, document: object, spill: SpillFile) -> dict[int, Weath
             if key != "time" and (found := _MEMBER.fullmatch(key)):
                 columns = members.setdefault(int(found[2] or 0), {"time": time})
                 columns[f"{found[1]} ({units.get(key)})"] = values
-        frames = {member: pd.DataFrame(members[member]) for member in sorted(members) or [0]}
+        tables = {n: read_frame(source, pd.DataFrame(members[n])) for n in sorted(members) or [0]}
     except (KeyError, TypeError, ValueError) as fault:
         cause = f"{fault} is missing" if isinstance(fault, KeyError) else fault
         raise error_in(source, f"the reply is incomplete ({cause}). Download it again.") from fault
-    provider = Provider("Open-Meteo", zone, "end", cells)
-    return {
-        member: read_weather_table(
-            replace(read_frame("", frame), name=source), provider, Clock(), spill
-        )
-        for member, frame in frames.items()
-    }
+    return {n: read_weather_table(t, provider, Clock(), reading) for n, t in tables.items()}
