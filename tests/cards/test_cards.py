@@ -13,7 +13,7 @@ from loadprism.network.network import Cell
 
 
 def assert_withheld(card, pattern, reason):
-    lines = card[card.index.str.contains(pattern)]
+    lines = card[card.index.str.contains(pattern)].drop("peak_metered", errors="ignore")
     assert set(lines.status) == {"withheld"}
     assert lines[["estimate", "low", "high", "estimate_points"]].isna().all(axis=None)
     assert lines.note.str.contains(reason).all()

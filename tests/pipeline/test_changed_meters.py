@@ -54,7 +54,7 @@ def scaled(factor, first, last):
 
 def late(hours, first=0):
     def change(data):
-        stamps = data.power["period_start"] + hours * HOUR * during(data, first, 9999)
+        stamps = data.power["period_start"] + HOUR * (hours * during(data, first, 9999))
         return replace(data, power=data.power.assign(period_start=stamps))
 
     return change

@@ -53,7 +53,7 @@ def test_quiet_days_are_named_but_keep_their_day_type(day, name):
         (55.95, -3.19, "Europe/London", "GB-SCT"),
         (55.07, -3.61, "Europe/London", "GB-SCT"),
         (54.60, -5.93, "Europe/London", "GB-NIR"),
-        (-33.70, 151.10, "Australia/Sydney", "AU"),
+        (-33.70, 151.10, "Australia/Sydney", "AU-NSW"),
         (40.71, -73.99, "America/New_York", "US"),
     ],
 )

@@ -42,7 +42,7 @@ def why_nothing(split: Split) -> str | None:
         return None
     left_out = np.bincount(split.flags[split.flags > Flag.MISSING], minlength=1)
     cause = f" Most of the rest are flagged {Flag(int(left_out.argmax())).name.lower()}."
-    cause = findings_of(split) or cause * (left_out.sum() > 0.1 * len(read))
+    cause = findings_of(split) or cause * bool(left_out.sum() > 0.1 * len(read))
     return f"Only {int(days)} days of readings can be used, and {LEAST_DAYS} are needed.{cause}"
 
 

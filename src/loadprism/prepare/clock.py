@@ -9,7 +9,7 @@ from loadprism.network.errors import InputError
 from loadprism.prepare.conditions import Conditions
 from loadprism.prepare.flags import Finding
 from loadprism.prepare.meter_changes import dates_of
-from loadprism.prepare.series import group_means, spans_of
+from loadprism.prepare.series import group_means, shifted, spans_of
 from loadprism.prepare.trace import by_day
 
 _NOTED_MIN = 40
@@ -166,12 +166,25 @@ def dusk_offset_min(power_mw: Floats, conditions: Conditions) -> float:
         return np.nan
     load /= np.sqrt(group_means(load**2, slot))[slot] + 0.3 * load.std()
     z = np.correlate(load, dark) / (np.linalg.norm(dark) * load.std())
-    best = int(z.argmax())
-    if z[best] < _CLEAR_Z or best in (0, 2 * reach):
+    best = _likelier_peak(z, power_mw, conditions)
+    if z[best] < _CLEAR_Z:
         return np.nan
-    before, peak, after = z[best - 1 : best + 2]
-    lag = best - reach + 0.5 * (before - after) / (before - 2 * peak + after)
+    before, peak, after = z.take([best - 1, best, best + 1], mode="clip")
+    lag = best - reach + np.clip(0.5 * (before - after) / (before - 2 * peak + after), -0.5, 0.5)
     return float(lag * grid.step_s / 60 - _DUSK_LAG_MIN)
+
+
+def _likelier_peak(z: Floats, power_mw: Floats, conditions: Conditions) -> int:
+    """Dawn mirrors dusk, so each lag has a twin half a day away. Cloud tells the two apart."""
+    best, middle, per_day = int(z.argmax()), len(z) // 2, conditions.grid.per_day
+    if abs(best - middle) <= per_day // 4:
+        return best
+    twin = best - np.sign(best - middle) * per_day // 2
+    around = np.arange(twin - conditions.grid.per_hour, twin + conditions.grid.per_hour + 1)
+    twin = int(around[z[around].argmax()])
+    load, light = (np.nan_to_num(v - shifted(v, per_day)) for v in (power_mw, conditions.ghi_w_m2))
+    far, near = (abs(np.roll(load, middle - peak) @ light) for peak in (best, twin))
+    return best if far > 2 * near or (not light.any() and z[best] > 1.5 * z[twin]) else twin
 
 
 def _unusual_change(values: Floats, slot: Ints) -> Floats:

@@ -106,7 +106,6 @@ def screened(history: History, readings: Readings | None = None) -> History:
     power_mw, notes, weather = history.readings_mw, tuple[str, ...](), conditions.weather
     if readings:
         check_hemisphere(conditions)
-        notes = check_sunlight(conditions, power_mw)
     if dim := too_dim(conditions):
         weather = {name: v for name, v in weather.items() if not WEATHER[name].is_period_mean}
     found = responses(conditions, power_mw)
@@ -115,7 +114,7 @@ def screened(history: History, readings: Readings | None = None) -> History:
     if readings:
         strengths = {} if spoilt_by else {name: each.correlation for name, each in found.items()}
         on_grid = replace(readings, grid=grid, power_mw=power_mw, flags=history.flags)
-        notes += check_sign(history.site, on_grid, strengths)
+        notes = check_sign(history.site, on_grid, strengths) + check_sunlight(conditions, power_mw)
     notes += (clock.text,) if clock and not is_far_off else ()
     others = (spoilt_by, dim, ended_early(conditions, power_mw))
     findings = [*history.findings, *findings * bool(shifted.any()), *filter(None, others)]

@@ -12,11 +12,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.network.grid import Grid, instant_of
+from loadprism.network.site import Kind
 from loadprism.prepare.flags import Finding
 from loadprism.prepare.series import mean_of_known, spans_of
 from loadprism.prepare.trace import by_day, known_quantile
 
-# Set so that none is found on `wpd`, `countries`, `us_zones`, `nyc`, `hamelin` or `plant`.
+# The thresholds here were set on 200 real sites, as they are and with changes injected.
 _LEAST_FACTOR = 1.6
 """Under √3, a common error. Less is treated as a load transfer."""
 _UNIT_FACTOR = 50.0
@@ -65,7 +66,9 @@ def dates_of(grid: Grid, start: int, stop: int) -> str:
     return f"from {first:%Y-%m-%d} to {last:%Y-%m-%d}"
 
 
-def changed_stretches(power_mw: Floats, per_day: int, sign_is_right: Mask) -> list[Stretch]:
+def changed_stretches(
+    power_mw: Floats, per_day: int, kind: Kind, sign_is_right: Mask
+) -> list[Stretch]:
     """The stretches that are not on the scale and sign that can be trusted."""
     days = by_day(np.where(np.isfinite(power_mw), power_mw, np.nan), per_day)
     kept = np.flatnonzero(4 * np.sum(np.abs(days) > 0, axis=1) >= per_day)
@@ -75,7 +78,11 @@ def changed_stretches(power_mw: Floats, per_day: int, sign_is_right: Mask) -> li
     level = _steady_level(days)
     known = np.abs(level) > 0
     kept, days, level = kept[known], days[known], level[known]
-    changes = _changes(days, level)
+    changes = _changes(days, level, _UNIT_FACTOR)
+    if kind == "substation":  # a spell of weather can halve a generator's output
+        others = _changes(days, level, _LEAST_FACTOR**0.8).items()
+        changes |= {d: k for d, k in others if all(abs(d - other) > 7 for other in changes)}
+    changes = _borne_out(dict(sorted(changes.items())), level, kept)
     if not changes:
         return []
     edges = [0, *changes, len(days)]
@@ -109,14 +116,14 @@ def _steady_level(days: Floats) -> Floats:
     return mean_of_known(days[:, np.argsort(change)[: days.shape[1] // 4]].T)
 
 
-def _changes(days: Floats, level: Floats) -> dict[int, float]:
-    """The first day after each change, and its factor."""
+def _changes(days: Floats, level: Floats, least: float) -> dict[int, float]:
+    """The first day after each change of sign, or by the `least` factor or more; and its factor."""
     if len(level) < _WINDOW_DAYS:
         return {}
     weeks = sliding_window_view(np.pad(level, 7, constant_values=np.nan), 7)
     medians = known_quantile(weeks, 0.5)
     ratio = medians[8:-1] / medians[1:-8]
-    starts, stops = spans_of((ratio < 1 / _LEAST_FACTOR) | (ratio > _LEAST_FACTOR))
+    starts, stops = spans_of((ratio < 1 / least) | (ratio > least))
     scaled = np.sign(level) * np.log1p(np.abs(level) / np.abs(level).min())
     found = []
     for start, stop in zip(starts, stops, strict=True):
@@ -135,23 +142,36 @@ def _changes(days: Floats, level: Floats) -> dict[int, float]:
         after = slice(day, min(later, day + _WINDOW_DAYS))
         if factor := _factor(days[before], days[after], level[before], level[after]):
             changes[int(day)] = factor
-    return _borne_out(changes, level)
+    return changes
 
 
-def _borne_out(changes: dict[int, float], level: Floats) -> dict[int, float]:
-    """The changes that part the years on either side by more than their seasons do.
+def _borne_out(changes: dict[int, float], level: Floats, dates: Ints) -> dict[int, float]:
+    """The changes that last, as the end of a transfer does not, nor the day that heat pumps start.
 
-    The end of a transfer does not, nor the day on which heat pumps start.
+    A change must part the months on either side, and then the same season of different years or,
+    without those, the two sides by more than their own seasons differ.
     """
-    edges, lasting = [0, *changes, len(level)], {}
+    edges, doubtful, logs = [0, *changes, len(level)], {}, np.log(np.abs(level))
     for earlier, day, later in zip(edges, edges[1:], edges[2:], strict=False):
-        before, after = level[earlier:day][-365:], level[day:later][:365]
-        size, whole = np.log(np.abs([changes[day], np.median(after) / np.median(before)]))
-        seasons = max(np.ptp(np.log(np.quantile(np.abs(s), [0.1, 0.9]))) for s in (before, after))
-        is_borne_out = changes[day] < 0 or (whole / size > 0.6 and abs(size) > seasons)
-        if np.median(after) * np.median(before) * changes[day] > 0 and is_borne_out:
-            lasting[day] = changes[day]
-    return changes if lasting == changes else _borne_out(lasting, level)
+        before, after = slice(max(earlier, day - 365), day), slice(day, min(later, day + 365))
+        factor, size = changes[day], np.log(abs(changes[day]))
+        is_signed = np.median(level[after]) * np.median(level[before]) * factor > 0
+        _, old, new = np.intersect1d(dates[before] + 364, dates[after], return_indices=True)
+        steps = [
+            np.median(logs[after][:days]) - np.median(logs[before][-days:])
+            for days in (_LEAST_DAYS_KEPT, 365)
+        ]
+        seasons = max(np.ptp(np.quantile(logs[side], [0.1, 0.9])) for side in (before, after))
+        if len(old) >= 2 * _LEAST_DAYS_KEPT:
+            steps[1], seasons = np.median(logs[after][new] - logs[before][old]), 0.0
+        near, far = (step / size for step in steps) if factor > 0 else (1, 1)
+        if not is_signed or (factor > 0 and (near < 0.55 or far < 0.7 or abs(size) < seasons)):
+            doubtful[day] = near * is_signed
+    if not doubtful:
+        return changes
+    # A false change also spoils the evidence for its neighbours, so they are judged again.
+    worst = min(doubtful, key=doubtful.__getitem__)
+    return _borne_out({day: k for day, k in changes.items() if day != worst}, level, dates)
 
 
 def _factor(before: Floats, after: Floats, level_before: Floats, level_after: Floats) -> float:
@@ -171,16 +191,16 @@ def _factor(before: Floats, after: Floats, level_before: Floats, level_after: Fl
         steady = np.mean(level_before * level_before[-1] > 0) + np.mean(
             level_after * level_after[0] > 0
         )
-        return factor * bool(alike > 0 and steady > 1.8 and size < np.log(_LEAST_FACTOR))
+        return -1.0 * bool(alike > 0 and steady > 1.8 and size < 2 * np.log(_LEAST_FACTOR))
     if size < np.log(_LEAST_FACTOR):
         return 0.0
     misfit = np.median(np.abs(other - one)) / np.mean(np.abs(one * (1 - 1 / factor)))
     # Load that is switched in may add the same to every hour, but a factor scales the ramps too.
     ramps = np.log(np.abs(np.diff(other)).mean() / np.abs(np.diff(one)).mean())
     logs = np.log(np.abs([*level_before, *level_after / factor]))
-    is_abrupt = np.mean(np.abs(logs - np.median(logs)) < size / 2) >= 0.9
+    is_abrupt = np.mean(np.abs(logs - np.median(logs)) < size / 2) >= 0.75
     return factor * bool(
-        is_abrupt and alike > 0.75 and misfit < _MOST_MISFIT and abs(ramps) < 0.7 * size
+        is_abrupt and alike > 0.5 and misfit < _MOST_MISFIT and abs(ramps) < 0.7 * size
     )
 
 
