@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from exports import assert_same, load_mw, written
+from exports import assert_same, load_mw, power_of, written
 
 from loadprism.io.open import open_network
 from loadprism.network.errors import InputError
@@ -199,3 +199,40 @@ def test_power_files_beside_a_sites_table_and_the_weather(folder):
     assert not any("Left out" in note for note in network.notes)
     with pytest.raises(InputError, match="'unit' cannot change a Network"):
         open_network(network, unit="kW")
+
+
+def test_every_file_of_a_table_is_read_and_the_later_one_revises(folder):
+    def save(name, series, column, **more):
+        table = series.rename(column).rename_axis("period_start").to_frame()
+        table.assign(site="007", **more).to_csv(folder / name)
+
+    later = load_mw("2024-01-15")
+    save("power_9.csv", pd.concat([SERIES[-4:] + 1, later + 1]), "power_mw")
+    save("power_10.csv", later.mask(later.index == later.index[0]), "power_mw")
+    save("weather.csv", SERIES, "temperature_c")
+    save("weather_2024-01-14.csv", SERIES[-4:] + 1, "temperature_c")
+    save("weather_forecasts_1.csv", later, "temperature_c", issue_time=later.index[0])
+    for name in ("notes.csv", "old.zip", "_draft.csv", ".hidden.csv", "power_forecast.csv"):
+        written(folder / name, "")
+    network = open_network(folder)
+    revised = pd.concat([SERIES[:-4], SERIES[-4:] + 1])
+    assert_same(power_of(network, "007"), pd.concat([revised, later[:1] + 1, later[1:]]))
+    assert "flag" not in network.power["007"]
+    assert_same(network.weather["007"].set_index("period_start")["temperature_c"], revised)
+    assert len(network.weather_forecasts["007"]) == len(later)
+    assert "Not read: 'notes.csv', 'old.zip', 'power_forecast.csv'." in network.notes[0]
+    written(folder / "power_11.csv", "")
+    with pytest.raises(InputError, match=r"power_11\.csv: it is empty"):
+        open_network(folder)
+
+
+def test_a_revision_that_names_no_site(tmp_path):
+    SERIES.rename("MW").to_csv(tmp_path / "power.csv")
+    (SERIES[48:96] + 1).rename("MW").to_csv(tmp_path / "power_2024-01-13.csv")
+    assert_same(power_of(tmp_path), SERIES + (SERIES.index.day == 13))
+
+
+def test_sites_are_named_by_their_name_and_not_their_number(folder):
+    text = "Substation Number,Substation Name,Latitude,Longitude\n1,007,51,-1\n2,Farm,52,-1\n"
+    written(folder / "sites.csv", text)
+    assert list(open_network(folder).sites.values()) == [Site("007", 51, -1), Site("Farm", 52, -1)]

@@ -128,3 +128,54 @@ def test_origins_keep_names_as_text(tmp_path):
     text = "Origins\n\nOrigin;Site\n13.03.2019 12:00;007\n;\n"
     origins = read_origins(written(tmp_path / "o.csv", text))
     assert origins.to_numpy().tolist() == [["007", pd.Timestamp("2019-03-13 12:00", tz="UTC")]]
+
+
+def flagged(network):
+    power = network.power["site"].set_index("period_start")
+    return list(power.index[power["flag"] == "conflict"].strftime("%m-%d %H:%M"))
+
+
+def test_a_row_labelled_with_the_skipped_hour_is_moved_and_flagged():
+    series = load_mw("2024-03-09", 72, "h")
+    typed = {pd.Timestamp("2024-03-10 03:00"): pd.Timestamp("2024-03-10 02:00")}
+    local = wall_clock(series, "America/Chicago").rename(typed)
+    assert_same(power_of(local, timezone="America/Chicago"), series)
+    assert flagged(open_network(local, timezone="America/Chicago")) == ["03-10 08:00"]
+
+
+def test_a_wall_clock_with_48_rows_every_day_keeps_its_summer():
+    series = load_mw("2023-03-01", 48 * 260)
+    local = wall_clock(series, "Europe/London")
+    local = local[~local.index.duplicated()].asfreq("30min", fill_value=5.0)
+    found = power_of(local, timezone="Europe/London")
+    assert_same(found, series.drop(series["2023-10-29 01:00":"2023-10-29 01:30"].index))
+    doubtful = ["03-26 01:00", "03-26 01:30", "10-29 00:00", "10-29 00:30"]
+    assert flagged(open_network(local, timezone="Europe/London")) == doubtful
+
+
+@pytest.mark.parametrize(
+    ("spring", "autumn"),
+    [
+        ([1, 2, *range(4, 25)], [1, 2, 25, *range(3, 25)]),
+        (list(range(1, 24)), list(range(1, 26))),
+    ],
+    ids=["by the clock", "as they elapse"],
+)
+@pytest.mark.parametrize("by_number", [False, True])
+def test_hours_ending_on_clock_change_days(spring, autumn, by_number):
+    days = {"2024-03-10": spring, "2024-11-03": autumn, "2024-11-04": range(1, 25)}
+    table = pd.DataFrame([(d, h) for d in days for h in days[d]], columns=["OPR_DT", "OPR_HR"])
+    series = pd.concat([load_mw("2024-03-10 06:00", 23, "h"), load_mw("2024-11-03 05:00", 49, "h")])
+    table["MW"] = series.to_numpy()
+    table = table.sort_values(["OPR_DT", "OPR_HR"], ignore_index=True) if by_number else table
+    assert_same(power_of(table, timezone="America/Chicago"), series)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [("Date,MST", "%F,%H:%M"), ("start,meter_timezone", "%F %H:%M,America/Phoenix")],
+)
+def test_a_zone_as_a_header_or_under_any_name(tmp_path, header, cells):
+    series = load_mw("2024-07-01")
+    text = rows(f"{header},MW", series.index.tz_convert("America/Phoenix").strftime(cells), series)
+    assert_same(power_of(written(tmp_path / "a.csv", text)), series)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -259,3 +260,152 @@ def test_weather_does_not_inherit_utc_against_its_own_clock_change():
     with pytest.raises(InputError, match="--weather-timezone Europe/Berlin"):
         weather_of(local, timezone="UTC")
     assert_same(weather_of(local, weather_timezone="Europe/Berlin")["temperature_c"], temperature)
+
+
+def test_weather_does_not_inherit_a_wall_clock_that_it_does_not_keep():
+    power = load_mw("2024-06-01").rename("MW").tz_localize(None)
+    in_utc = table(temp=load_mw("2024-03-30", freq="h")).tz_localize(None)
+    for weather in (in_utc, in_utc[:12].rename_axis("Local standard time")):
+        with pytest.raises(InputError, match="--weather-timezone"):
+            open_network(power, weather=weather, timezone="Europe/London")
+
+
+WIND = "wind_speed_10m_m_s"
+ENDS = TIMES + HOUR
+LAYOUTS = {
+    "units above": ("Unit,Grad C\ntime,Temperatur (2m)", TEMPERATURE, "temperature_c"),
+    "a legend": ("# T : in tenths of a degree Celsius\ntime,T", 10 * TEMPERATURE, "temperature_c"),
+    "a sentence": ("Temperatures are in °F\ntime,temp", TEMPERATURE * 1.8 + 32, "temperature_c"),
+    "in words": ("time,Wind speed in km/h", 3.6 * TEMPERATURE, WIND),
+    "in tenths": ("time,wind (0.1 m/s)", 10 * TEMPERATURE, WIND),
+    "a unit column": ("time,wind,wind_unit", (3.6 * TEMPERATURE).astype(str) + ",km/h", WIND),
+    "Meteostat": ("time,wspd,coco", (3.6 * TEMPERATURE).astype(str) + ",1", WIND),
+}
+
+
+@pytest.mark.parametrize(("top", "cells", "variable"), LAYOUTS.values(), ids=LAYOUTS)
+def test_a_unit_is_believed_wherever_it_is_stated(tmp_path, top, cells, variable):
+    path = written(tmp_path / "w.csv", rows(top, iso(TIMES), cells))
+    assert_same(weather_of(path)[variable], TEMPERATURE)
+
+
+def test_knmi_counts_hours_to_24_and_writes_tenths(tmp_path):
+    stamps = [f"260,{time:%Y%m%d},{time.hour + 1}" for time in TIMES]
+    text = rows("# STN,YYYYMMDD,HH,T,FF,Q", stamps, 10 * TEMPERATURE, 10 * TEMPERATURE, 0.36 * GHI)
+    frame = weather_of(written(tmp_path / "w.txt", text))
+    assert_same(frame["ghi_w_m2"].dropna(), GHI)
+    for variable in ("temperature_c", WIND):
+        assert_same(frame[variable].dropna(), TEMPERATURE.set_axis(ENDS))
+
+
+def test_dwd_sums_joules_over_the_ten_minutes_before(tmp_path):
+    ends = pd.date_range(TIMES[0], periods=37, freq="10min").strftime("1;%Y%m%d%H%M")
+    text = rows("STATIONS_ID;MESS_DATUM;GS_10", ends, [6.0] * 37, separator=";")
+    found = weather_of(written(tmp_path / "w.txt", text))["ghi_w_m2"].dropna()
+    assert_same(found, 100 + 0 * load_mw(periods=12))
+
+
+def test_midas_without_its_daily_totals(tmp_path):
+    text = rows("data\nob_end_time,ob_hour_count,glbl_irad_amt", iso(ENDS), [1] * 48, 3.6 * GHI)
+    text += "2024-01-12T23:59:00Z,24,20000\nend data\n"
+    assert_same(weather_of(written(tmp_path / "w.csv", text))["ghi_w_m2"], GHI)
+
+
+def test_noaa_is_imperial_and_marks_suspect_values(tmp_path):
+    fahrenheit = [f"{c * 1.8 + 32}{'s' * (c > 8)}" for c in TEMPERATURE]
+    header = "STATION,DATE,HourlyDryBulbTemperature,HourlyWindSpeed"
+    text = rows(header, [72000000001] * 48, iso(TIMES), fahrenheit, TEMPERATURE / 0.44704)
+    frame = weather_of(written(tmp_path / "w.csv", text))
+    assert_same(frame["temperature_c"], TEMPERATURE)
+    assert_same(frame[WIND], TEMPERATURE)
+
+
+@pytest.mark.parametrize(
+    ("top", "spelling"),
+    [
+        ("Source,Time Zone\nNSRDB,0\nYear,Month,Day,Hour,Minute,GHI", "%Y,%m,%d,%H,30"),
+        ("time,SWGDN", "%F %H:30"),
+    ],
+)
+def test_irradiance_that_is_stamped_mid_hour(tmp_path, top, spelling):
+    path = written(tmp_path / "w.csv", rows(top, TIMES.strftime(spelling), GHI))
+    assert_same(weather_of(path)["ghi_w_m2"], GHI)
+
+
+def test_wind_without_a_unit_is_left_out_until_the_user_names_it():
+    weather = table(temp=TEMPERATURE, wind=3.6 * TEMPERATURE, X1=GHI / 1000)
+    network = open_network(load_mw().rename("MW"), weather=weather)
+    assert WIND not in network.weather[None]
+    assert "'wind': left out, as it names no unit" in str(network.notes[1])
+    frame = weather_of(weather, weather_column=["wind=wind_speed:km/h", "x1=ghi_w_m2:kW/m2"])
+    assert_weather(frame)
+    assert_same(frame[WIND], TEMPERATURE)
+
+
+def test_a_mapped_column_overrules_a_header():
+    weather = table(**{"temp": TEMPERATURE + 1, "Roof (K)": TEMPERATURE})
+    frame = weather_of(weather, weather_column="Roof (K)=temperature:°C")
+    assert_same(frame["temperature_c"], TEMPERATURE)
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ("temp", "is not NAME=VARIABLE:UNIT"),
+        ("temp=rain:mm", "The variables are"),
+        ("temp=temperature:furlongs", "is not NAME=VARIABLE:UNIT"),
+        ("temp=temperature:knots", "knots is not a unit of temperature_c"),
+        ("tmep=temperature", "no weather file has numbers under 'tmep'"),
+    ],
+)
+def test_a_bad_mapping_says_why(typed, message):
+    with pytest.raises(InputError, match=message):
+        weather_of(table(temp=TEMPERATURE), weather_column=typed)
+
+
+@pytest.mark.parametrize("weather", [table(temp=TEMPERATURE + 30), table(ghi=GHI)])
+def test_what_is_possible_in_summer_is_refused_in_winter(weather):
+    assert len(weather_of(weather, lat=-45, lon=0)) == 48
+    with pytest.raises(InputError, match="impossible in January at latitude 52"):
+        weather_of(weather, lat=52, lon=0)
+
+
+def test_an_hours_joules_on_quarter_hours_are_refused_until_named():
+    weather = table(ssrd=3600 * GHI.resample("15min").ffill()).rename_axis("valid_time")
+    with pytest.raises(InputError, match=r"3,200 W/m² is impossible.*J/m²/h"):
+        weather_of(weather, lat=0, lon=0)
+    frame = weather_of(weather, lat=0, lon=0, weather_column="ssrd=ghi:J/m²/h")
+    assert frame["ghi_w_m2"].max() == pytest.approx(800)
+
+
+def test_accumulation_since_midnight_in_a_table_that_skips_months():
+    ghi = pd.concat([GHI[:-9], GHI[10:].shift(freq="90D")])
+    whole = pd.concat([GHI, GHI.shift(freq="90D")])
+    energy = 3600 * whole.groupby(whole.index.date).cumsum()[ghi.index].shift(freq=HOUR)
+    found = weather_of(table(ssrd=energy).rename_axis("valid_time"))["ghi_w_m2"]
+    assert_same(found, ghi.mask(ghi.index == ghi.index[39]))
+
+
+@pytest.mark.parametrize("name", ["download.zip", "download.nc"])
+def test_the_climate_data_stores_zip(tmp_path, name):
+    with zipfile.ZipFile(tmp_path / name, "w", zipfile.ZIP_DEFLATED) as archive:
+        for variable, values in (
+            ("t2m", TEMPERATURE + 273.15),
+            ("ssrd", 3600 * GHI.set_axis(ENDS)),
+        ):
+            path = era5_file(tmp_path / f"{variable}.nc", "valid_time", **{variable: values})
+            archive.write(path, path.name)
+    assert_weather(weather_of(tmp_path / name))
+
+
+def test_open_meteo_in_a_half_hour_zone_and_with_a_daily_section(tmp_path):
+    top = "latitude,longitude,utc_offset_seconds\n28.6,77.2,19800\n\ntime,temperature_2m (°C)"
+    text = rows(top, (TIMES + 5 * HOUR).strftime("%FT%H:%M"), TEMPERATURE)
+    text += "\ntime,temperature_2m_max (°C),sunrise\n2024-01-12,9,2024-01-12T07:15\n"
+    assert_same(weather_of(written(tmp_path / "w.csv", text))["temperature_c"], TEMPERATURE)
+
+
+def test_several_stations_are_named():
+    both = pd.concat({"A1": TEMPERATURE, "B2": TEMPERATURE}, names=["station_id", "time"])
+    with pytest.raises(InputError, match="'station_id' names several stations: 'A1', 'B2'"):
+        weather_of(both.rename("temp"))

@@ -35,15 +35,16 @@ _ACCOUNT = (
 )
 _ROW_NUMBER = r"column \d+|(\w+ )?(id|index|row|no)|index level 0|unnamed 0"
 POWER = ("active", "apparent")
-_NOT_POWER = (
-    r"\b(amps?|amperes?|current|volts?|voltage|reactive|pf|factor|frequency|hz|temp|\w*temp[eé]rat\w*"
-    r"|latitude|longitude|flag|quality|status|count|postcode|position|weekday|tariff?|humidity"
-    r"|notes?|comments?|remarks?|version|duration|interval length)\b"
-    r"|^(lat|lon|long|tap|year|month|week)$"
+NOT_POWER = (
+    r"\b(amps?|amperes?|current|volts?|voltage|pf|factor|frequency|hz|temp|\w*temp[eé]rat\w*|humidity"
+    r"|latitude|longitude|flag|quality|status|count|postcode|position|weekday|notes?|comments?"
+    r"|remarks?|version|duration|price|cost|rrp|lb?mp|eur|gbp|usd|aud|chf|\w*preis|\w*kosten|prix"
+    r"|precio|preço|prezzo|prijs|cena|co2)\b|^(lat|lon|long|tap|year|month|week|tariff?)$"
 )
 _OTHER_QUANTITIES = {
-    r"[€$£¢]|(/|\bper )[km]wh|\b(price|cost|rrp|lbmp|lmp|eur|gbp|usd|aud|chf|\w*preis|\w*kosten"
-    r"|prix|precio|preço|prezzo|prijs|cena|co2)\b": Unit("a price or a rate", "price"),
+    r"[€$£¢]|(/|\bper )[km]wh|\b(eur|gbp|usd|price|cost) [km]wh": Unit(
+        "a price or a rate", "price"
+    ),
     r"\b(r[eé]a[ck]tiv|blind(arb|leis|ener))|(?<![\d.])[3-8]\.(8|29)\.\d": Unit("VAr", "reactive"),
 }
 _MEASURES = (
@@ -79,9 +80,7 @@ def find_power_columns(
     free = [name for name in table.columns if name not in spoken_for]
     asked = _asked_for(table, free, several(options.get("column")))
     exports = [name for each in several(options.get("export")) for name in called(free, each)]
-    free = [
-        name for name in free if name not in asked + exports and not _is_row_number(table, name)
-    ]
+    free = [n for n in free if n not in asked + exports and not _is_row_number(table, n)]
     named, numeric, texts = [], [], []
     for name in free:
         if _is_identifier(table, name) or _is_account(table, name):
@@ -111,20 +110,19 @@ def _is_identifier(table: Table, name: str) -> bool:
 
 def _is_account(table: Table, name: str) -> bool:
     """A customer's or meter's number, by its header or as a long figure that stays the same."""
-    is_long = share(table, name, r"^\d{6,}$") == 1 and not header_unit(name)[1]
-    steady = is_long and len(pc.unique(table.sample[name])) ** 2 < len(table.sample)
-    return steady or bool(re.fullmatch(_ACCOUNT, words(name)))
+    if header_unit(name)[1] or share(table, name, r"^[-+]?\d+[.,]\d+$") > 0:
+        return False
+    steady = len(pc.unique(table.sample[name])) ** 2 < len(table.sample)
+    named = re.fullmatch(_ACCOUNT, words(name))
+    return bool(named or (steady and share(table, name, r"^\d{6,}$") == 1))
 
 
 def _is_row_number(table: Table, name: str) -> bool:
     if not re.fullmatch(_ROW_NUMBER, words(name)):
         return False
     top = counts(table.head.take(np.arange(min(len(table.head), 50))), name)
-    return bool(
-        len(top) > 2
-        and (np.diff(top) > 0).all()
-        and len(pc.unique(table.head[name])) == len(table.head)
-    )
+    rises = len(top) > 2 and bool((np.diff(top) > 0).all())
+    return rises and len(pc.unique(table.head[name])) == len(table.head)
 
 
 def _holds_units(table: Table, name: str) -> bool:
@@ -164,12 +162,8 @@ def header_unit(header: str) -> tuple[str, Unit | None]:
     # The W of `Bristol W` and the VA of `Richmond VA` are not units.
     is_measure = re.search(_MEASURES, words(header)) or tokens[:-1] in ([], ["p"], ["s"])
     for token in reversed(tokens):
-        unit = unit_named(token)
-        if (
-            unit
-            and unit.quantity in (*POWER, "reactive")
-            and (is_measure or token not in ("w", "va"))
-        ):
+        unit = unit_named(token) if is_measure or token not in ("w", "va") else None
+        if unit and unit.quantity in (*POWER, "reactive"):
             return label(re.sub(rf"(?i)(.*){token}", r"\1", header)).strip(" _-/,.:"), unit
     return header, None
 
@@ -224,7 +218,7 @@ def _evident(table: Table, numeric: list[str], sites: Names) -> list[str]:
 
 
 def _unitless(table: Table, names: list[str]) -> list[str]:
-    names = [name for name in names if not re.search(_NOT_POWER, words(name))]
+    names = [name for name in names if not re.search(NOT_POWER, words(name))]
     filled = {name for name in names if table.head.cells[name].null_count < len(table.head)}
     if len(filled) == 1 and re.search(_MEASURES, words(min(filled))):
         return list(filled)

@@ -11,14 +11,18 @@ _CODES = {
     r"(?<![\d.])2\.(?:[5789]|29)\b(?:\.0|\.(\d))?|\b[AP] ?[-−](?! ?\w)": r" export tariff\1 ",
 }
 """OBIS codes such as 1.8.0 and 2.29.0, whose last figure is a register; and A+ and A-."""
-_NEM_CODES = {r"\bE(\d)\b": r" import tariff\1 ", r"\bB(\d)\b": r" export tariff\1 "}
+_SHORT_CODES = {
+    r"\b(?:E(\d)|AI)\b": r" import tariff\1 ",
+    r"\b(?:B(\d)|AE)\b": r" export tariff\1 ",
+}
+"""Australia's E1 and B1, and Britain's AI and AE, which among other names may be feeders."""
 _EXPORT = (
-    r"export\w*|eksport\w*|received|returned|surplus|sold|reverse|fee?d ?in|to (the )?grid|ae"
-    r"|\w*einspeis\w*|r(ü|ue)ck\w*|inje[cç]\w*|inyec\w*|vertid\w*|excedent\w*|immess[ao]"
+    r"export\w*|eksport\w*|received|returned|surplus|sold|reverse|fee?d ?in|to ?(the )?grid"
+    r"|\w*einspeis\w*|r(ü|ue)ck[ls][ip]\w*|inje[cç]\w*|inyec\w*|vertid\w*|excedent\w*|immess[ao]"
     r"|immissione|teruglever\w*|invoeding|oddan\w*|oddawanie|dodávka|inmatning|myynti"
 )
 _IMPORT = (
-    r"import\w*|delivered|purchased|bought|forward|from (the )?grid|ai|usage|cons[ou]m\w*"
+    r"import\w*|delivered|purchased|bought|forward|from (the )?grid|usage|cons[ou]m\w*"
     r"|\w*bezug|\w*verbrauch|soutir\w*|prel(ev|iev)\w*|levering|afname|verbruik|pob[oó]r"
     r"|pobran\w*|odběr|f[oö]rbru[gk]\w*|uttag|kulutus|osto"
 )
@@ -45,12 +49,12 @@ class Flow(NamedTuple):
 
 
 def flows_of(names: Collection[str]) -> dict[str, Flow]:
-    # E1 and B1 are Australia's import and export, but either alone may be a feeder.
-    is_nem = all(any(re.search(code, name) for name in names) for code in _NEM_CODES)
+    texts = {name: name.replace("_", " ") for name in names}
+    coded = [{text for text in texts.values() if re.search(code, text)} for code in _SHORT_CODES]
+    is_coded = all(coded) and sum(map(len, coded)) == len(texts)
     flows = {}
-    for name in names:
-        text = name.replace("_", " ")
-        for code, spelled in (_CODES | _NEM_CODES if is_nem else _CODES).items():
+    for name, text in texts.items():
+        for code, spelled in (_CODES | _SHORT_CODES if is_coded else _CODES).items():
             text = re.sub(code, spelled, text)
         text, found = words(text), []
         for pattern in (_EXPORT, _IMPORT, _REGISTER, _FILLER):

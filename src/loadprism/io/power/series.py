@@ -167,11 +167,8 @@ def site_frame(series: Sequence[PowerSeries], names: list[str], notes: list[str]
         total = rows["values"].sum(min_count=len(series))
         if total.isna().all():
             raise InputError("The series to be added never overlap in time. Leave out --sum.")
-        starts, values, flags = (
-            total.index.to_numpy(),
-            total.to_numpy(),
-            rows["flags"].max().to_numpy(),
-        )
+        starts, values = total.index.to_numpy(), total.to_numpy()
+        flags = rows["flags"].max().to_numpy()
     name = "power_mw" if series[0].signed else "power_mva"
     columns = {"period_start": utc_index(starts), name: values}
     if flags.any():

@@ -51,7 +51,7 @@ def read_power(
     if faults and (summed or revised):
         raise next(iter(faults.values()))
     reading.describe([file.note for file in files], "power")
-    meters = _meters(joined_in_time(files, known, reading.notes), summed, Names(listed))
+    meters = _meters(_joined_in_time(files, known, reading.notes), summed, Names(listed))
     if summed:
         parts = [part for meter in meters.values() for part in meter.parts if part]
         reading.notes.append(f"Added {listing(parts, 6)} into {listing(meters, 6)}.")
@@ -71,7 +71,7 @@ def _meters(files: Sequence[PowerFile], summed: bool, names: Names) -> dict[str,
     series = list(_told_apart(files))
     has_parts = any(part for _, _, part, _ in series)
     sites = {site for _, site, _, _ in series}
-    whole = (len(sites) == 1 and min(sites)) or shared_stem(files)
+    whole = (len(sites) == 1 and min(sites)) or _shared_stem(files)
     owners = Counter(part for part, _ in {(part, file.stem) for file, _, part, _ in series})
     parts: dict[tuple[PowerFile, str], list[str]] = {}
     for file, site, part, _ in series:
@@ -111,13 +111,10 @@ def _told_apart(files: Sequence[PowerFile]) -> Iterator[tuple[PowerFile, str, st
             yield file, name, part, channels
 
 
-def joined_in_time(files: Sequence[PowerFile], listed: Names, notes: list[str]) -> list[PowerFile]:
+def _joined_in_time(files: Sequence[PowerFile], listed: Names, notes: list[str]) -> list[PowerFile]:
     """Files get one name if they abut, or if they follow each other and differ by a date in it."""
-    unnamed = [
-        f
-        for f in files
-        if f.stem not in listed and all(not s and c for (s, _), c in f.series.items())
-    ]
+    filled = [file for file in files if all(file.series.values())]
+    unnamed = [f for f in filled if f.stem not in listed and not any(site for site, _ in f.series)]
     if len(unnamed) < 2:
         return list(files)
     spans = {file: _span(file) for file in unnamed}
@@ -130,13 +127,13 @@ def joined_in_time(files: Sequence[PowerFile], listed: Names, notes: list[str]) 
     for name, family in families.items():
         follow = family[0].revises or _continue([spans[file] for file in family], None)
         if len(family) > 1 and follow:
-            stems |= dict.fromkeys(family, name or shared_stem(family))
+            stems |= dict.fromkeys(family, name or _shared_stem(family))
             joined = listing((file.stem for file in family), 4)
             notes.append(f"Joined {joined} in time as {stems[family[0]]!r}.")
     return [replace(file, stem=stems.get(file, file.stem)) for file in files]
 
 
-def shared_stem(files: Sequence[PowerFile]) -> str:
+def _shared_stem(files: Sequence[PowerFile]) -> str:
     """The words with which all of the files' names begin."""
     columns = zip(*(re.split(r"([-_ .]+)", file.stem) for file in files), strict=False)
     shared = takewhile(lambda words: len(set(words)) == 1, columns)

@@ -1,5 +1,7 @@
 """The series in a power table, whatever its layout."""
 
+import re
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -8,18 +10,25 @@ import numpy as np
 import pyarrow.compute as pc
 
 from loadprism.io.names import Names, label
-from loadprism.io.power.columns import POWER, PowerColumns, find_power_columns, header_unit
+from loadprism.io.power.columns import (
+    NOT_POWER,
+    POWER,
+    PowerColumns,
+    find_power_columns,
+    header_unit,
+)
 from loadprism.io.power.flows import flows_of
 from loadprism.io.power.series import RECORD, Channel
 from loadprism.io.reading import Reading
 from loadprism.io.tables.numbers import numbers
 from loadprism.io.tables.partition import Key, Parts, Records, partition
-from loadprism.io.tables.table import Batch, Table, listing
+from loadprism.io.tables.table import Batch, Table, listing, words
 from loadprism.io.time.timeline import Clock, Timeline
 from loadprism.io.units import UNIT_HEADER, Unit, unit_named
 from loadprism.network.arrays import Ints
 from loadprism.network.errors import InputError
 
+_Units = Mapping[tuple[Key, str], Unit | None]
 _UNITS_ACCEPTED = "W, kW, MW, kVA, MVA, or energy per period such as kWh"
 _NO_UNIT = f"names no unit. Give it with --unit: {_UNITS_ACCEPTED}."
 
@@ -41,25 +50,29 @@ class PowerFile:
 
 
 def read_power_table(table: Table, reading: Reading, sites: Names) -> PowerFile:
-    options = reading.options
-    zone = reading.zone("timezone")
-    timeline = Timeline(table, Clock(zone, options.get("stamp"), in_folder=reading.in_folder))
+    options, given = reading.options, reading.options.get("unit")
+    clock = Clock(reading.zone("timezone"), options.get("stamp"), in_folder=reading.in_folder)
+    timeline = Timeline(table, clock)
     columns = find_power_columns(table, timeline.columns, options, sites)
-    units = {
-        name: _column_unit(table, name, columns, options.get("unit")) for name in columns.values
-    }
-    parse = partial(_parse, timeline, list(units), reading.flags)
-    parts = partition(table, columns.keys, list(units), parse, reading.spill)
-    series: dict[tuple[str, str], list[Channel]] = {}
-    for (site, part, name, unit), pieces in _labelled(table, columns, units, parts, sites).items():
-        records = pieces[0] if len(pieces) == 1 else partial(_in_file_order, pieces)
-        series.setdefault((site, part), []).append(Channel(timeline.stamping, name, records, unit))
+    own = {name: _column_unit(table, name, columns, given) for name in columns.values}
+    parse = partial(_parse, timeline, list(own), reading.flags)
+    parts = partition(table, columns.keys, list(own), parse, reading.spill)
+    units = {(key, name): _row_unit(columns, key) or own[name] for key, name in parts}
+    series = _series(timeline, columns, units, parts, sites)
     if not series:
         raise table.error(f"no row holds a reading in a unit of power ({_UNITS_ACCEPTED}).")
-    note = _note(timeline, columns, series, reading)
-    stated = filter(None, (_row_unit(columns, key) for key, _ in parts))
-    if others := sorted({each.name for each in stated if each.quantity not in POWER}):
-        note += f" Left out the rows in {listing(others, 6)}."
+    used = list(dict.fromkeys(c.unit.name for channels in series.values() for c in channels))
+    others = sorted({unit.name for unit in units.values() if unit and unit.name not in used})
+    source = "" if timeline.columns.slots else f" from {listing(columns.values, 4)}"
+    keys = f", by {listing(columns.keys)}" if columns.keys else ""
+    note = f"{table.name}: {len(series):,} series of power{source} in {' or '.join(used)}{keys}; "
+    note += f"{timeline.describe()}."
+    if columns.unused or others:
+        note += f" Not used: {listing([*columns.unused, *others], 6)}."
+    if given and power_unit(given, "--unit").name not in used:
+        note += f" The file names its unit, so --unit {given} was not used."
+    if table.encoding == "cp1252" and not options.get("encoding"):
+        note += " Read as Windows-1252: if names look wrong, give --encoding."
     return PowerFile(series, note, Clock(timeline.zone, timeline.stamp))
 
 
@@ -80,39 +93,36 @@ def _parse(
     return batch, parsed
 
 
-def _labelled(
-    table: Table,
-    columns: PowerColumns,
-    units: Mapping[str, Unit | None],
-    parts: Parts,
-    sites: Names,
-) -> dict[tuple[str, str, str, Unit], list[Callable[[], Records]]]:
-    """The rows of power under their site, part, column and unit, however each row spells those."""
-    labelled: dict[tuple[str, str, str, Unit], list[Callable[[], Records]]] = {}
-    spellings = Names()
-    found = {(key, name): _row_unit(columns, key) or units[name] for key, name in parts}
+def _series(
+    timeline: Timeline, columns: PowerColumns, units: _Units, parts: Parts, sites: Names
+) -> dict[tuple[str, str], list[Channel]]:
+    """The rows of power under their site and part, however each row spells those."""
+    pieces: dict[tuple[str, str, str, Unit], list[Callable[[], Records]]] = defaultdict(list)
+    spellings, stated_in = Names(), defaultdict[tuple[Key, str], set[Unit]](set)
+    for (key, name), unit in units.items():
+        stated_in[key[:-1], name] |= {unit} if unit and columns.unit else set()
     for (key, name), records in parts.items():
         cells = dict(zip(columns.keys, key, strict=True))
-        stated, unit = cells.pop(columns.unit or "", ""), found[key, name]
-        if not unit:
-            # A unit may be written on a series' first rows only.
-            own = {u for (k, n), u in found.items() if u and (k[:-1], n) == (key[:-1], name)}
-            if len(own) == 1 and columns.unit:
-                unit = own.pop()
-            elif not np.isnan((rows := records())["value"]).all():
-                raise table.error(f"{name!r} {_NO_UNIT}", rows["row"][0])
-        if not unit or unit.quantity not in POWER:
+        stated, elsewhere = cells.pop(columns.unit or "", ""), stated_in[key[:-1], name]
+        # A unit may be written on only some of a series' rows.
+        unit = units[key, name] or (next(iter(elsewhere)) if len(elsewhere) == 1 else None)
+        if unit and unit.quantity not in POWER:
             continue
-        if blank := [column for column, cell in cells.items() if not cell]:
-            if not np.isnan((rows := records())["value"]).all():
-                raise table.error(f"{blank[0]!r} is empty. Fill it in every row.", rows["row"][0])
-            continue
+        blank = [f"{c!r} is empty. Fill it in every row." for c, cell in cells.items() if not cell]
+        if blank or not unit:
+            if np.isnan((rows := records())["value"]).all():
+                continue
+            raise timeline.table.error([*blank, f"{name!r} {_NO_UNIT}"][0], rows["row"][0])
         site = cells.pop(columns.site) if columns.site else ""
         site = sites.spelled(site) if site in sites else spellings.learn(site)
-        flow = header_unit(stated)[0] if flows_of([stated])[stated].sign else ""
+        flow = header_unit(stated)[0] if stated and flows_of([stated])[stated].sign else ""
         part = spellings.learn(label(" ".join([*cells.values(), flow, columns.values[name]])))
-        labelled.setdefault((site, part, name, unit), []).append(records)
-    return labelled
+        pieces[site, part, name, unit].append(records)
+    series = defaultdict(list)
+    for (site, part, name, unit), each in pieces.items():
+        records = each[0] if len(each) == 1 else partial(_in_file_order, each)
+        series[site, part].append(Channel(timeline.stamping, name, records, unit))
+    return series
 
 
 def _row_unit(columns: PowerColumns, key: Key) -> Unit | None:
@@ -120,8 +130,12 @@ def _row_unit(columns: PowerColumns, key: Key) -> Unit | None:
     cells = dict(zip(columns.keys, key, strict=True))
     if stated := cells.get(columns.unit or ""):
         return unit_named(stated) or header_unit(stated)[1] or Unit(stated, "unknown")
-    units = (header_unit(cells[part])[1] for part in columns.parts)
-    return next((unit for unit in units if unit and len(unit.name) > 1), None)
+    for cell in map(cells.__getitem__, columns.parts):
+        if (unit := header_unit(cell)[1]) and len(unit.name) > 1:
+            return unit
+        if re.search(NOT_POWER, words(cell)):
+            return Unit(cell, "unknown")
+    return None
 
 
 def _in_file_order(pieces: list[Callable[[], Records]]) -> Records:
@@ -154,24 +168,3 @@ def _flag_codes(batch: Batch, column: str, names: list[str]) -> Ints:
     found = [label(text).lower() or names[0] for text in encoded.dictionary.to_pylist()]
     names += [name for name in dict.fromkeys(found) if name not in names]
     return np.asarray(np.array([names.index(name) for name in found])[np.asarray(encoded.indices)])
-
-
-def _note(
-    timeline: Timeline,
-    columns: PowerColumns,
-    series: Mapping[tuple[str, str], list[Channel]],
-    reading: Reading,
-) -> str:
-    units = list(dict.fromkeys(c.unit.name for channels in series.values() for c in channels))
-    source = "" if timeline.columns.slots else f" from {listing(columns.values, 4)}"
-    keys = f", by {listing(columns.keys)}" if columns.keys else ""
-    note = (
-        f"{timeline.table.name}: {len(series):,} series of power{source} in {' or '.join(units)}"
-        f"{keys}; {timeline.describe()}."
-    )
-    if columns.unused:
-        note += f" Not used: {listing(columns.unused, 6)}."
-    given = reading.options.get("unit")
-    if given and power_unit(given, "--unit").name not in units:
-        note += f" The file names its unit, so --unit {given} was not used."
-    return note

@@ -59,7 +59,7 @@ def read_delimited(path: Path, expected: str | None, encoding: str | None) -> Ta
                     return
                 row += len(cells)
 
-    return Table(str(path), header.names, batches, header.preamble, separator)
+    return Table(str(path), header.names, batches, header.preamble, separator, encoding)
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:

@@ -48,12 +48,14 @@ def find_header(name: str, rows: _Rows, expected: str | None = None) -> Header:
     at = known.index(max(known)) if any(known) else _above_data(rows)
     names, top = (rows[at] if at >= 0 else []), max(at, 0)
     # A row that only repeats one word, such as each channel's type, names nothing.
-    upper = at - 1 - (at > 1 and len(set(rows[at - 1]) - {""}) == 1 < sum(map(bool, rows[at - 1])))
+    types = [cell for cell in rows[at - 1] if cell] if at > 1 else []
+    upper = at - 1 - (len(set(types)) == 1 < len(types) <= sum(map(bool, rows[at - 2])))
     if at > 0 and not any(known) and _continues(rows[upper], names):
         names, top = _joined(rows[upper], names), upper
-    elif at > 0 and len(rows[at - 1]) == len(names) and any(map(unit_named, rows[at - 1][1:])):
+    elif at > 0 and len(rows[at - 1]) == len(names) and set(shape_of(rows[at - 1])) <= {"t", " "}:
         # Units may stand above their names.
-        names = _joined(names, [cell if unit_named(cell) else "" for cell in rows[at - 1]])
+        units = [cell if len(cell) > 1 and unit_named(cell) else "" for cell in rows[at - 1]]
+        names = [f"{n} ({unit})" if unit else n for n, unit in zip(names, units, strict=True)]
     below = Counter(len(row) for row in rows[at + 1 :] if any(row))
     filled = max((_filled_width(row) for row in [names, *rows[at + 1 : at + 2]]), default=0)
     if at < 0 and below:

@@ -57,6 +57,7 @@ class Table:
     preamble: Sequence[Sequence[str]] = ()
     """The rows above the header."""
     separator: str | None = None
+    encoding: str | None = None
     parquet: Path | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
 

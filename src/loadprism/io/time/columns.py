@@ -23,7 +23,7 @@ _OTHER_TIME = r"issue|creat|updat|publi|modif|export|insert|load(ed)|sunrise|sun
 _PERIOD = (
     r"(.* )?(period|sp|hh|half ?hour|interval|slot|tp)( (id|no|number|index))?|settlement ?period"
 )
-_HOUR = r"((opr|operating|trading|delivery) )?(hour|hr|hours|he|stunde|heure|hora|time)( .*)?"
+_HOUR = r"((opr|operating|trading|delivery) )?(hour|hr|hours|he|stunde|heure|hora|time)(?! series)( .*)?"
 _PARTS = (
     *("year|yr|(.* )?yyyy", "month|mo|mm|mon", "day|dy|dd"),
     *("hour|hr|hh(24)?", "minute|min|mn|mi( format.*)?"),

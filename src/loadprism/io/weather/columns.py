@@ -77,9 +77,7 @@ def weather_columns(
             # Light winds look alike in m/s, knots and km/h.
             reading.notes.append(f"{where}: left out, as it names no unit. {REMEDY}")
         # One component of the wind is of no use without the other.
-        elif {
-            re.sub("^(east|north)", part, variable) for part in ("east", "north")
-        } <= found.keys():
+        elif all(re.sub("^(east|north)", part, variable) in found for part in ("east", "north")):
             unit = unit_of(where, variable, stated, _values(table, head, headers[0]))
             columns[variable] = Column(tuple(headers), unit, bool(stated))
     if not columns:

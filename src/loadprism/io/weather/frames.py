@@ -113,7 +113,7 @@ def _each_period(ends: Ints, energy: Floats) -> Floats:
     falls = rise < -1e-3 * np.nanmax(energy, initial=0)
     if falls[~restarts].any() or not (falls.any() or np.count_nonzero(~np.isnan(rise)) > 20):
         return energy
-    return np.where(restarts, energy, rise.clip(0)) if (rise > 0).any() else energy
+    return np.where(restarts & ~(rise >= 0), energy, rise.clip(0)) if (rise > 0).any() else energy
 
 
 def _with_wind(columns: dict[str, Floats]) -> dict[str, Floats]:

@@ -37,7 +37,7 @@ def _in(unit: str, *headers: str) -> dict[str, str]:
     return {header: f"{header} ({unit})" for header in headers}
 
 
-_ERA5 = _in("K", "t2m", "d2m") | _in("m/s", "u10", "v10", "u100", "v100") | _in("J/m²", "ssrd")
+_ERA5 = _in("K", "t2m", "d2m") | _in("m/s", "si10", "si100") | _in("J/m²", "ssrd")
 _PVGIS = dict.fromkeys(["g i", "gb i", "gd i", "gr i"], "ghi (W/m²)") | _in("m/s", "ws10m")
 _KNMI = _in("0.1 °C", "t", "td") | _in("0.1 m/s", "ff") | {"q": "ghi (J/cm²)", "u": "rh (%)"}
 _DWD = {
@@ -54,12 +54,12 @@ _PROVIDERS = {
     "nasa power": Provider("NASA POWER", None, "start", shift_s=HALF_HOUR_S, centred=True),
     ",g[bdr]? i,": Provider("PVGIS", UTC, "start", _PVGIS, centred=True),
     "(?=.*,valid time,).*,(t2m|d2m|ssrd|[uv]100?|sp|tcc),": Provider("ERA5", UTC, "end", _ERA5),
-    r",swgdn,.*\n.*[ T]\d?\d:30": Provider("MERRA-2", None, "start", centred=True),
+    r",swgdn,.*\n.*[ T]\d?\d:30": Provider("MERRA-2", None, "start", _in("K", "t2m"), centred=True),
     r"^[^,]*\bnsrdb": Provider("NSRDB", None, "start", _NSRDB, centred=True),
     ",stn,yyyymmdd,hh?,": Provider("KNMI", UTC, "end", _KNMI),
     ",stations id,mess datum,": Provider("DWD", UTC, "end", _DWD),
     ",ob hour count,": Provider("MIDAS", UTC, "end", {"glbl irad amt": "ghi (kJ/m²)"}),
-    ",wspd,.*,coco,": Provider("Meteostat", columns=_in("km/h", "wspd") | _in("°C", "temp")),
+    ",wspd,(.*,)?coco,": Provider("Meteostat", columns=_in("km/h", "wspd") | _in("°C", "temp")),
     ",numer sta,": Provider("Météo-France", UTC, None, _in("m/s", "ff") | _in("K", "t", "td")),
     # The second version, whose stations have letters, is metric.
     r",hourly dry bulb temperature,.*\n\d{11} ": Provider("NOAA", columns=_LCD),

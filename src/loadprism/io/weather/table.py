@@ -51,10 +51,9 @@ def read_weather_table(
     dtype = record_type(list(columns), run_keys)
 
     def parse(batch: Batch) -> tuple[Batch, dict[str, Records]]:
+        # MIDAS adds a row for each day's total.
         if hours := table.find("ob hour count"):
-            batch = batch.take(
-                ~(counts(batch, hours) > 1)
-            )  # MIDAS adds a row for each day's total.
+            batch = batch.take(~(counts(batch, hours) > 1))
         batch, seconds = timeline.read(batch)
         records = np.empty(len(batch), dtype)
         records["seconds"], records["row"] = seconds + provider.shift_s, batch.rows

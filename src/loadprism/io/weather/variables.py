@@ -109,7 +109,7 @@ def unit_of(where: str, variable: str, stated: Unit | None, values: Floats) -> U
         return unit
     if quantity in _UNMISTAKABLE and not stated:
         return fitting[0]
-    likely = " or ".join(each.name.replace("0.1", "tenths of") for each in fitting)
+    likely = " or ".join(each.name.replace("0.1", "tenths of") for each in fitting[:2])
     raise InputError(
         f"{where}: values such as {high[0]:,.6g} are not {unit.name} and look like {likely}. "
         + REMEDY
