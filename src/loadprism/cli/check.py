@@ -1,15 +1,13 @@
 """`loadprism check`."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from loadprism.cli.console import complain, exit_if_failed, say, show_table
+from loadprism.cli.console import complain, exit_if_failed, say, say_kept, show_table
 from loadprism.cli.options import Input, JobOptions, Until, WorkerCount
 
 if TYPE_CHECKING:
@@ -22,7 +20,8 @@ _MOST_SITES_LISTED = 40
 def check_command(
     given: Input,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Save the input there as a network folder.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Save the input as this network folder, or add it."),
     ] = None,
     until: Until = None,
     workers: WorkerCount = None,
@@ -30,35 +29,24 @@ def check_command(
     """Say how each file was read, what is wrong with it, and what it can support.
 
     Needs no weather or place. The saved folder is Parquet: UTC, MW, import positive, at the
-    model's step, with a flag on each reading.
+    model's step, with a flag on each reading. A folder that exists gains the sites and readings;
+    a reading for a time that it has replaces the earlier one.
     """
     import pandas as pd
 
-    from loadprism.io.atomic import atomic_folder
-    from loadprism.io.folder import refuse_to_overwrite
-    from loadprism.io.save import save_network
+    from loadprism.io.atomic import check_writable
     from loadprism.pipeline.check import check_sites
+    from loadprism.pipeline.saving import save_checked
 
     failures: dict[str, str] = {}
     sites: list[SiteCheck] = []
-    with ExitStack() as stack:
+    with JobOptions(until, workers=workers).started("Checking") as job:
         if out:
-            refuse_to_overwrite(out, [*given.source, *(given.options.get("weather") or ())])
-            stage = stack.enter_context(atomic_folder(out))
-        network = given.open()
-        job = stack.enter_context(JobOptions(until, workers=workers).started("Checking"))
-
-        def power() -> Iterator[tuple[str, pd.DataFrame]]:
-            """Each site's readings are let go once they are saved."""
-            for site in check_sites(network, job, failures):
-                sites.append(replace(site, power=pd.DataFrame()))
-                yield site.summary["site"], site.power
-
-        if out:
-            save_network(network, power(), stage, job.until)
+            check_writable(out)
+            say_kept(save_checked(given.open(), given.paths(), out, job, failures, sites.append))
         else:
-            for _ in power():
-                pass
+            checked = check_sites(given.open(), job, failures)
+            sites += (replace(site, power=pd.DataFrame()) for site in checked)
     if len(sites) > _MOST_SITES_DETAILED:
         _show_network(sites)
     else:

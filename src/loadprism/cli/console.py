@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
@@ -80,3 +81,8 @@ def exit_if_failed(failures: Mapping[str, str]) -> None:
         complain(f"Failed: {site}: {reason}")
     complain(f"Sites that failed: {len(failures)}. The rest were written.")
     raise typer.Exit(SOME_SITES_FAILED)
+
+
+def say_kept(originals: Iterable[Path]) -> None:
+    for original in originals:
+        say(f"Your own {original.name} is merged in, and kept unchanged at {original}.")

@@ -1,10 +1,11 @@
 """`loadprism weather`"""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from loadprism.cli.console import exit_if_failed, progress_bar, say
+from loadprism.cli.console import exit_if_failed, progress_bar, say, say_kept
 from loadprism.cli.options import Input, Until
 from loadprism.network.errors import InputError
 
@@ -34,7 +35,8 @@ def weather_command(
     The free tier is for non-commercial use; set OPEN_METEO_API_KEY for a paid plan.
     """
     from loadprism.io.atomic import check_writable, sole_writer
-    from loadprism.io.weather_update import replace_weather
+    from loadprism.io.replace import replacing_tables
+    from loadprism.io.save import save_weather
     from loadprism.pipeline.weather import weather as fetch
 
     folder = given.source[0].expanduser()
@@ -61,9 +63,10 @@ def weather_command(
             "weather_forecasts": fetched.places_with_new_run,
         }
         tables = {name: getattr(fetched.network, name) for name, count in changes.items() if count}
-        originals = replace_weather(folder, tables)
-    for original in originals:
-        say(f"Your own {original.name} is merged in, and kept unchanged at {original}.")
+        with replacing_tables(folder, originals := list[Path]()) as stage:
+            for name, places in tables.items():
+                save_weather(places, list(places), stage / f"{name}.parquet")
+    say_kept(originals)
     for name in tables:
         say(f"Wrote {folder / name}.parquet. Places updated: {changes[name]:,}.")
     if not (tables or fetched.failures):

@@ -13,7 +13,7 @@ import numpy as np
 from loadprism.forecasting.outages import SCENARIOS, WEATHER_LOST_S, Outage
 from loadprism.forecasting.protocol import HORIZON_DAYS, AsOfView
 from loadprism.network.arrays import Floats
-from loadprism.network.errors import InputError
+from loadprism.network.errors import InputError, NoReadingsError
 from loadprism.network.grid import DAY_S, Grid, epoch_seconds, instant_of
 from loadprism.network.network import Cell, SiteData, require_place
 from loadprism.network.vocabulary import WEATHER
@@ -21,7 +21,7 @@ from loadprism.network.weather import LONGEST_LEAD_DAYS, Weather
 from loadprism.prepare.conditions import Conditions, conditions_of, during
 from loadprism.prepare.history import history_on, screened
 from loadprism.prepare.locale import localised
-from loadprism.prepare.readings import NoReadingsError, readings_of
+from loadprism.prepare.readings import readings_of
 from loadprism.prepare.series import padded
 from loadprism.prepare.weather import known_by, weather_at
 

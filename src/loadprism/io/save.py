@@ -15,6 +15,9 @@ from loadprism.network.network import Network
 from loadprism.network.site import Site
 from loadprism.network.vocabulary import WEATHER
 
+ANNOTATIONS = ("exclusions", "register", "overrides")
+WEATHER_TABLES = {"weather": "period_start", "weather_forecasts": "issue_time"}
+"""Each with the column that says when a row was known."""
 _POWER = ["power_mw", "power_mva"]
 _SITE_TYPES = {
     **dict.fromkeys(["timezone", "holidays", "behind"], "str"),
@@ -27,25 +30,24 @@ def save_network(
     power: Iterable[tuple[str, pd.DataFrame]],
     folder: Path,
     until: pd.Timestamp | None = None,
-) -> None:
-    """Save the sites that `power` yields, with all else that `network` knew of them by `until`."""
-    sites = {name: network.sites[name] for name in _save_power(power, folder)}
-    tables = {
-        "sites": _sites_table(sites),
-        "exclusions": network.exclusions,
-        "register": network.register,
-    }
-    for name, table in tables.items():
-        if table is not None:
-            kept = (
-                table["site"].isna() | table["site"].isin(sites) if "site" in table else slice(None)
-            )
+    old: Network | None = None,
+) -> dict[str, Site]:
+    """Save the sites that `power` yields, with all else that `network` knew of them by `until`.
+
+    What is unchanged from `old` is not written, and nor is the sites table: its rows are returned.
+    """
+    names = {*_save_power(power, folder), *(old.sites if old else ())}
+    sites = {name: site for name, site in network.sites.items() if name in names}
+    for name in ANNOTATIONS:
+        if (table := getattr(network, name)) is not getattr(old, name, None):
+            kept = table["site"].isna() | table["site"].isin(sites) if "site" in table else slice(None)
             table[kept].to_parquet(folder / f"{name}.parquet", index=False)
-    for name, known_from in (("weather", "period_start"), ("weather_forecasts", "issue_time")):
-        weather: Mapping[Place, pd.DataFrame] = getattr(network, name)
-        places = [place for place in weather if not isinstance(place, str) or place in sites]
-        save_weather(weather, places, folder / f"{name}.parquet", known_from, until)
+    for name, known_from in WEATHER_TABLES.items():
+        if (weather := getattr(network, name)) is not getattr(old, name, None):
+            places = [place for place in weather if not isinstance(place, str) or place in sites]
+            save_weather(weather, places, folder / f"{name}.parquet", known_from, until)
     (folder / FORMAT_FILE).write_text(f"format = {FOLDER_FORMAT}\n", encoding="utf-8")
+    return sites
 
 
 def _save_power(power: Iterable[tuple[str, pd.DataFrame]], folder: Path) -> list[str]:
@@ -59,6 +61,8 @@ def _save_power(power: Iterable[tuple[str, pd.DataFrame]], folder: Path) -> list
             streams[column](rows)
             names.append(name)
     parts = [folder / f"{column}.parquet" for column in streams]
+    if not parts:
+        return names
     if len(parts) == 1:
         parts[0].rename(folder / "power.parquet")
         return names
@@ -72,12 +76,20 @@ def _save_power(power: Iterable[tuple[str, pd.DataFrame]], folder: Path) -> list
     return names
 
 
-def _sites_table(sites: Mapping[str, Site]) -> pd.DataFrame:
+def save_sites(sites: Mapping[str, Site], folder: Path, earlier: Path | None = None) -> None:
+    """The `earlier` table's other columns are kept, and a CSV file stays one."""
     rows = []
     for name, site in sites.items():
         row = {"site": name, **asdict(site), **site.geography}
         rows.append(row | {"behind": site.behind if site.behind in sites else None})
-    return pd.DataFrame(rows).drop(columns=["name", "geography"]).astype(_SITE_TYPES)
+    table = pd.DataFrame(rows).drop(columns=["name", "geography"]).astype(_SITE_TYPES)
+    if earlier:
+        others = other_columns(earlier)
+        table = table.join(others[others.columns.difference(table.columns, sort=False)], on="site")
+    if earlier and earlier.suffix.lower() == ".csv":
+        write_csv(table, folder / "sites.csv")
+    else:
+        table.to_parquet(folder / "sites.parquet", index=False)
 
 
 def save_weather(

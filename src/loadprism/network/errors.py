@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad input or usage. The message names the file, the place, the cause and the remedy."""
 
 
+class NoReadingsError(InputError):
+    """A site has no reading in the period asked for."""
+
+
 class MissingExtraError(InputError):
     """A feature needs an optional dependency that is not installed."""
 

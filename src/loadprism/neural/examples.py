@@ -14,12 +14,11 @@ from loadprism.forecasting.protocol import HORIZON_DAYS, MEDIAN, AsOfView
 from loadprism.forecasting.record import Record
 from loadprism.forecasting.structural.forecaster import ForecastDetails, Structural
 from loadprism.network.arrays import Floats, Ints, Mask
-from loadprism.network.errors import InputError
+from loadprism.network.errors import InputError, NoReadingsError
 from loadprism.network.grid import DAY_S, HOUR_S, epoch_seconds
 from loadprism.network.network import SiteData
 from loadprism.neural.dropout import draw_gaps, draw_outage, with_hindsight
 from loadprism.neural.rows import Rows, import_positive, joined, rows_of, unit_mw_of
-from loadprism.prepare.readings import NoReadingsError
 
 SETTLED_S = (HORIZON_DAYS + 1) * DAY_S
 """An example depends on nothing later than this after its origin."""

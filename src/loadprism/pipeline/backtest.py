@@ -27,7 +27,7 @@ from loadprism.io.open import open_network
 from loadprism.io.options import ReadOptions, Source, documented
 from loadprism.io.reading import several
 from loadprism.network.display import Displayed
-from loadprism.network.errors import InputError
+from loadprism.network.errors import InputError, NoReadingsError
 from loadprism.network.grid import epoch_seconds
 from loadprism.network.network import Network, SiteData
 from loadprism.pipeline.executor import Progress
@@ -35,7 +35,6 @@ from loadprism.pipeline.job import Job
 from loadprism.pipeline.methods import METHODS, UNTRAINED, Method, chosen
 from loadprism.pipeline.resume import Tables
 from loadprism.pipeline.train import backtest_method
-from loadprism.prepare.readings import NoReadingsError
 
 _FORECAST_S = 0.07
 _SHOWN = ["method", "scenario", "score", "mae", "coverage", "skill", "skill_low", "skill_high"]

@@ -85,12 +85,15 @@ def check(
     )
 
 
-def check_sites(network: Network, job: Job, failures: dict[str, str]) -> Iterator[SiteCheck]:
+def check_sites(
+    network: Network, job: Job, failures: dict[str, str], names: Collection[str] = ()
+) -> Iterator[SiteCheck]:
     """Each site's findings, in order; the reason for any that fails goes into `failures`."""
     work = partial(check_site, until=job.until, told=network.notes)
     without_runs = replace(network, weather_forecasts={})
-    with job.executor(_SITE_S * len(network.sites) * bool(network.weather)) as executor:
-        yield from job.results(executor, work, without_runs.site_data, network.sites, failures)
+    names = names or network.sites
+    with job.executor(_SITE_S * len(names) * bool(network.weather)) as executor:
+        yield from job.results(executor, work, without_runs.site_data, names, failures)
 
 
 def check_site(data: SiteData, until: pd.Timestamp | None, told: Collection[str] = ()) -> SiteCheck:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from loadprism.network.arrays import Floats, Mask
+from loadprism.network.errors import NoReadingsError
 from loadprism.network.grid import Grid
 from loadprism.network.network import SiteData, require_place
 from loadprism.network.site import Kind, Site
@@ -17,7 +18,7 @@ from loadprism.prepare.clock import check_sunlight, demand_clock, shifted_stretc
 from loadprism.prepare.conditions import Conditions, conditions_of
 from loadprism.prepare.flags import Finding, Flag, Flags
 from loadprism.prepare.locale import localised
-from loadprism.prepare.readings import NoReadingsError, Readings, readings_of
+from loadprism.prepare.readings import Readings, readings_of
 from loadprism.prepare.response import responses
 from loadprism.prepare.sign import check_sign
 from loadprism.prepare.spans import overridden

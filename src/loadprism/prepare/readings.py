@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from loadprism.network.arrays import Floats, Ints
-from loadprism.network.errors import InputError
+from loadprism.network.errors import InputError, NoReadingsError
 from loadprism.network.grid import HOUR_S, YEAR_S, Grid, epoch_seconds
 from loadprism.network.network import SiteData
 from loadprism.prepare.flags import Finding, Flag, Flags, flags_named
@@ -46,10 +46,6 @@ class Readings:
         return np.asarray(
             np.append(self.usable_mw, np.nan)[rows].reshape(grid.size, -1).mean(axis=1)
         )
-
-
-class NoReadingsError(InputError):
-    """A site has no reading in the period asked for."""
 
 
 def readings_of(data: SiteData, until: pd.Timestamp | None = None) -> Readings:

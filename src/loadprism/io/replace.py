@@ -1,4 +1,4 @@
-"""Replace a network folder's weather tables, and keep the files that the user brought."""
+"""Replace a network folder's tables, and keep the files that the user brought."""
 
 import hashlib
 import shutil
@@ -17,24 +17,25 @@ ORIGINALS = "_originals"
 """A folder whose name starts with an underscore is not read as part of the network."""
 
 
-def replace_weather(folder: Path, tables: Mapping[str, Mapping[Place, pd.DataFrame]]) -> list[Path]:
-    """Write each table as Parquet, and return where the user's own files were put.
+@contextmanager
+def replacing_tables(folder: Path, kept: list[Path]) -> Iterator[Path]:
+    """An empty folder whose tables take the place of the network's, if the block succeeds.
 
-    Those may hold what a rewrite drops: other columns, or a finer step.
+    The user's own files may hold what a rewrite drops: other columns, or a finer step. They are
+    put aside, and `kept` says where.
     """
-    earlier = {name: path for name, path in table_files(folder).items() if name in tables}
     with atomic_folder(folder) as stage:
-        for name, places in tables.items():
-            path = stage / f"{name}.parquet"
-            save_weather(places, list(places), path, "period_start", None)
+        yield stage
+        written, parts = table_files(stage), table_parts(folder)
+        earlier = [path for name in written for path in parts.get(name, ())]
+        for path in written.values():
             _receipt(path).write_text(_digest(path), "ascii")
-        kept = [_keep(path, folder / ORIGINALS) for path in earlier.values() if _is_users(path)]
-    for name, path in earlier.items():
+        kept += [_keep(path, folder / ORIGINALS) for path in earlier if _is_users(path)]
+    for path in earlier:
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
-        elif not path.samefile(folder / f"{name}.parquet"):
+        elif not any(path.samefile(folder / new.name) for new in written.values()):
             path.unlink()
-    return kept
 
 
 def _receipt(table: Path) -> Path:

@@ -1,0 +1,1 @@
+"""What sites tell each other: expected readings, transfers and the shared sky."""

@@ -1,0 +1,248 @@
+"""Load transfers, from the balance of power between neighbours.
+
+Switching moves load at once, so it is a step at every scale from an hour to days, and what one site
+loses a few others gain. Weather and holidays move all sites together, and the covariance of the
+sites' steps takes that out. For a pattern p of gains and losses and the steps d_k at scale k,
+
+    z = Σ_k p'Q_k d_k / sqrt(Σ_k p'Q_k p)
+
+is the evidence for a switch. A transfer is two opposite switches, with the new level held between.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
+
+from loadprism.neighbours.covariance import precision_of
+from loadprism.network.arrays import Floats, Ints, Mask
+from loadprism.prepare.series import mean_of_known
+from loadprism.prepare.trace import by_day
+
+# Set on transfers injected into `ausgrid`, for a tenth of its real time to be flagged.
+_SCALES_H = (1, 6, 24, 96)
+_SWITCH_Z, _TRANSFER_Z, _LASTING_Z, _COUNTERPART_Z = 2.8, 5.6, 9.0, 4.0
+"""In each site's own robust standard deviations. The second is for ten days, and rises with the
+logarithm of the length, since a longer transfer has more chances of a false end."""
+_PATTERN_COST_Z = 0.3
+"""What a pattern with counterparts must gain, as there are many to choose from."""
+_LEAST_SHARE, _LEAST_LASTING_SHARE = 0.05, 0.07
+"""Of the site's mean load."""
+_HELD_SHARE = 0.3
+"""Of the step, that each quarter of a transfer must keep."""
+_BASELINE_H, _MONTH_H, _LONGEST_H, _SAME_SWITCH_H = 4 * 24, 30 * 24, 150 * 24, 18
+_MOST_ENDS_TRIED = 25
+_LIKELY_PARTNERS, _POSSIBLE_PARTNERS, _FARTHEST_PARTNER_KM = 4, 8, 50.0
+_OUTLIER_SDS, _SD_PER_MAD = 3.0, 1.4826
+_MOST_STEPS_SAMPLED = 6000
+
+
+class Switched(NamedTuple):
+    """Hours from `start` up to `stop` (None if it lasts), and each site's gain in its own unit."""
+
+    start: int
+    stop: int | None
+    gains: dict[int, float]
+
+
+@dataclass(frozen=True)
+class _Scale:
+    pull: np.ndarray
+    """(hours, sites): Q d, for the step between the windows on either side of each hour."""
+    precision: Floats
+    weight: np.ndarray
+    """Of each hour: less at the times, and on the days, when all the sites are hard to foresee."""
+
+
+class _Candidate(NamedTuple):
+    margin: float
+    """Of z, over what it needs."""
+    site: int
+    start: int
+    stop: int | None
+    pattern: np.ndarray
+    z: float
+
+
+class StepEvidence:
+    """The steps in hourly anomalies, which have no gaps. Each site is in units of its mean load."""
+
+    def __init__(self, anomalies: np.ndarray, size_mw: Floats, km: Floats) -> None:
+        self._size_mw, self._km, self._hours = size_mw, km, len(anomalies)
+        self._totals = np.cumulative_sum(anomalies, axis=0, include_initial=True, dtype=np.float64)
+        self._scales = [self._scale(hours) for hours in _SCALES_H]
+        self._weights = np.array([scale.weight for scale in self._scales])
+        self._pull = np.ascontiguousarray(sum(s.weight[:, None] * s.pull for s in self._scales).T)
+
+    def _scale(self, hours: int) -> _Scale:
+        totals = np.pad(self._totals, ((hours, hours), (0, 0)), mode="edge")
+        steps = (
+            totals[2 * hours : -1] - 2 * totals[hours : -hours - 1] + totals[: -2 * hours - 1]
+        ).astype(np.float32) / hours
+        sample = steps[:: len(steps) // _MOST_STEPS_SAMPLED | 1]
+        precision = precision_of(sample)
+        for _ in range(2):  # the switches themselves must not pass for a site's usual noise
+            own = sample @ (precision / precision.diagonal()).astype(np.float32)
+            limit = _OUTLIER_SDS * np.abs(own).mean(axis=0)
+            precision = precision_of(sample - own + own.clip(-limit, limit))
+        pull = steps @ precision.astype(np.float32)
+        size = np.minimum(np.abs(pull) / np.sqrt(precision.diagonal(), dtype=np.float32), 3).mean(
+            axis=1
+        )
+        by_hour = np.resize(mean_of_known(by_day(size, 24)), len(size))
+        lately = uniform_filter1d(size / by_hour, max(24, 4 * hours) | 1, mode="nearest")
+        noise = np.maximum(by_hour * lately / np.sqrt(2 / np.pi), 0.5)
+        return _Scale(pull, precision, (noise**-2).astype(np.float32))
+
+    def switched(self) -> list[Switched]:
+        """The transfers, the clearest first. Each switch is explained only once."""
+        found, (away, switching) = [], np.zeros((2, self._hours, len(self._km)), bool)
+        candidates = [each for site in range(len(self._km)) for each in self._candidates(site)]
+        for candidate in sorted(candidates, key=lambda c: (c.stop is None, -c.margin)):
+            _, site, start, stop, *_ = candidate
+            edges = [start] if stop is None else [start, stop]
+            if switching[edges, site].any() or away[start : stop or start + 1, site].any():
+                continue
+            if gains := self._gains(candidate, edges, switching):
+                found.append(Switched(start, stop, gains))
+                away[start : stop or start, list(gains)] = True
+                for edge in edges:
+                    switching[
+                        max(edge - _SAME_SWITCH_H, 0) : edge + _SAME_SWITCH_H, list(gains)
+                    ] = True
+        return found
+
+    def _patterns(self, site: int) -> np.ndarray:
+        """The site's gain of 1, with its loss shared evenly among none to three near sites."""
+        near = self._near(site, _LIKELY_PARTNERS)
+        partners = [list(chosen) for count in range(4) for chosen in combinations(near, count)]
+        patterns = np.zeros((len(self._km), len(partners)), np.float32)
+        patterns[site] = 1
+        for column, chosen in enumerate(partners[1:], 1):
+            patterns[chosen, column] = -self._size_mw[site] / self._size_mw[chosen] / len(chosen)
+        return patterns
+
+    def _near(self, site: int, count: int) -> list[int]:
+        order = [int(i) for i in np.argsort(self._km[site], kind="stable") if i != site]
+        return [i for i in order if self._km[site, i] <= _FARTHEST_PARTNER_KM][:count]
+
+    def _candidates(self, site: int) -> Iterator[_Candidate]:
+        patterns = self._patterns(site)
+        used = np.flatnonzero(patterns.any(axis=1))
+        information = [np.sum(s.precision @ patterns * patterns, axis=0) for s in self._scales]
+        z = (
+            patterns[used].T
+            @ self._pull[used]
+            / np.sqrt(np.array(information, np.float32).T @ self._weights)
+        )
+        sample = np.abs(z[:, :: self._hours // _MOST_STEPS_SAMPLED * 8 + 7])
+        z /= np.maximum(_SD_PER_MAD * np.median(sample, axis=1, keepdims=True), 0.5)
+        strength = np.abs(z).max(axis=0)
+        peaks = strength == maximum_filter1d(strength, 2 * _SAME_SWITCH_H + 1)
+        edges = np.flatnonzero(peaks & (strength > _SWITCH_Z))
+        edges = edges[(edges >= 24) & (edges <= self._hours - 24)]
+        z, cost = z[:, edges].T, _PATTERN_COST_Z * (np.arange(len(z)) > 0)
+        daily = self._scales[_SCALES_H.index(24)].precision @ patterns
+        daily /= np.sum(daily * patterns, axis=0)
+
+        def held(
+            first: Ints, last: Ints, best: Ints, sign: Floats, least: float, ends: bool
+        ) -> Mask:
+            """Whether the level between these hours stays apart from the level outside them."""
+            quarters = [first + (last - first) * i // 4 for i in range(5)]
+            hours = np.array([first - _BASELINE_H, *quarters, last + _BASELINE_H]).clip(
+                0, self._hours
+            )
+            totals = np.einsum("hcs,sc->hc", self._totals[hours], daily[:, best])
+            levels = sign * np.diff(totals, axis=0) / np.diff(hours, axis=0).clip(1)
+            inside = levels[1:5] - ((levels[0] + levels[5]) / 2 if ends else levels[0])
+            step = inside.mean(axis=0)
+            return np.asarray(
+                (step > least) & (inside.min(axis=0) > _HELD_SHARE * step * (2 - ends))
+            )
+
+        # Each switch may be undone by one of the next few, or by any later one that is clear.
+        first, last = np.triu_indices(len(edges), 1)
+        hours, clear = edges[last] - edges[first], strength[edges] > 2 * _SWITCH_Z
+        tried = (last - first <= _MOST_ENDS_TRIED) | (clear[first] & clear[last])
+        tried &= (hours >= 24) & (hours <= _LONGEST_H)
+        first, last, hours = first[tried], last[tried], hours[tried]
+        weaker = np.minimum(np.abs(z[first]), np.abs(z[last]))
+        both = np.minimum(np.abs(z[first] - z[last]), 4 * weaker) / np.sqrt(2)
+        both = both * (z[first] * z[last] < 0) - cost
+        best, margin = (
+            both.argmax(axis=1),
+            both.max(axis=1) - _TRANSFER_Z - np.log(np.maximum(hours / 240, 1)),
+        )
+        chosen = np.flatnonzero(margin > 0)
+        first, last, best, margin = first[chosen], last[chosen], best[chosen], margin[chosen]
+        sign = np.sign(z[first, best])
+        for i in np.flatnonzero(
+            held(edges[first], edges[last], best, sign, _LEAST_SHARE, ends=True)
+        ):
+            start, stop = edges[[first[i], last[i]]].tolist()
+            yield _Candidate(
+                margin[i], site, start, stop, patterns[:, best[i]], both[chosen[i], best[i]]
+            )
+        best = (np.abs(z) - cost).argmax(axis=1)
+        own = z[np.arange(len(z)), best]
+        ends = np.minimum(edges + _MONTH_H, self._hours)
+        lasts = held(edges, ends, best, np.sign(own), _LEAST_LASTING_SHARE, ends=False)
+        for i in np.flatnonzero(lasts & (np.abs(own) > _LASTING_Z)):
+            yield _Candidate(
+                abs(own[i]) - _LASTING_Z,
+                site,
+                int(edges[i]),
+                None,
+                patterns[:, best[i]],
+                abs(own[i]),
+            )
+
+    def _gains(self, candidate: _Candidate, edges: list[int], switching: Mask) -> dict[int, float]:
+        """The sites that took part and their gains; none if other transfers explain the switches."""
+        site, pattern = candidate.site, candidate.pattern
+        pull, information = np.zeros(len(self._km)), 1e-9 * np.eye(len(self._km))
+        whole_pull = whole_information = 0.0
+        for sign, edge in zip((1, -1), edges, strict=False):
+            own = np.tensordot(self._weights[:, edge], [s.precision for s in self._scales], 1)
+            left = sign * self._pull[:, edge].astype(np.float64)
+            whole_pull, whole_information = (
+                whole_pull + pattern @ left,
+                whole_information + pattern @ own @ pattern,
+            )
+            if len(busy := np.flatnonzero(switching[edge])):
+                through = np.linalg.solve(own[np.ix_(busy, busy)], own[busy]).T
+                left, own = left - through @ left[busy], own - through @ own[busy]
+            pull, information = pull + left, information + own
+        # The candidate's z was in robust units, and so must these be.
+        unit = candidate.z / (whole_pull / np.sqrt(whole_information))
+        if (
+            unit * (pattern @ pull) / np.sqrt(pattern @ information @ pattern)
+            < candidate.z - candidate.margin
+        ):
+            return {}
+
+        def fitted(sites: list[int]) -> tuple[Floats, Floats]:
+            variance = np.linalg.inv(information[np.ix_(sites, sites)])
+            return variance @ pull[sites], np.sqrt(variance.diagonal())
+
+        def evidence(other: int, beside: list[int]) -> float:
+            """That it lost what the site gained. The pattern's own choice has some already."""
+            gains, sds = fitted([*beside, other])
+            share = -gains[-1] * self._size_mw[other] / (gains[0] * self._size_mw[site])
+            z = abs(unit * gains[-1]) / sds[-1] * (1.5 if pattern[other] else 1)
+            return float(z) if 0.1 < share < 3 else 0.0
+
+        sites = [site]
+        others = [s for s in self._near(site, _POSSIBLE_PARTNERS) if not switching[edges, s].any()]
+        while others and len(sites) < 4:
+            scores = [evidence(other, sites) for other in others]
+            if max(scores) < _COUNTERPART_Z:
+                break
+            sites.append(others.pop(int(np.argmax(scores))))
+        gains, _ = fitted(sites)
+        is_large = gains[0] * np.sign(unit) > _LEAST_SHARE / 2
+        return dict(zip(sites, gains.tolist(), strict=True)) if is_large else {}
