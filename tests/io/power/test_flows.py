@@ -25,6 +25,9 @@ PAIRS = [
     ("A+", "A-"),
     ("E1", "B1"),
     ("AI", "AE"),
+    ("AE", "AS"),
+    ("Del", "Rec"),
+    ("Consumption", "Surplus Generation"),
 ]
 
 
@@ -118,3 +121,25 @@ def test_other_quantities_among_the_channels_are_left_out():
     channels = {"Import (kW)": 1e3 * IMPORT, "Export (kW)": 1e3 * EXPORT, "Voltage": NET + 230}
     channels |= {"Reactive import": NET, "Price (€/MWh)": NET}
     assert_same(power_of(pd.concat(channels, names=["type", "time"]).rename("value")), NET)
+
+
+def test_cells_that_repeat_their_unit_are_still_a_channel():
+    table = wide({"Import (MW)": IMPORT.astype(str) + " MW", "Export (MW)": EXPORT})
+    assert_same(power_of(table), NET)
+    with pytest.raises(InputError, match="is not a number"):
+        open_network(table.replace(" MW", " kW", regex=True))
+
+
+def test_reactive_channels_under_their_codes_are_left_out():
+    channels = {"AI": IMPORT, "AE": EXPORT, "RI": IMPORT, "RE": IMPORT}
+    table = pd.concat(channels, names=["Channel", "time"]).rename("value")
+    assert_same(power_of(table, unit="MW", sum=True), NET)
+
+
+def test_rows_that_name_direction_and_register_between_two_dates(tmp_path):
+    ends = (NET.index + pd.Timedelta("30min")).strftime("%d-%m-%Y;%T")
+    names = np.char.add(np.where(NET > 0, "Afname ", "Injectie "), np.where(BY_DAY, "Dag", "Nacht"))
+    header = "Van datum;Van tijdstip;Tot datum;Tot tijdstip;Register;Volume;Eenheid"
+    cells = (NET.index.strftime("%d-%m-%Y;%T"), ends, names, NET.abs().round(3), ["MW"] * len(NET))
+    path = written(tmp_path / "a.csv", rows(header, *cells, separator=";"))
+    assert_same(power_of(path, timezone="UTC"), NET)

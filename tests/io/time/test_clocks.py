@@ -179,3 +179,10 @@ def test_a_zone_as_a_header_or_under_any_name(tmp_path, header, cells):
     series = load_mw("2024-07-01")
     text = rows(f"{header},MW", series.index.tz_convert("America/Phoenix").strftime(cells), series)
     assert_same(power_of(written(tmp_path / "a.csv", text)), series)
+
+
+def test_times_that_reach_24_00_close_their_periods(tmp_path):
+    series = load_mw(periods=48, freq="h")
+    stamps = [f"{time:%F},{time.hour + 1:02}:00" for time in series.index]
+    path = written(tmp_path / "a.csv", rows("fecha,hora,MW", stamps, series))
+    assert_same(power_of(path, timezone="UTC"), series)

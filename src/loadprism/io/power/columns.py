@@ -31,7 +31,7 @@ _PART = (
 )
 _ACCOUNT = (
     r".*(number|nummer|num[eé]ro|\bnr|\bno|code)|(.* )?(account|konto|serial|mprn|ean|cups|pod|prm"
-    r"|pdl|contador|compteur|zählpunkt|obis)( .*)?"
+    r"|pdl|ptid|contador|compteur|zählpunkt|obis)( .*)?"
 )
 _ROW_NUMBER = r"column \d+|(\w+ )?(id|index|row|no)|index level 0|unnamed 0"
 POWER = ("active", "apparent")
@@ -50,7 +50,7 @@ _OTHER_QUANTITIES = {
 _MEASURES = (
     r"\b(power|load|demand|consumption|generation|gen|capacity|import|export|imported|exported"
     r"|forecast|actual|flow|net|gross|total|min|max|mean|avg|average|energy|active|value|reading"
-    r"|pv|output|usage|production|\w+demand|\w*wert|valeur|valore?|waarde|\w*leistung|puissance"
+    r"|pv|out|output|usage|production|\w+demand|\w*wert|valeur|valore?|waarde|\w*leistung|puissance"
     r"|\w*verbrauch|cons[ou]m\w+)\b"
 )
 _UNNAMED = r"(column|unnamed) \d+"

@@ -11,11 +11,9 @@ _CODES = {
     r"(?<![\d.])2\.(?:[5789]|29)\b(?:\.0|\.(\d))?|\b[AP] ?[-−](?! ?\w)": r" export tariff\1 ",
 }
 """OBIS codes such as 1.8.0 and 2.29.0, whose last figure is a register; and A+ and A-."""
-_SHORT_CODES = {
-    r"\b(?:E(\d)|AI)\b": r" import tariff\1 ",
-    r"\b(?:B(\d)|AE)\b": r" export tariff\1 ",
-}
-"""Australia's E1 and B1, and Britain's AI and AE, which among other names may be feeders."""
+_WAYS = ("import", "export")
+_PAIRS = [(r"E(?=\d)", r"B(?=\d)"), ("AI", "AE"), ("AE", "AS"), ("(?i:del|imp)", "(?i:rec|exp)")]
+"""Codes for import and export in Australia, Britain, Spain and the US. One alone may be a name."""
 _EXPORT = (
     r"export\w*|eksport\w*|received|returned|surplus|sold|reverse|fee?d ?in|to ?(the )?grid"
     r"|\w*einspeis\w*|r(ü|ue)ck[ls][ip]\w*|inje[cç]\w*|inyec\w*|vertid\w*|excedent\w*|immess[ao]"
@@ -50,21 +48,24 @@ class Flow(NamedTuple):
 
 def flows_of(names: Collection[str]) -> dict[str, Flow]:
     texts = {name: name.replace("_", " ") for name in names}
-    coded = [{text for text in texts.values() if re.search(code, text)} for code in _SHORT_CODES]
-    is_coded = all(coded) and sum(map(len, coded)) == len(texts)
+    codes = dict(_CODES)
+    for pair in _PAIRS:
+        own = {rf"\b{c}(\d?)\b": rf" {way} tariff\1 " for c, way in zip(pair, _WAYS, strict=True)}
+        coded = [[text for text in texts.values() if re.search(code, text)] for code in own]
+        codes |= own if all(coded) and sum(map(len, coded)) == len(texts) else {}
     flows = {}
     for name, text in texts.items():
-        for code, spelled in (_CODES | _SHORT_CODES if is_coded else _CODES).items():
+        for code, spelled in codes.items():
             text = re.sub(code, spelled, text)
         text, found = words(text), []
         for pattern in (_EXPORT, _IMPORT, _REGISTER, _FILLER):
             found.append(" ".join(each[0] for each in re.finditer(rf"\b({pattern})\b", text)))
             text = re.sub(rf"\b({pattern})\b", "", text)
         sign = bool(found[1]) - bool(found[0])
+        text, outputs = re.subn(rf"\b({_OUTPUT})\b", "" if sign else r"\1", text)
         # An adjective's ending follows its noun: `consumo registado`, `injeção registada`.
         meter = frozenset(re.sub(r"(?<=\w{4})[aeo]s?\b", "", text).split())
-        is_output = not sign and bool(re.search(rf"\b({_OUTPUT})\b", text))
-        flows[name] = Flow(meter, sign, found[2], is_output)
+        flows[name] = Flow(meter, sign, found[2], bool(outputs and not sign))
     return flows
 
 

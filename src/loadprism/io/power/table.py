@@ -29,6 +29,7 @@ from loadprism.network.arrays import Ints
 from loadprism.network.errors import InputError
 
 _Units = Mapping[tuple[Key, str], Unit | None]
+_CHANNEL = "channel|suffix|register|type|quantity|measure"
 _UNITS_ACCEPTED = "W, kW, MW, kVA, MVA, or energy per period such as kWh"
 _NO_UNIT = f"names no unit. Give it with --unit: {_UNITS_ACCEPTED}."
 
@@ -130,10 +131,11 @@ def _row_unit(columns: PowerColumns, key: Key) -> Unit | None:
     cells = dict(zip(columns.keys, key, strict=True))
     if stated := cells.get(columns.unit or ""):
         return unit_named(stated) or header_unit(stated)[1] or Unit(stated, "unknown")
-    for cell in map(cells.__getitem__, columns.parts):
-        if (unit := header_unit(cell)[1]) and len(unit.name) > 1:
+    for part in columns.parts:
+        if (unit := header_unit(cell := cells[part])[1]) and len(unit.name) > 1:
             return unit
-        if re.search(NOT_POWER, words(cell)):
+        reactive = re.fullmatch(r"R[IE]|[QK]\d", cell) and re.search(_CHANNEL, words(part))
+        if reactive or re.search(NOT_POWER, words(cell)):
             return Unit(cell, "unknown")
     return None
 

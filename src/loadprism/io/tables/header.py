@@ -19,7 +19,7 @@ DATE = (
     r"(?i)^\W*(?:[a-z]{3,9},? )?(?:\d{2,4}[-/.年] ?\d{1,2}[-/.月] ?\d{1,4}(?:\D|$)"
     r"|\d[-/.] ?\d{1,2}[-/.] ?\d{2,4}(?:\D|$)"
     r"|\d{1,2}(?:st|nd|rd|th)?[-/. ]*[a-z]{3,9}[-/., ]*\d{2,4}(?:\D|$)"
-    r"|[a-z]{3,9}[-/. ]+\d{1,2}(?:st|nd|rd|th)?[-/., ]+\d{2,4}(?:\D|$)|\d{8}[T: ]\d\d)"
+    r"|[a-z]{3,9}[-/. ]+\d{1,2}(?:st|nd|rd|th)?[-/., ]+\d{2,4}(?:\D|$)|\d{8}[T: ]\d\d|\d{10}:)"
 )
 NUMBER = r"^[-+−(]?[\d.,' ]*\d[.,]?(?:[eE][-+]?\d+)?[-)]?$"
 ABSENT = r"(?i)^(?:|-+|nan|nat|n/?a|null|none|[-+]?inf(?:inity)?|#.*[!?]|#n/a|\[-\d+\].*)$"
@@ -117,7 +117,7 @@ def _continues(above: Sequence[str], row: Sequence[str]) -> bool:
     if len(names) < 2 or set(shape_of(above)) - {"t", " "}:
         return False
     units = sum(bool(unit_named(cell)) or cell[0] + cell[-1] in ("()", "[]") for cell in cells)
-    covers = len(names) >= len(cells)
+    covers = len(names) + (not above[0]) >= len(cells)
     return (units > 0 and (covers or len(set(cells)) < len(cells))) or len(names) > len(cells)
 
 

@@ -1,6 +1,8 @@
 """Cells as numbers, with either decimal mark and any grouping of thousands."""
 
 import contextlib
+import re
+import unicodedata
 
 import numpy as np
 import pyarrow as pa
@@ -59,7 +61,7 @@ def is_numeric(table: Table, column: str) -> bool:
     kind = table.head.cells[column].type
     if pa.types.is_floating(kind) or pa.types.is_integer(kind):
         return True
-    return not share(table, column, NUMBER) < 0.3
+    return not share(table, column, rf"{NUMBER}|\d ?[kMG]?(W|VA)h?$") < 0.3
 
 
 def _spelled(table: Table, batch: Batch, column: str) -> Floats:
@@ -68,7 +70,9 @@ def _spelled(table: Table, batch: Batch, column: str) -> Floats:
     text = pc.replace_substring(pc.utf8_normalize(original, "NFKC"), "−", "-")
     text = pc.replace_substring_regex(text, r"[ '\x{2019}](\d\d\d)\b", r"\1")
     text = pc.replace_substring_regex(text, r"^\((.+)\)$|^([^-]+)-$", r"-\1\2")
-    text = pc.replace_substring_regex(text, r"(\d)s$", r"\1")  # NOAA's mark on a suspect value.
+    # A cell may repeat the unit that ends its header, or bear NOAA's mark of a suspect value.
+    unit = re.escape(re.split(r"[(\[ _]", unicodedata.normalize("NFKC", column))[-1].strip(")]"))
+    text = pc.replace_substring_regex(text, rf"(\d)(s| {unit})$", r"\1")
     mark = table.options.get("decimal") or _decimal_mark(table, column, text)
     grouped = matches(text, rf"^[-+]?[1-9]\d{{0,2}}([{_OTHER[mark]}]\d{{3}})+([{mark}]\d*)?$")
     misplaced = matches(text, f"[{_OTHER[mark]}]") & ~grouped

@@ -18,18 +18,21 @@ SPREADSHEET_DAY_ZERO = r"^(1899-12-3[01]|1900-01-01|1904-01-0[12])[ T]"
 """A workbook stores a time of day as a time on its first day."""
 ZONE = r"(\w+ )?(time ?zone|tz|zeitzone)"
 _CLOCK = r"^(1899-12-3[01] |1900-01-01 |1904-01-0[12] )?\d\d?[:h]\d\d"
-_TIME_WORD = r"time|date|stamp|epoch|period|datum|zeit|fecha|mmdd|\b(ts|dt|day|utc|start|end)\b"
+_TIME_WORD = r"time|date|stamp|epoch|period|datum|zeit|fecha|mm[dj]|\b(ts|dt|day|utc|start|end)\b"
 _OTHER_TIME = r"issue|creat|updat|publi|modif|export|insert|load(ed)|sunrise|sunset"
+_SAME_ROW = "utc|gmt|local|max|min|peak|revis|read|bill"
 _PERIOD = (
     r"(.* )?(period|sp|hh|half ?hour|interval|slot|tp)( (id|no|number|index))?|settlement ?period"
 )
-_HOUR = r"((opr|operating|trading|delivery) )?(hour|hr|hours|he|stunde|heure|hora|time)(?! series)( .*)?"
+_HOUR = r"(opr |operating |trading )?(hours?|hr|he|stunde|heure|hora|time)(?! series)( .*)?"
 _PARTS = (
     *("year|yr|(.* )?yyyy", "month|mo|mm|mon", "day|dy|dd"),
     *("hour|hr|hh(24)?", "minute|min|mn|mi( format.*)?"),
 )
-_START = r"\b(start|starting|begin|beginning|from|von|beginn)\b|(period|interval)start|starttime"
-_END = r"\b(end|ending|ended|to|until|he|bis|ende)\b|(period|interval)end|endtime"
+_START = (
+    r"\b(start|starting|begin|beginning|from|von|van|beginn)\b|(period|interval)start|starttime"
+)
+_END = r"\b(end|ending|ended|to|until|he|bis|tot|ende)\b|(period|interval)end|endtime"
 
 
 @dataclass(frozen=True)
@@ -105,16 +108,15 @@ def _table_beside(table: Table, dated: list[str]) -> tuple[str, ...]:
     for name in dated[1:]:
         first, at = table.columns.index(dated[0]), table.columns.index(name)
         alike = re.sub(r"\W*\d", "", words(name)).split()[-1:] == words(dated[0]).split()[-1:]
-        apart = set(table.columns[first:at]) - set(dated) and set(table.columns[at:]) - set(dated)
-        other = re.search(
-            f"{_OTHER_TIME}|{_END}|utc|gmt|local|max|min|peak", words(f"{name} {dated[0]}")
-        )
-        if alike and apart and not other and table.sample[name] != table.sample[dated[0]]:
-            if not _has_one_time_a_day(table, name):
-                raise table.error(
-                    f"{name!r} starts another table. Several tables need a file each."
-                )
-            return table.columns[at:]
+        other = re.search(f"{_OTHER_TIME}|{_END}|{_SAME_ROW}", words(f"{name} {dated[0]}"))
+        if not alike or other or table.sample[name] == table.sample[dated[0]]:
+            continue
+        sides = (table.columns[first + 1 : at], table.columns[at + 1 :])
+        if all(any(share(table, each, NUMBER) > 0.5 for each in side) for side in sides):
+            sparse = 2 * table.head[name].null_count > len(table.head)
+            if sparse and _has_one_time_a_day(table, name):
+                return table.columns[at:]
+            raise table.error(f"{name!r} starts another table. Several tables need a file each.")
     return ()
 
 

@@ -104,7 +104,9 @@ class Timeline:
         if {"time_series_id", "time"} <= set(self.table.columns):
             return "end"  # National Grid Electricity Distribution's power table.
         telling = columns.clock or columns.period or columns.date[0]
-        return "start" if share(self.table, telling, _INTERVAL) > 0.5 else stated_stamp(telling)
+        if share(self.table, telling, _INTERVAL) > 0.5:
+            return "start"
+        return "end" if share(self.table, telling, "(^|[ T])24:00") > 0 else stated_stamp(telling)
 
     @property
     def stamp(self) -> Stamp:

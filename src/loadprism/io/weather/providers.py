@@ -46,6 +46,7 @@ _DWD = {
     **dict.fromkeys(["ds 10", "fd lberg"], "dhi (J/cm²)"),
     **dict.fromkeys(["tt tu", "tt 10"], "temperature (°C)"),
 }
+_FRANCE = {"ff": "wind (m/s)", "glo": "ghi (J/cm²)"}
 _LCD = _in("°F", "hourly dry bulb temperature") | _in("mph", "hourly wind speed")
 _NSRDB = _in("°C", "temperature") | {"wind speed": "wind speed 2m (m/s)"}
 _PROVIDERS = {
@@ -61,6 +62,8 @@ _PROVIDERS = {
     ",ob hour count,": Provider("MIDAS", UTC, "end", {"glbl irad amt": "ghi (kJ/m²)"}),
     ",wspd,(.*,)?coco,": Provider("Meteostat", columns=_in("km/h", "wspd") | _in("°C", "temp")),
     ",numer sta,": Provider("Météo-France", UTC, None, _in("m/s", "ff") | _in("K", "t", "td")),
+    ",aaaammjjhh,": Provider("Météo-France", None, "end", _FRANCE),
+    ",tmpf,": Provider("ASOS", columns={"tmpf": "temp (°F)", "sknt": "wind (knots)"}),
     # The second version, whose stations have letters, is metric.
     r",hourly dry bulb temperature,.*\n\d{11} ": Provider("NOAA", columns=_LCD),
 }

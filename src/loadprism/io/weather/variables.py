@@ -16,7 +16,7 @@ from loadprism.network.vocabulary import WEATHER
 
 _AT_2M = "(at)?(2m)?"
 _RADIATION = "(irradiance|irradiation|radiation|rad|insolation)"
-_WIND = "(wind(speed|spd|velocity)?|ws|wspd|ff|windgeschwindigkeit)"
+_WIND = "(wind(speed|spd|velocity)?|ws|wspd|wdsp|ff|windgeschwindigkeit)"
 _WIND_PARTS = {
     "east": "(u|windu|uwind|wind(speed)?east|eastwardwind)",
     "north": "(v|windv|vwind|wind(speed)?north|northwardwind)",
@@ -57,7 +57,7 @@ _SCALES = {
 REMEDY = "State its unit with --weather-column 'NAME=VARIABLE:UNIT'."
 _UNMISTAKABLE = ("share", "pressure", "moisture")
 """The values of these quantities show their unit."""
-_QUALIFIED = r"(?i)\b(min|max|gust|\d+ ?c?m|0\.1|tenths)"
+_QUALIFIED = r"(?i)\b(min|max|gust|\d+ ?c?m|0\.1|tenths|10s)"
 _DARKEST_W_M2 = 2
 """Even a dull winter's day passes this, and irradiance in kW/m² never does."""
 
