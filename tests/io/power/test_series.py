@@ -108,3 +108,8 @@ def test_a_row_that_spells_its_site_another_way_is_still_that_sites():
     frame = series.rename("MW").to_frame().assign(site="North")
     frame.iloc[1, 1] = "NORTH "
     assert_same(power_of(frame), series.resample("30min").mean())
+
+
+def test_a_meter_that_lost_most_rows_is_not_taken_for_a_logger_of_changes():
+    series = load_mw(periods=6000, freq="5min").sample(frac=0.12, random_state=0).sort_index()
+    assert "held" not in str(open_network(series.rename("MW")).notes)

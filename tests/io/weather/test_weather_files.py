@@ -409,3 +409,10 @@ def test_several_stations_are_named():
     both = pd.concat({"A1": TEMPERATURE, "B2": TEMPERATURE}, names=["station_id", "time"])
     with pytest.raises(InputError, match="'station_id' names several stations: 'A1', 'B2'"):
         weather_of(both.rename("temp"))
+
+
+def test_half_hourly_instants_are_averaged_into_the_half_hours_between_them(tmp_path):
+    ramp = pd.Series(10.0 + 10 * np.arange(12), load_mw(periods=12).index)
+    top = "Source,Time Zone\nNSRDB,0\nYear,Month,Day,Hour,Minute,GHI"
+    path = written(tmp_path / "w.csv", rows(top, ramp.index.strftime("%Y,%m,%d,%H,%M"), ramp))
+    assert_same(weather_of(path)["ghi_w_m2"][1:-1], ramp[:-1] + 5)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from loadprism.io import limits
 from loadprism.io.names import Names, label
 from loadprism.io.options import ReadOptions
-from loadprism.io.power.flows import meters_of
+from loadprism.io.power.flows import flows_of, meters_of
 from loadprism.io.reading import several
 from loadprism.io.tables.numbers import counts, is_numeric, numbers, share
 from loadprism.io.tables.partition import key_codes
@@ -94,7 +94,9 @@ def find_power_columns(
     unit = next((name for name in texts if _holds_units(table, name)), None)
     site = table.find("site") or next((n for n in named if re.fullmatch(_SITE, words(n))), None)
     others = [name for name in named + texts if name not in (site, unit) and words(name) != "flag"]
-    parts = _separating(table, [*time.used, *filter(None, (site, unit))], others)
+    # A column that says import or export matters even where no stamp repeats.
+    ways = [name for name in others if _holds_directions(table, name)][:1]
+    parts = _separating(table, [*time.used, *filter(None, (site, unit)), *ways], others) + ways
     if not site and not parts:
         repeating = [n for n in named if len(pc.unique(table.head[n])) < len(table.head) / 2]
         parts = [name for name in repeating if _is_identifier(table, name)][:1]
@@ -129,6 +131,12 @@ def _holds_units(table: Table, name: str) -> bool:
     units = [unit_named(text) for text in pc.unique(table.sample.text(name)).to_pylist()[:50]]
     named = re.fullmatch(UNIT_HEADER, words(name))
     return bool(named) or any(u and u.quantity in POWER and len(u.name) > 1 for u in units)
+
+
+def _holds_directions(table: Table, name: str) -> bool:
+    cells = pc.unique(table.sample.text(name)).to_pylist()[:50]
+    signs = {flow.sign for flow in flows_of(cells).values()}
+    return {1, -1} <= signs and not re.search(NOT_POWER, words(name))
 
 
 def _separating(table: Table, keys: list[str], candidates: list[str]) -> list[str]:

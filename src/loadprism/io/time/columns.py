@@ -29,9 +29,7 @@ _PARTS = (
     *("year|yr|(.* )?yyyy", "month|mo|mm|mon", "day|dy|dd"),
     *("hour|hr|hh(24)?", "minute|min|mn|mi( format.*)?"),
 )
-_START = (
-    r"\b(start|starting|begin|beginning|from|von|van|beginn)\b|(period|interval)start|starttime"
-)
+_START = r"\b(start|starting|begin|beginn(ing)?|from|v[oa]n)\b|(period|interval)start|starttime"
 _END = r"\b(end|ending|ended|to|until|he|bis|tot|ende)\b|(period|interval)end|endtime"
 
 

@@ -130,11 +130,12 @@ def periods(seconds: Ints, stamp: Stamp) -> tuple[Ints, Ints]:
 def held(seconds: Ints) -> tuple[Ints, Ints, Ints] | None:
     """For a logger that records only changes: periods cut at each half-hour, and their readings.
 
-    None if the stamps have a step, which is when a fifth of their gaps are about the same.
+    None if the stamps have a step: a fifth of the gaps are alike, or all share five minutes.
     """
     gaps = np.sort(np.diff(seconds[:10_000]))
     alike = np.searchsorted(gaps, gaps * 1.1, "right") - np.arange(len(gaps))
-    if len(gaps) < _ESTABLISHED or alike.max() >= 0.2 * len(gaps) or np.median(gaps) > HOUR_S:
+    stepped = len(gaps) < _ESTABLISHED or alike.max() >= 0.2 * len(gaps)
+    if stepped or np.gcd.reduce(gaps) >= 300 or np.median(gaps) > HOUR_S:
         return None
     grid = HALF_HOUR_S * np.arange(seconds[0] // HALF_HOUR_S + 1, seconds[-1] // HALF_HOUR_S + 2)
     edges = np.union1d(seconds, grid)

@@ -18,7 +18,7 @@ from loadprism.io.tables.table import error_in, listing, reading, words
 from loadprism.io.time.series import Stamping, describe
 from loadprism.io.units import unit_named
 from loadprism.io.weather.columns import Column
-from loadprism.io.weather.frames import record_type, refuse_coarse, weather_frame
+from loadprism.io.weather.frames import record_type, usual_step, weather_frame
 from loadprism.io.weather.table import WeatherFile, WeatherReaders
 from loadprism.io.weather.variables import REMEDY, mapped_columns, unit_of, variable_in
 from loadprism.network.errors import import_extra
@@ -58,8 +58,7 @@ def _read(path: Path, data: Any, options: ReadOptions) -> WeatherFile:
     if "time" not in data.dims or not {"latitude", "longitude"} <= set(data.coords):
         raise error_in(str(path), "it has no time, latitude and longitude axes. Use ERA5's NetCDF.")
     seconds = data["time"].to_numpy().astype("datetime64[s]").view(np.int64)
-    refuse_coarse(str(path), seconds)
-    step = np.median(np.diff(seconds)) if len(seconds) > 1 else HOUR_S
+    step = usual_step(str(path), seconds)
     columns = _columns(path, data, mapped_columns(options))
     units = {variable: column.unit for variable, column in columns.items()}
     centred = bool(step == HOUR_S and seconds[0] % HOUR_S == HALF_HOUR_S)

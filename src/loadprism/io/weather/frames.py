@@ -27,14 +27,16 @@ def record_type(variables: Sequence[str], run_keys: Sequence[str] = ()) -> np.dt
     return np.dtype([*integers, *((name, "f8") for name in variables)])
 
 
-def refuse_coarse(source: str, seconds: Ints) -> None:
+def usual_step(source: str, seconds: Ints) -> float:
+    """The seconds between rows, unless they are too coarse."""
     gaps = np.diff(np.unique(seconds)).astype(np.float64)
-    if len(gaps) and (step := float(np.median(gaps))) > _COARSEST_S:
+    if (step := float(np.median(gaps)) if len(gaps) else HOUR_S) > _COARSEST_S:
         raise error_in(
             source,
             f"its rows are {describe(step)} apart, which is too coarse. Export hourly "
             f"weather ({describe(_COARSEST_S)} apart at most).",
         )
+    return step
 
 
 def weather_frame(records: Records, units: Mapping[str, Unit], stamping: Stamping) -> pd.DataFrame:
@@ -91,7 +93,7 @@ def _run(
     given |= {name: _each_period(instants, given[name]) for name in units if units[name].per_period}
     columns = _with_wind({name: units[name].convert(v, lengths) for name, v in given.items()})
     means = {name: columns.pop(name) for name in _MEANS if name in columns}
-    if lengths.min() < HALF_HOUR_S:
+    if lengths.min() < HALF_HOUR_S or (stamping.centred and lengths.min() == HALF_HOUR_S):
         lengths = lengths.clip(max=HALF_HOUR_S)
         starts, means = _averaged(starts, lengths, means)
         # A state is averaged over the half-hour centred on its instant.

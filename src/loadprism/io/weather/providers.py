@@ -80,7 +80,7 @@ _REFUSALS = {
 
 def provider_of(table: Table) -> Provider:
     above = "\n".join(" ".join(row) for row in table.preamble)
-    first = " ".join(table.head.text(name)[0].as_py() for name in table.columns[:4])
+    first = " ".join(str(table.head.cells[name][0]) for name in table.columns[:4])
     text = ",".join(map(words, [above, *table.columns, ""])) + f"\n{first}"
     if "utc offset seconds" in text.partition(",")[0]:
         return _open_meteo(table)

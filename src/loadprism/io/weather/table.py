@@ -15,7 +15,7 @@ from loadprism.io.tables.partition import Key, Records, partition
 from loadprism.io.tables.table import Batch, Table, listing
 from loadprism.io.time.timeline import Clock, Timeline
 from loadprism.io.weather.columns import Column, weather_columns
-from loadprism.io.weather.frames import record_type, refuse_coarse, weather_frame
+from loadprism.io.weather.frames import record_type, usual_step, weather_frame
 from loadprism.io.weather.providers import Provider, number_in
 from loadprism.network.grid import HOUR_S
 from loadprism.network.nearest import Place
@@ -45,7 +45,7 @@ def read_weather_table(
     if timeline.columns.slots:
         raise table.error("it has a column for each time of day. Weather needs a row for each.")
     head, seconds = timeline.read(table.head)
-    refuse_coarse(table.name, seconds)
+    step = usual_step(table.name, seconds)
     columns = weather_columns(table, head, provider, timeline.columns.unused, reading)
     run_keys = ["issue_time"] * bool(issued) + ["member"] * bool(issued and member)
     dtype = record_type(list(columns), run_keys)
@@ -87,12 +87,11 @@ def read_weather_table(
     if not provider.name and (unused := [name for name in table.columns if name not in used]):
         note += f" Not used: {listing(unused, 6)}."
     # A publisher's unit holds, but an hour's energy may have been copied onto shorter rows.
-    fine = np.median(np.diff(np.unique(seconds), prepend=0)) < HOUR_S
     doubted = {
         variable: f"{table.name}, column {column.headers[0]!r}"
         for variable, column in columns.items()
         if not column.stated
-        or (fine and column.unit.per_period)
+        or (step < HOUR_S and column.unit.per_period)
         or (variable == "ghi_w_m2" != column.headers[0] and not provider.name)
     }
     return WeatherFile(places, columns, note, bool(issued), doubted)
