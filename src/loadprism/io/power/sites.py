@@ -54,7 +54,7 @@ def read_power(
     meters = _meters(_joined_in_time(files, known, reading.notes), summed, Names(listed))
     if summed:
         parts = [part for meter in meters.values() for part in meter.parts if part]
-        reading.notes.append(f"Added {listing(parts, 6)} into {listing(meters, 6)}.")
+        reading.notes.append(f"Combined {listing(parts, 6)} into {listing(meters, 6)}.")
     for name, fault in faults.items():
         meters.setdefault(known.spelled(name), Meter(PowerFile({}, "", Clock()))).fault = fault
     return meters, files[0].clock
