@@ -46,6 +46,7 @@ _DWD = {
     **dict.fromkeys(["ds 10", "fd lberg"], "dhi (J/cm²)"),
     **dict.fromkeys(["tt tu", "tt 10"], "temperature (°C)"),
 }
+_FRANCE = {"ff": "wind (m/s)", "glo": "ghi (J/cm²)"}
 _LCD = _in("°F", "hourly dry bulb temperature") | _in("mph", "hourly wind speed")
 _NSRDB = _in("°C", "temperature") | {"wind speed": "wind speed 2m (m/s)"}
 _PROVIDERS = {
@@ -61,6 +62,8 @@ _PROVIDERS = {
     ",ob hour count,": Provider("MIDAS", UTC, "end", {"glbl irad amt": "ghi (kJ/m²)"}),
     ",wspd,(.*,)?coco,": Provider("Meteostat", columns=_in("km/h", "wspd") | _in("°C", "temp")),
     ",numer sta,": Provider("Météo-France", UTC, None, _in("m/s", "ff") | _in("K", "t", "td")),
+    ",aaaammjjhh,": Provider("Météo-France", None, "end", _FRANCE),
+    ",tmpf,": Provider("ASOS", columns={"tmpf": "temp (°F)", "sknt": "wind (knots)"}),
     # The second version, whose stations have letters, is metric.
     r",hourly dry bulb temperature,.*\n\d{11} ": Provider("NOAA", columns=_LCD),
 }
@@ -77,7 +80,7 @@ _REFUSALS = {
 
 def provider_of(table: Table) -> Provider:
     above = "\n".join(" ".join(row) for row in table.preamble)
-    first = " ".join(table.head.text(name)[0].as_py() for name in table.columns[:4])
+    first = " ".join(str(table.head.cells[name][0]) for name in table.columns[:4])
     text = ",".join(map(words, [above, *table.columns, ""])) + f"\n{first}"
     if "utc offset seconds" in text.partition(",")[0]:
         return _open_meteo(table)
