@@ -20,13 +20,12 @@ import loadprism
 from loadprism.forecasting.protocol import MEDIAN, PERCENTILES
 from loadprism.forecasting.record import Record
 from loadprism.forecasting.structural.forecaster import Structural
-from loadprism.io.weather.variables import unit_of
 from loadprism.network.grid import DAY_S, HOUR_S
 from loadprism.neural.correction import relative_score
 from loadprism.neural.descent import corrections
 from loadprism.neural.examples import ExampleMaker, Examples, Targets, gathered
 from loadprism.neural.places import Places
-from loadprism.neural.rows import import_positive, rows_of
+from loadprism.neural.rows import import_positive, rows_of, unit_mw_of
 from loadprism.neural.settings import Settings
 from loadprism.neural.training import Trainer
 from loadprism.pipeline.examples import training_set_of
@@ -76,7 +75,7 @@ def tests_of(data, first_s, last_s):
             median_mw = import_positive(known, details.forecast.quantiles_mw)[:, MEDIAN]
             error_mw = known.history.meter_sign * readings.usable_on(grid) - median_mw
             periods = rng.permutation(np.flatnonzero(~np.isnan(error_mw)))[:TEST_ROWS]
-            unit_mw, ones = unit_of(details)[periods], np.ones(len(periods), int)
+            unit_mw, ones = unit_mw_of(details)[periods], np.ones(len(periods), int)
             outcomes = Targets(
                 error_mw[periods] / unit_mw,
                 unit_mw / details.point_mw,

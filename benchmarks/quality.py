@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 import loadprism
 from loadprism.io.open import open_network
-from loadprism.prepare.clock import check_clock, dusk_offset_min
+from loadprism.prepare.clock import demand_clock, dusk_offset_min
 from loadprism.prepare.flags import flag_names
 from loadprism.prepare.history import history_of
 from loadprism.prepare.readings import readings_of
@@ -84,7 +84,7 @@ def timings(years):
         "flags": cpu_ms(readings_of, data),
         "weather": cpu_ms(weather_at, cells, data.site, history.grid, history.conditions.sun),
         "sign": cpu_ms(check_sign, data.site, readings),
-        "clock": cpu_ms(check_clock, history.conditions, readings.usable_mw),
+        "clock": cpu_ms(demand_clock, history.conditions, readings.usable_mw),
     }
 
 

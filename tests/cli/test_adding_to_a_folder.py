@@ -83,7 +83,9 @@ def test_a_flag_is_judged_again_with_what_followed_but_the_users_own_stays():
 def test_hourly_readings_join_half_hourly_ones():
     NORTH.data.power[-48::2].to_csv("north.csv", index=False)
     check("north.csv")
-    np.testing.assert_allclose(readings("north")["power_mw"][-48:], NORTH.power_mw[-48::2].repeat(2))
+    np.testing.assert_allclose(
+        readings("north")["power_mw"][-48:], NORTH.power_mw[-48::2].repeat(2)
+    )
 
 
 def test_the_users_own_tables_are_merged_and_kept(folder):

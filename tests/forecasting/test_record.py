@@ -8,10 +8,10 @@ from simulated import SimulatedSite, day, view
 
 from loadprism.forecasting.outages import SCENARIOS, state_of
 from loadprism.forecasting.record import Record
+from loadprism.network.errors import NoReadingsError
 from loadprism.network.grid import instant_of
 from loadprism.network.network import Cell
 from loadprism.pipeline.methods import UNTRAINED
-from loadprism.prepare.readings import NoReadingsError
 
 SITE = SimulatedSite(days=130, step_s=1800)
 ORIGIN = day(100)

@@ -2,16 +2,25 @@
 
 import functools
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from loadprism.io.lazy import LazyFrames
+from loadprism.io.names import Names, label
 from loadprism.io.power.sites import undated
+from loadprism.io.save import ANNOTATIONS, WEATHER_TABLES
+from loadprism.io.tables.open import stem
 from loadprism.io.weather.frames import merged
-from loadprism.network.grid import HOUR_S
+from loadprism.network.errors import InputError, NoReadingsError
+from loadprism.network.grid import HOUR_S, epoch_seconds
+from loadprism.network.nearest import Place, km_from, on_sphere
+from loadprism.network.network import Network
+from loadprism.network.site import Site
 
 _CACHE_BYTES = 30_000_000
 _SAME_SITE_KM = 2.0
@@ -32,11 +41,17 @@ def respelled(new: Network, old: Network, files: Collection[Path]) -> Network:
         return new
 
     def under_names(tables: Mapping[Place, pd.DataFrame]) -> LazyFrames[Any]:
-        spelled = {place: names.get(place, place) if isinstance(place, str) else place for place in tables}
-        return LazyFrames({to: functools.partial(tables.__getitem__, p) for p, to in spelled.items()}, _CACHE_BYTES)
+        spelled = {
+            place: names.get(place, place) if isinstance(place, str) else place for place in tables
+        }
+        return LazyFrames(
+            {to: functools.partial(tables.__getitem__, p) for p, to in spelled.items()},
+            _CACHE_BYTES,
+        )
 
     sites = {
-        names[n]: replace(site, name=names[n], behind=names.get(site.behind or "")) for n, site in new.sites.items()
+        names[n]: replace(site, name=names[n], behind=names.get(site.behind or ""))
+        for n, site in new.sites.items()
     }
     tables = {name: under_names(getattr(new, name)) for name in ("power", *WEATHER_TABLES)}
     for name in ANNOTATIONS:
@@ -56,7 +71,7 @@ def added(new: Network, old: Network) -> Network:
 
 
 def held_rows(network: Network, name: str) -> pd.DataFrame | None:
-    """None for a site without readings. One that cannot be read is an error, as it would be lost."""
+    """None for a site without readings. One that cannot be read would be lost, so it raises."""
     try:
         return network.power[name] if name in network.sites else None
     except NoReadingsError:
@@ -68,8 +83,8 @@ def _site(new: Site, old: Site | None) -> Site:
         return new
     if (km := km_from(old, on_sphere([(new.latitude, new.longitude)]))[0]) > _SAME_SITE_KM:
         raise InputError(
-            f"The folder already has a site {old.name!r}, {km:,.0f} km from this one. Give this one "
-            "another name, or correct the place in the folder's sites table."
+            f"The folder already has a site {old.name!r}, {km:,.0f} km from this one. Give this "
+            "one another name, or correct the place in the folder's sites table."
         )
     facts: dict[str, Any] = {k: getattr(new, k) for k in _SITE_FACTS if getattr(new, k) is not None}
     if math.isnan(old.latitude):
@@ -87,10 +102,14 @@ def _power(name: str, new: Network, old: Network) -> pd.DataFrame:
     (column,) = rows.columns.intersection(["power_mw", "power_mva"])
     if column not in held:
         raise InputError(
-            f"Site {name!r} is in MW in one of the folder and the new file, and in MVA in the other. "
-            "Give the same quantity, or another name."
+            f"Site {name!r} is in MW in one of the folder and the new file, and in MVA in the "
+            "other. Give the same quantity, or another name."
         )
-    both = [_on_half_hours(frame) for frame in (held, rows)] if _step_s(held) != _step_s(rows) else [held, rows]
+    both = (
+        [_on_half_hours(frame) for frame in (held, rows)]
+        if _step_s(held) != _step_s(rows)
+        else [held, rows]
+    )
     # A blank is no revision of a reading.
     joined = pd.concat(both).sort_values(column, key=pd.Series.notna, kind="stable")
     joined = joined.drop_duplicates("period_start", keep="last")
@@ -109,14 +128,21 @@ def _on_half_hours(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([rows, later]) if _step_s(rows) == HOUR_S else rows
 
 
-def _weather(table: str, new: Network, old: Network, sites: Mapping[str, Site]) -> Mapping[Place, pd.DataFrame]:
+def _weather(
+    table: str, new: Network, old: Network, sites: Mapping[str, Site]
+) -> Mapping[Place, pd.DataFrame]:
     """Weather that names no place belongs to the sites that it came with, not to all."""
     parts: dict[Place, list[Callable[[], pd.DataFrame]]] = {}
     has_own = any(isinstance(place, str) for place in getattr(old, table))
     for network in (new, old):
         tables = getattr(network, table)
         places = {(sites[name].latitude, sites[name].longitude) for name in network.sites}
-        owners = [n for n, s in sites.items() if n in network.sites or (s.latitude, s.longitude) in places and not math.isnan(s.latitude)]
+        owners = [
+            n
+            for n, s in sites.items()
+            if n in network.sites
+            or ((s.latitude, s.longitude) in places and not math.isnan(s.latitude))
+        ]
         is_shared = len(owners) == len(sites) and not (has_own and network is new)
         for place in sorted(tables, key=lambda place: place is None):
             for to in owners if place is None and not is_shared else [place]:
@@ -131,7 +157,9 @@ def _merged(frames: list[Callable[[], pd.DataFrame]]) -> pd.DataFrame:
     return merged([frame() for frame in frames])
 
 
-def _annotations(new: pd.DataFrame | None, old: pd.DataFrame | None, sites: Collection[str]) -> pd.DataFrame | None:
+def _annotations(
+    new: pd.DataFrame | None, old: pd.DataFrame | None, sites: Collection[str]
+) -> pd.DataFrame | None:
     """A new row that names no site is of the sites that it came with."""
     if new is None:
         return old

@@ -52,14 +52,9 @@ def atomic_folder(
 @contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
     """Wait until no other command is changing this network folder, which is read and rewritten."""
-    lock = folder / ".loadprism.lock"
-    with atomic_folder(folder):  # which makes the folder, and removes it if nothing is saved
-        try:
-            with FileLock(lock):
-                yield
-        finally:
-            if not any(folder.glob("[!.]*")) and len(list(folder.glob(".loadprism-partial-*/"))) == 1:
-                lock.unlink(missing_ok=True)
+    # The stage makes the folder, and removes it if nothing is saved.
+    with atomic_folder(folder), _owned(folder / ".loadprism-writer"):
+        yield
 
 
 def check_writable(folder: Path) -> None:

@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-from collections.abc import Sequence
 from pathlib import Path
 
 from loadprism.io.options import ReadOptions, Source
@@ -23,6 +22,12 @@ _NOT_READ = {".zip", ".xml", ".dat", ".grib", ".feather", ".arrow", ".h5"}
 
 class Revisions(list[Path]):
     """The files of one table, of which a later one replaces the readings of an earlier one."""
+
+
+def table_named(path: Path) -> str | None:
+    """The table of which a file or folder of this name would be read as a part."""
+    name = words(stem(path)).replace(" ", "_")
+    return name if name in TABLES else meaning(stem(path), _PARTS)
 
 
 def table_files(folder: Path) -> dict[str, Path]:
@@ -81,11 +86,3 @@ def without_weather(sources: list[Source], options: ReadOptions) -> list[Source]
     given = [] if options.get("weather") is None else sources_in(options.get("weather"))
     taken = {each.resolve() for each in given if isinstance(each, Path)}
     return [each for each in sources if not (isinstance(each, Path) and each.resolve() in taken)]
-
-
-def refuse_to_overwrite(folder: Path, inputs: Sequence[Path]) -> None:
-    """Saving must not replace its own input, or leave two files for one table."""
-    sources = {path.resolve() for path in inputs}
-    for name, path in table_files(folder).items() if folder.is_dir() else ():
-        if path.name != f"{name}.parquet" or sources & {path.resolve(), folder.resolve()}:
-            raise error_in(str(folder), f"it already holds {path.name}. Save to another folder.")

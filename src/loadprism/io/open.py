@@ -22,11 +22,13 @@ from loadprism.io.tables.table import listing
 from loadprism.io.time.timeline import Clock
 from loadprism.io.weather.places import by_place, read_weather, refuse_unmapped
 from loadprism.io.weather.table import WeatherFile
-from loadprism.network.errors import InputError
+from loadprism.network.errors import InputError, NoReadingsError
 from loadprism.network.nearest import WeatherIndex
 from loadprism.network.network import Cell, Network
 from loadprism.network.site import Site
 
+UNLISTED = "Left out"
+"""Opens the note on readings of sites that the sites table lacks."""
 _POWER_CACHE_BYTES = 30_000_000
 _ANNOTATIONS = {
     "exclusions": read_exclusions,
@@ -112,7 +114,7 @@ def _sites(listed: dict[str, Site], meters: dict[str, Meter], reading: Reading) 
                 f"The sites table lists {listing(listed, 4)}, but the power table has "
                 f"{listing(meters, 4)}. Give each site the same name in both."
             )
-        reading.notes.append(f"Left out {listing(unlisted, 6)}: not in the sites table.")
+        reading.notes.append(f"{UNLISTED} {listing(unlisted, 6)}: not in the sites table.")
     return listed
 
 
@@ -124,7 +126,7 @@ def _power(
 
     def frame(site: Site) -> pd.DataFrame:
         if site.name not in meters:
-            raise InputError(
+            raise NoReadingsError(
                 f"Site {site.name!r} has no rows in the power table. Add its readings."
             )
         return meters[site.name].frame(reading, site.kind != "substation")

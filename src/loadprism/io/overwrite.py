@@ -1,14 +1,11 @@
 """No output may take the place of an input, or of a network folder's table."""
 
-import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TypeAlias
 
-from loadprism.io.folder import FORMAT_FILE, TABLES
-from loadprism.io.tables.open import stem
-from loadprism.io.tables.table import words
+from loadprism.io.folder import FORMAT_FILE, table_named
 from loadprism.network.errors import InputError
 
 Inputs: TypeAlias = Sequence[Path]
@@ -48,8 +45,3 @@ def _tables_in(folder: Path) -> set[str]:
 
 def _is_network(tables: set[str], is_read: bool) -> bool:
     return is_read or "sites" in tables or ("power" in tables and len(tables) > 1)
-
-
-def table_named(path: Path) -> str | None:
-    name = words(stem(path)).replace(" ", "_")
-    return next((t for t in TABLES[::-1] if re.fullmatch(f"{t}(_.*)?", name)), None)

@@ -3,15 +3,12 @@
 import hashlib
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-import pandas as pd
-
 from loadprism.io.atomic import atomic_folder
-from loadprism.io.folder import table_files
-from loadprism.io.save import save_weather
-from loadprism.network.nearest import Place
+from loadprism.io.folder import table_files, table_parts
 
 ORIGINALS = "_originals"
 """A folder whose name starts with an underscore is not read as part of the network."""

@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from loadprism.io.folder import FOLDER_FORMAT, FORMAT_FILE
-from loadprism.io.writers import table_stream
+from loadprism.io.sites import other_columns
+from loadprism.io.writers import table_stream, write_csv
 from loadprism.network.nearest import Place
 from loadprism.network.network import Network
 from loadprism.network.site import Site
@@ -40,7 +41,9 @@ def save_network(
     sites = {name: site for name, site in network.sites.items() if name in names}
     for name in ANNOTATIONS:
         if (table := getattr(network, name)) is not getattr(old, name, None):
-            kept = table["site"].isna() | table["site"].isin(sites) if "site" in table else slice(None)
+            kept = (
+                table["site"].isna() | table["site"].isin(sites) if "site" in table else slice(None)
+            )
             table[kept].to_parquet(folder / f"{name}.parquet", index=False)
     for name, known_from in WEATHER_TABLES.items():
         if (weather := getattr(network, name)) is not getattr(old, name, None):

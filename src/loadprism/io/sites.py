@@ -6,16 +6,17 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 
 from loadprism.io import limits
 from loadprism.io.names import Names, label
 from loadprism.io.options import ReadOptions, Source
 from loadprism.io.tables.numbers import is_numeric, numbers
 from loadprism.io.tables.open import read_small_table, required
-from loadprism.io.tables.table import Table, listing, meaning, words
+from loadprism.io.tables.table import Batch, Table, listing, meaning, words
 from loadprism.io.time.zones import zone_named
 from loadprism.network.errors import InputError
 from loadprism.network.site import Kind, Site
@@ -36,7 +37,8 @@ KINDS: dict[Kind, str] = {
 }
 
 
-def read_sites(source: Source, options: ReadOptions) -> dict[str, Site]:
+def _opened(source: Source, options: ReadOptions) -> tuple[Table, Batch, str]:
+    """The table, its rows and the column of names."""
     expected = "|".join([SITE, *_TEXTS.values(), *_NUMBERS.values()])
     table, rows = read_small_table(source, "sites", options, expected)
     if not 0 < len(rows) <= limits.SITES:
@@ -44,6 +46,20 @@ def read_sites(source: Source, options: ReadOptions) -> dict[str, Site]:
     site = (
         table.find("site") or table.find("(site|substation) name") or required(table, "site", SITE)
     )
+    return table, rows, site
+
+
+def other_columns(source: Source) -> pd.DataFrame:
+    """The columns that are none of a site's own fields, by site."""
+    table, rows, site = _opened(source, {})
+    known = {site, *map(table.find, (*_TEXTS.values(), *_NUMBERS.values()))}
+    others = rows.cells.select([name for name in table.columns if name not in known]).to_pandas()
+    others = others.reindex(range(len(rows))).set_axis(list(map(label, rows[site].to_pylist())))
+    return cast(pd.DataFrame, others[~others.index.duplicated()])
+
+
+def read_sites(source: Source, options: ReadOptions) -> dict[str, Site]:
+    table, rows, site = _opened(source, options)
     for name in ("latitude", "longitude"):
         if options.get("lat") is None:
             required(table, name, _NUMBERS[name])
@@ -132,7 +148,7 @@ def _subdivisions(country: str) -> dict[str, str] | None:
     import holidays
 
     calendar = getattr(holidays, country, None) if re.fullmatch("[A-Z]{2,3}", country) else None
-    return calendar and {part.upper(): part for part in calendar.subdivisions}
+    return calendar and {part.upper().replace(" ", "-"): part for part in calendar.subdivisions}
 
 
 def _linked(table: Table, site: Site, sites: Mapping[str, Site]) -> Site:

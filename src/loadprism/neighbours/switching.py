@@ -75,7 +75,7 @@ class StepEvidence:
         self._totals = np.cumulative_sum(anomalies, axis=0, include_initial=True, dtype=np.float64)
         self._scales = [self._scale(hours) for hours in _SCALES_H]
         self._weights = np.array([scale.weight for scale in self._scales])
-        self._pull = np.ascontiguousarray(sum(s.weight[:, None] * s.pull for s in self._scales).T)
+        self._pull = np.sum([s.weight[:, None] * s.pull for s in self._scales], axis=0).T.copy()
 
     def _scale(self, hours: int) -> _Scale:
         totals = np.pad(self._totals, ((hours, hours), (0, 0)), mode="edge")
@@ -202,7 +202,7 @@ class StepEvidence:
             )
 
     def _gains(self, candidate: _Candidate, edges: list[int], switching: Mask) -> dict[int, float]:
-        """The sites that took part and their gains; none if other transfers explain the switches."""
+        """The sites that took part and their gains; none if other transfers explain it."""
         site, pattern = candidate.site, candidate.pattern
         pull, information = np.zeros(len(self._km)), 1e-9 * np.eye(len(self._km))
         whole_pull = whole_information = 0.0

@@ -12,7 +12,7 @@ from loadprism.io.addition import added, held_rows, respelled
 from loadprism.io.atomic import sole_writer
 from loadprism.io.folder import table_files, table_parts
 from loadprism.io.lazy import LazyFrames
-from loadprism.io.open import open_network
+from loadprism.io.open import UNLISTED, open_network
 from loadprism.io.replace import replacing_tables
 from loadprism.io.save import save_network, save_sites
 from loadprism.network.errors import InputError

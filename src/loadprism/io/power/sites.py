@@ -120,7 +120,7 @@ def _joined_in_time(files: Sequence[PowerFile], listed: Names, notes: list[str])
     spans = {file: _span(file) for file in unnamed}
     families: dict[str, list[PowerFile]] = {}
     for file in unnamed:
-        families.setdefault(_DATE_IN_NAME.sub("", file.stem).strip("-_ ."), []).append(file)
+        families.setdefault(undated(file.stem), []).append(file)
     if len(families) > 1 and _continue(list(spans.values()), WEEK_S):
         families = {"": unnamed}
     stems: dict[PowerFile, str] = {}
@@ -131,6 +131,10 @@ def _joined_in_time(files: Sequence[PowerFile], listed: Names, notes: list[str])
             joined = listing((file.stem for file in family), 4)
             notes.append(f"Joined {joined} in time as {stems[family[0]]!r}.")
     return [replace(file, stem=stems.get(file, file.stem)) for file in files]
+
+
+def undated(name: str) -> str:
+    return _DATE_IN_NAME.sub("", name).strip("-_ .")
 
 
 def _shared_stem(files: Sequence[PowerFile]) -> str:
