@@ -143,23 +143,23 @@ class Planning:
         return float(np.fmin(np.quantile(lows, _ONE_DAY_IN_TEN), lowest_seen))
 
 
-def metered_peak(split: Split) -> Line:
-    """It needs no model, and counts real excursions that the fit left out."""
+def metered_extreme(split: Split, quantity: Quantity) -> Line:
+    """The last year's highest reading, with real excursions; or its lowest in normal running."""
     history, power_mw = split.history, split.observed_mw
-    flowed = np.flatnonzero(really_flowed(split.flags, power_mw))
+    is_peak = quantity == METERED_PEAK
+    flowed = np.flatnonzero(really_flowed(split.flags, power_mw) if is_peak else split.rows)
     if not len(flowed):
-        return withheld(METERED_PEAK, "Every reading is flagged as a fault of the meter.")
+        return withheld(quantity, "Every reading is flagged as a fault of the meter.")
     seconds = history.grid.seconds[flowed]
     flowed = flowed[seconds > seconds[-1] - YEAR_S]
-    at = flowed[power_mw[flowed].argmax()]
+    at = flowed[(power_mw[flowed] * (1 if is_peak else -1)).argmax()]
     first, last, when = (
         history.grid.times[i].tz_convert(history.site.timezone) for i in (flowed[0], flowed[-1], at)
     )
-    note = (
-        f"On {when:%Y-%m-%d at %H:%M %Z}, of the readings from {first:%Y-%m-%d} to {last:%Y-%m-%d}."
-    )
+    span = f"from {first:%Y-%m-%d} to {last:%Y-%m-%d}"
+    note = f"Metered on {when:%Y-%m-%d at %H:%M %Z}, of the readings {span}."
     causes = {
         Flag.SPIKE: " It came in a sudden excursion.",
         Flag.TRANSFER: " Load had been switched.",
     }
-    return untested(METERED_PEAK, power_mw[at], note + causes.get(split.flags[at], ""))
+    return untested(quantity, power_mw[at], note + causes.get(split.flags[at], ""))

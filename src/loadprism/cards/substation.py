@@ -10,7 +10,15 @@ from loadprism.calibration.gate import Gate
 from loadprism.cards import support
 from loadprism.cards.cold_spell import RETURN_WINTERS, winter_record
 from loadprism.cards.line import Line, Status, untested, withheld
-from loadprism.cards.planning import COLD_PEAK, HEADROOMS, MINIMUM, PEAK, SIZING, Planning
+from loadprism.cards.planning import (
+    COLD_PEAK,
+    HEADROOMS,
+    MINIMUM,
+    PEAK,
+    SIZING,
+    Planning,
+    metered_extreme,
+)
 from loadprism.cards.support import device_quantities
 from loadprism.convex.card_interval import Interval, noise_intervals, with_shape_error
 from loadprism.convex.fit import Fit
@@ -33,8 +41,8 @@ class SubstationCard:
     model: SiteModel
     planning: Planning
     gate: Gate
-    cells: Sequence[Cell]
-    """All the weather that is known near the site, also from before its readings."""
+    cells: Sequence[Cell] | None
+    """All the weather near the site, also from before its readings. None if there is none."""
 
     @property
     def fit(self) -> Fit:
@@ -102,6 +110,10 @@ class SubstationCard:
 
     def _sizing(self) -> Iterator[Line]:
         fit, planning, note = self.fit, self.planning, _NO_TEST
+        if self.cells is None:
+            yield from (withheld(quantity, support.NO_WEATHER) for quantity in (PEAK, COLD_PEAK))
+            yield metered_extreme(self.split, MINIMUM)
+            return
         if Solar.name not in self.model.devices:
             note += " Solar could not be separated and is still netted off."
         reason = why_no_winter(fit.conditions, fit.design.rows)
@@ -113,7 +125,7 @@ class SubstationCard:
     def _cold_peak(self) -> Line:
         if reason := support.why_no_device(self.split, Heating()):
             return withheld(COLD_PEAK, reason)
-        record = winter_record(self.fit.conditions, self.cells)
+        record = winter_record(self.fit.conditions, self.cells or ())
         winters = f"{record.winters} whole winter" + "s" * (record.winters != 1)
         short = f"The weather record holds {winters}, too short for a 1-in-20 figure"
         if record.winters < 2:

@@ -17,6 +17,10 @@ from loadprism.prepare.alignment import STALE_DAYS
 from loadprism.prepare.flags import Flag
 from loadprism.prepare.readings import LEAST_DAYS
 
+NO_WEATHER = (
+    "There is no weather for this site. Pass --weather FILE, add a weather table to the folder, "
+    "or fetch one with 'loadprism weather'."
+)
 _LACKING = {
     "temperature_c": "The weather has no temperature for these readings.",
     "ghi_w_m2": "The weather has neither irradiance nor cloud cover for these readings.",

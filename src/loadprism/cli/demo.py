@@ -22,12 +22,12 @@ def demo_command(
     from loadprism.report.fit_folder import OWN_PAGES, write_fit
     from loadprism.report.forecast_page import Digest
     from loadprism.report.network_page import TRUTH_HEADER, truth_rows
-    from loadprism.simulate.network import LABEL, SyntheticNetwork, refuse_real_network
+    from loadprism.simulate.network import DEMO_SITES, LABEL, SyntheticNetwork, refuse_real_network
 
     with atomic_folder(out, OWN_PAGES) as stage:
         refuse_real_network(out / "network")
         say(LABEL)
-        synthetic = SyntheticNetwork(seed=seed)
+        synthetic = SyntheticNetwork(DEMO_SITES, seed=seed)
         synthetic.save(stage / "network")
         network, truth = synthetic.network(), synthetic.truth()
         run = JobOptions(seed=seed, workers=workers)

@@ -12,7 +12,7 @@ from loadprism.convex.pooling import POOLED_YEARS, Pool
 from loadprism.convex.register import registered_mw
 from loadprism.convex.sign import restore_sign
 from loadprism.convex.terms.seasons import Steps
-from loadprism.convex.transfers import Transfer, find_transfers
+from loadprism.convex.transfers import SeenByNeighbours, Transfer, find_transfers
 from loadprism.devices.device import Device
 from loadprism.devices.layout import Layout, layout_of
 from loadprism.devices.solar import Solar
@@ -109,6 +109,7 @@ def split_history(
     options: ModelOptions,
     pool: Pool | None = None,
     register: pd.DataFrame | None = None,
+    seen: SeenByNeighbours | None = None,
 ) -> Split:
     """Fit a site as its card needs it."""
     split = _with_rows_chosen(Split(history, history.observed_mw, history.flags), options)
@@ -123,7 +124,7 @@ def split_history(
     if history.unsigned and history.site.kind == "substation":
         split, fit = _with_sign(split, fit, fitter)
     if is_default:
-        split, fit = _without_transfers(split, fit, fitter)
+        split, fit = _without_transfers(split, fit, fitter, seen)
     split = replace(split.without(~fit.design.rows, Flag.NO_WEATHER), fit=fit)
     if fitter.pool and fit.layout.years < POOLED_YEARS:
         split = split.noting(
@@ -161,11 +162,13 @@ def _with_sign(split: Split, fit: Fit, fitter: _Fitter) -> tuple[Split, Fit]:
     return split.noting(note), fitter(split)
 
 
-def _without_transfers(whole: Split, fit: Fit, fitter: _Fitter) -> tuple[Split, Fit]:
+def _without_transfers(
+    whole: Split, fit: Fit, fitter: _Fitter, seen: SeenByNeighbours | None
+) -> tuple[Split, Fit]:
     """A transfer distorts the fit that finds it, so the search is repeated on a fit without it."""
     split, grid = whole, whole.history.grid
     for _ in range(_SEARCHES):
-        transfers = tuple(find_transfers(fit, whole.history, whole.hidden_mw))
+        transfers = tuple(find_transfers(fit, whole.history, whole.hidden_mw, seen))
         spans = np.array([(t.start, t.stop or t.start) for t in transfers], np.int64).reshape(-1, 2)
         switched = within(spans[:, 0] - grid.per_hour, spans[:, 1] + grid.per_hour, grid.size)
         found = replace(whole.without(switched, Flag.TRANSFER), transfers=transfers)

@@ -4,8 +4,9 @@ A transfer is an abrupt jump in the daily level of what the model leaves unexpla
 abrupt return. Weather and habits move that level gradually, or together with heating and cooling.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,8 @@ class Transfer:
     start: int
     stop: int | None
     step_mw: float
+    counterparts: tuple[str, ...] = ()
+    """The sites that lost what this one gained, or the reverse."""
 
 
 @dataclass(frozen=True)
@@ -56,11 +59,59 @@ class _Days:
     """For loads and for generators: the share of their modelled power that may be wrong."""
 
 
-def find_transfers(fit: Fit, history: History, power_mw: Floats) -> list[Transfer]:
+class SeenByNeighbours(NamedTuple):
+    transfers: Sequence[Transfer]
+    unexplained_mw: Floats
+    """The readings less what the neighbours lead one to expect."""
+    follows: bool
+    """Whether the site follows its neighbours well enough for them to have the last word."""
+
+
+def find_transfers(
+    fit: Fit, history: History, power_mw: Floats, seen: SeenByNeighbours | None = None
+) -> list[Transfer]:
     """The transfers in `power_mw`, which may hold readings that the fit left out."""
     # The slow terms bend towards a long transfer, so they are put back.
     unexplained = power_mw / fit.point_mw - fit.fitted + fit.power(*_SLOW_TERMS)
-    return _with_overrides(_searched(fit, unexplained), history, unexplained * fit.point_mw)
+    found, unexplained_mw, per_day = (
+        _searched(fit, unexplained),
+        unexplained * fit.point_mw,
+        history.grid.per_day,
+    )
+    if seen:
+        # What all the neighbours did too was weather or a holiday.
+        found = [
+            t for t in found if not _step_mw(seen.unexplained_mw, t, per_day) / t.step_mw < 0.5
+        ]
+        theirs = [
+            t
+            for t in seen.transfers
+            if seen.follows or _step_mw(unexplained_mw, t, per_day) / t.step_mw > 0.5
+        ]
+        found = [
+            *theirs,
+            *(t for t in found if not any(_same(t, other, per_day) for other in theirs)),
+        ]
+    return sorted(_with_overrides(found, history, unexplained_mw), key=lambda t: t.start)
+
+
+def _step_mw(unexplained_mw: Floats, transfer: Transfer, per_day: int) -> float:
+    """How far the first days of a transfer lie from the days before or, at the start, after."""
+    start, stop, days = transfer.start, transfer.stop, _BEFORE_DAYS * per_day
+    outside = unexplained_mw[:start][-days:] if start else unexplained_mw[stop:][:days]
+    return float(
+        pd.Series(unexplained_mw[start:stop][:days]).median() - pd.Series(outside).median()
+    )
+
+
+def _same(one: Transfer, other: Transfer, per_day: int) -> bool:
+    """Whether the first lies mostly within the other, or is one of its switches."""
+    if one.stop is None or other.stop is None:
+        return any(
+            edge is not None and abs(one.start - edge) < 2 * per_day
+            for edge in (other.start, other.stop)
+        )
+    return 2 * (min(one.stop, other.stop) - max(one.start, other.start)) > one.stop - one.start
 
 
 def _searched(fit: Fit, unexplained: Floats) -> list[Transfer]:
@@ -105,11 +156,9 @@ def _with_overrides(
     for start, stop, lasts in zip(*rows_on(given, grid), given["end"].isna(), strict=True):
         start, stop = max(int(start), 0), min(int(stop), grid.size)
         if start < stop:
-            days = _BEFORE_DAYS * grid.per_day
-            inside, before = residual_mw[start:stop][:days], residual_mw[:start][-days:]
-            step_mw = pd.Series(inside).median() - np.nan_to_num(pd.Series(before).median())
-            transfers.append(Transfer(start, None if lasts else stop, step_mw))
-    return sorted(transfers, key=lambda transfer: transfer.start)
+            told = Transfer(start, None if lasts else stop, np.nan)
+            transfers.append(replace(told, step_mw=_step_mw(residual_mw, told, grid.per_day)))
+    return transfers
 
 
 def _is_weather(

@@ -133,7 +133,8 @@ class Solar(Device):
 
     def note(self, conditions: Conditions) -> str:
         note = "Cloud cover stood in for irradiance, which triples the allowance for error."
-        return note * conditions.ghi_is_from_cloud
+        metered = "The sky was read from nearby meters, which the known answers do not test."
+        return note * conditions.ghi_is_from_cloud + metered * conditions.sky_is_metered
 
     def error(self, conditions: Conditions) -> Floats:
         return np.asarray(_ERROR * conditions.sun.up.clip(0))

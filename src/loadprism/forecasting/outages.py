@@ -36,6 +36,7 @@ class Outage:
     """Gone from the last `WEATHER_LOST_S` and from every run."""
     weather_late_s: int = 0
     """How long before the origin the other observed variables stop."""
+    neighbours_lost_s: int = 0
 
 
 def _storm(fresh: AsOfView) -> Outage:
@@ -65,6 +66,7 @@ SCENARIOS: Mapping[str, Outage | Callable[[AsOfView], Outage]] = {
     "weather_absent": Outage(variables_lost=frozenset(WEATHER)),
     **_POWER_STATES,
     "storm_outage": _storm,
+    "feed_absent": Outage(power_lost_s=28 * DAY_S, neighbours_lost_s=28 * DAY_S),
     "all_absent": Outage(power_lost_s=28 * DAY_S, variables_lost=frozenset(WEATHER)),
 }
 """Each is an outage, or chooses one from what would otherwise have been known."""

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from loadprism.neighbours.expected import Expected
 from loadprism.network.arrays import Floats
 from loadprism.network.grid import Grid
 from loadprism.network.weather import Weather
@@ -30,6 +31,8 @@ class AsOfView:
     """The same grid continued through the horizon, where there is no weather."""
     runs: Weather
     """The weather forecasts issued so far."""
+    borrowed: Expected | None = None
+    """What the neighbours say of the history's periods since its meter stalled."""
 
     @property
     def horizon(self) -> Grid:

@@ -10,6 +10,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from loadprism.forecasting.borrowing import borrowed, since
 from loadprism.forecasting.outages import SCENARIOS, WEATHER_LOST_S, Outage
 from loadprism.forecasting.protocol import HORIZON_DAYS, AsOfView
 from loadprism.network.arrays import Floats
@@ -98,7 +99,8 @@ class Record:
                 f"Site {history.site.name!r} has no usable reading before the origin: each is "
                 "missing, stuck or excluded. 'loadprism check' shows why."
             )
-        return AsOfView(origin_s, history, conditions, self._runs_at(origin_s, lost, start))
+        lent = borrowed(history, self._data.neighbours, origin_s - lost.neighbours_lost_s)
+        return AsOfView(origin_s, history, conditions, self._runs_at(origin_s, lost, start), lent)
 
     def _oldest_s(self, until_s: int) -> int:
         """Where memory ends. It moves a season at a time, so that views can share their work."""
@@ -106,8 +108,7 @@ class Record:
         return (int(begun.max(initial=0)) - _MEMORY_S) // _SEASON_S * _SEASON_S
 
     def _since(self, until_s: int) -> SiteData:
-        first = np.searchsorted(self._power_s, self._oldest_s(until_s))
-        return replace(self._data, power=self._data.power.iloc[first:])
+        return since(self._data, self._oldest_s(until_s))
 
     def _start_s(self, until_s: int) -> int:
         tables = (self._data.power, *(cell.table for cell in self._data.weather))

@@ -67,7 +67,17 @@ def open_network(source: Source, **options: Unpack[ReadOptions]) -> Network:
     weather = by_place([file for file in files if not file.is_forecast], sites, reading)
     forecasts = by_place([file for file in files if file.is_forecast], sites, reading)
     notes = tuple(reading.notes)
-    return Network(kept.sites, power, weather, forecasts, exclusions, register, notes, overrides)
+    return Network(
+        kept.sites,
+        power,
+        weather,
+        forecasts,
+        exclusions,
+        register,
+        notes,
+        overrides,
+        kept.unselected,
+    )
 
 
 def open_weather(source: Source, site: Site, options: ReadOptions) -> tuple[Cell, ...]:
@@ -173,4 +183,5 @@ def _narrowed(network: Network, wanted: list[str]) -> Network:
             f"--site: there is no {listing(unknown)}. Choose from {listing(network.sites)}."
         )
     kept = {n: site for n, site in network.sites.items() if n in names or site.behind in names}
-    return replace(network, sites=kept)
+    others = {name: site for name, site in network.all_sites.items() if name not in kept}
+    return replace(network, sites=kept, unselected=others)

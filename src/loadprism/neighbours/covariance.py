@@ -15,7 +15,6 @@ _RIDGE = 0.01
 """Of each variance. Set on weeks that were deleted from `ausgrid`."""
 _PRIOR_PERIODS = 300
 """Two sites that overlap for less than this have half of their covariance believed."""
-_OUTLIER_SDS = 4.0
 _ROUNDS = 2
 
 
@@ -39,7 +38,9 @@ def completed(anomalies: np.ndarray) -> Completed:
     patterns = _patterns(known)
     variance = np.zeros_like(values)
     for _ in range(_ROUNDS if patterns else 1):
-        precision = precision_of(values, variance.mean(axis=0), believed)
+        precision = precision_from(
+            covariance_of(values) * believed + np.diag(variance.mean(axis=0))
+        )
         for rows, absent in patterns:
             within = np.linalg.inv(precision[np.ix_(absent, absent)])
             weights = (-precision[:, absent] @ within).astype(values.dtype)
@@ -49,16 +50,16 @@ def completed(anomalies: np.ndarray) -> Completed:
     return Completed(values, variance, precision)
 
 
-def precision_of(
-    values: np.ndarray, extra: Floats | float = 0.0, believed: Floats | float = 1.0
-) -> Floats:
-    """The inverse of the columns' covariance about zero, with `extra` on its diagonal."""
-    covariance = (values.T @ values).astype(np.float64) / max(len(values), 1) * believed
-    own = covariance.diagonal() + extra
-    levels, vectors = np.linalg.eigh(
-        (covariance + np.diag(extra + 0 * own)) / np.outer(*[np.sqrt(own + 1e-12)] * 2)
-    )
-    scaled = vectors / np.sqrt(own + 1e-12)[:, None]
+def covariance_of(values: np.ndarray) -> Floats:
+    """Of the columns, about zero."""
+    return np.asarray(values.T @ values, np.float64) / max(len(values), 1)
+
+
+def precision_from(covariance: Floats) -> Floats:
+    """Its inverse, made safe where it is singular or has been shrunk out of shape."""
+    sd = np.sqrt(covariance.diagonal() + 1e-12)
+    levels, vectors = np.linalg.eigh(covariance / np.outer(sd, sd))
+    scaled = vectors / sd[:, None]
     return np.asarray(scaled / (levels.clip(0) + _RIDGE) @ scaled.T)
 
 
@@ -73,3 +74,9 @@ def _patterns(known: Mask) -> list[tuple[Ints, Ints]]:
         for same in np.split(rows[order], changes)
         if len(same)
     ]
+
+
+def explained_share(anomalies: Completed, site: int) -> float:
+    """Of a site's variance, by all the others."""
+    variance = anomalies.values[:, site].var() + anomalies.variance[:, site].mean()
+    return float(1 - 1 / max(anomalies.precision[site, site] * variance, 1))

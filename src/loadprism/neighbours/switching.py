@@ -9,7 +9,8 @@ sites' steps takes that out. For a pattern p of gains and losses and the steps d
 is the evidence for a switch. A transfer is two opposite switches, with the new level held between.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
@@ -17,25 +18,31 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
-from loadprism.neighbours.covariance import precision_of
+from loadprism.neighbours.covariance import covariance_of, precision_from
 from loadprism.network.arrays import Floats, Ints, Mask
+from loadprism.network.grid import YEAR_DAYS
 from loadprism.prepare.series import mean_of_known
 from loadprism.prepare.trace import by_day
 
 # Set on transfers injected into `ausgrid`, for a tenth of its real time to be flagged.
-_SCALES_H = (1, 6, 24, 96)
-_SWITCH_Z, _TRANSFER_Z, _LASTING_Z, _COUNTERPART_Z = 2.8, 5.6, 9.0, 4.0
-"""In each site's own robust standard deviations. The second is for ten days, and rises with the
-logarithm of the length, since a longer transfer has more chances of a false end."""
-_PATTERN_COST_Z = 0.3
-"""What a pattern with counterparts must gain, as there are many to choose from."""
-_LEAST_SHARE, _LEAST_LASTING_SHARE = 0.05, 0.07
+_SCALES_H = (1, 4, 24, 120)
+_SWITCH_Z, _TRANSFER_Z, _LASTING_Z, _COUNTERPART_Z = 2.8, 4.3, 9.0, 4.0
+"""In each site's own robust standard deviations."""
+_USUAL_LENGTH_H, _LONG_COST_Z = (4 * 24, 10 * 24), 3.0
+"""A transfer of another length needs this much more for each factor of e: a long one has more
+chances of a false end, and a short one may be a spell of local weather."""
+_PLAIN_MARGIN_Z, _BUSY_A_YEAR, _QUIET_MARGIN_Z = 3.7, 0.5, 3.0
+"""Noise hardly ever passes the first. With fewer such transfers than the second for each site, the
+rest need up to the third. Set on a synthetic network that has none."""
+_WEAKER_SWITCH = 3.2
+"""Two switches count for no more than this many times the weaker."""
+_LEAST_SHARE, _LEAST_LASTING_SHARE = 0.06, 0.07
 """Of the site's mean load."""
-_HELD_SHARE = 0.3
-"""Of the step, that each quarter of a transfer must keep."""
+_HELD_SHARE, _RETURN_SHARE = 0.3, 0.8
+"""Of the step: what each quarter of a transfer must keep, and how near its end must come back."""
 _BASELINE_H, _MONTH_H, _LONGEST_H, _SAME_SWITCH_H = 4 * 24, 30 * 24, 150 * 24, 18
 _MOST_ENDS_TRIED = 25
-_LIKELY_PARTNERS, _POSSIBLE_PARTNERS, _FARTHEST_PARTNER_KM = 4, 8, 50.0
+_LIKELY_PARTNERS, _POSSIBLE_PARTNERS, _FARTHEST_PARTNER_KM = 3, 8, 50.0
 _OUTLIER_SDS, _SD_PER_MAD = 3.0, 1.4826
 _MOST_STEPS_SAMPLED = 6000
 
@@ -83,11 +90,11 @@ class StepEvidence:
             totals[2 * hours : -1] - 2 * totals[hours : -hours - 1] + totals[: -2 * hours - 1]
         ).astype(np.float32) / hours
         sample = steps[:: len(steps) // _MOST_STEPS_SAMPLED | 1]
-        precision = precision_of(sample)
+        precision = precision_from(covariance_of(sample))
         for _ in range(2):  # the switches themselves must not pass for a site's usual noise
             own = sample @ (precision / precision.diagonal()).astype(np.float32)
             limit = _OUTLIER_SDS * np.abs(own).mean(axis=0)
-            precision = precision_of(sample - own + own.clip(-limit, limit))
+            precision = precision_from(covariance_of(sample - own + own.clip(-limit, limit)))
         pull = steps @ precision.astype(np.float32)
         size = np.minimum(np.abs(pull) / np.sqrt(precision.diagonal(), dtype=np.float32), 3).mean(
             axis=1
@@ -97,23 +104,27 @@ class StepEvidence:
         noise = np.maximum(by_hour * lately / np.sqrt(2 / np.pi), 0.5)
         return _Scale(pull, precision, (noise**-2).astype(np.float32))
 
-    def switched(self) -> list[Switched]:
-        """The transfers, the clearest first. Each switch is explained only once."""
-        found, (away, switching) = [], np.zeros((2, self._hours, len(self._km)), bool)
-        candidates = [each for site in range(len(self._km)) for each in self._candidates(site)]
-        for candidate in sorted(candidates, key=lambda c: (c.stop is None, -c.margin)):
+    def switched(self, sites: Sequence[int]) -> list[Switched]:
+        """These sites' transfers, the clearest first. Each switch is explained only once."""
+        found, switching = [], np.zeros((self._hours, len(self._km)), bool)
+        candidates = [each for site in sites for each in self._candidates(site)]
+        for candidate in sorted(candidates, key=_rank):
             _, site, start, stop, *_ = candidate
             edges = [start] if stop is None else [start, stop]
-            if switching[edges, site].any() or away[start : stop or start + 1, site].any():
+            if switching[edges, site].any():
                 continue
             if gains := self._gains(candidate, edges, switching):
-                found.append(Switched(start, stop, gains))
-                away[start : stop or start, list(gains)] = True
+                found.append((candidate.margin, Switched(start, stop, gains)))
                 for edge in edges:
                     switching[
                         max(edge - _SAME_SWITCH_H, 0) : edge + _SAME_SWITCH_H, list(gains)
                     ] = True
-        return found
+        # A faint transfer is believed only on a network that plainly has many.
+        plain = sum(margin > _PLAIN_MARGIN_Z for margin, _ in found) / (
+            len(sites) * self._hours / 24 / YEAR_DAYS
+        )
+        least = _QUIET_MARGIN_Z * max(1 - plain / _BUSY_A_YEAR, 0)
+        return [switched for margin, switched in found if margin >= least]
 
     def _patterns(self, site: int) -> np.ndarray:
         """The site's gain of 1, with its loss shared evenly among none to three near sites."""
@@ -144,7 +155,7 @@ class StepEvidence:
         peaks = strength == maximum_filter1d(strength, 2 * _SAME_SWITCH_H + 1)
         edges = np.flatnonzero(peaks & (strength > _SWITCH_Z))
         edges = edges[(edges >= 24) & (edges <= self._hours - 24)]
-        z, cost = z[:, edges].T, _PATTERN_COST_Z * (np.arange(len(z)) > 0)
+        z = z[:, edges].T
         daily = self._scales[_SCALES_H.index(24)].precision @ patterns
         daily /= np.sum(daily * patterns, axis=0)
 
@@ -160,6 +171,7 @@ class StepEvidence:
             levels = sign * np.diff(totals, axis=0) / np.diff(hours, axis=0).clip(1)
             inside = levels[1:5] - ((levels[0] + levels[5]) / 2 if ends else levels[0])
             step = inside.mean(axis=0)
+            step *= (np.abs(levels[0] - levels[5]) < _RETURN_SHARE * step) | (not ends)
             return np.asarray(
                 (step > least) & (inside.min(axis=0) > _HELD_SHARE * step * (2 - ends))
             )
@@ -171,12 +183,10 @@ class StepEvidence:
         tried &= (hours >= 24) & (hours <= _LONGEST_H)
         first, last, hours = first[tried], last[tried], hours[tried]
         weaker = np.minimum(np.abs(z[first]), np.abs(z[last]))
-        both = np.minimum(np.abs(z[first] - z[last]), 4 * weaker) / np.sqrt(2)
-        both = both * (z[first] * z[last] < 0) - cost
-        best, margin = (
-            both.argmax(axis=1),
-            both.max(axis=1) - _TRANSFER_Z - np.log(np.maximum(hours / 240, 1)),
-        )
+        both = np.minimum(np.abs(z[first] - z[last]), _WEAKER_SWITCH * weaker) / np.sqrt(2)
+        both *= z[first] * z[last] < 0
+        needed = _TRANSFER_Z + _LONG_COST_Z * np.abs(np.log(hours / hours.clip(*_USUAL_LENGTH_H)))
+        best, margin = both.argmax(axis=1), both.max(axis=1) - needed
         chosen = np.flatnonzero(margin > 0)
         first, last, best, margin = first[chosen], last[chosen], best[chosen], margin[chosen]
         sign = np.sign(z[first, best])
@@ -187,7 +197,7 @@ class StepEvidence:
             yield _Candidate(
                 margin[i], site, start, stop, patterns[:, best[i]], both[chosen[i], best[i]]
             )
-        best = (np.abs(z) - cost).argmax(axis=1)
+        best = np.abs(z).argmax(axis=1)
         own = z[np.arange(len(z)), best]
         ends = np.minimum(edges + _MONTH_H, self._hours)
         lasts = held(edges, ends, best, np.sign(own), _LEAST_LASTING_SHARE, ends=False)
@@ -206,6 +216,8 @@ class StepEvidence:
         site, pattern = candidate.site, candidate.pattern
         pull, information = np.zeros(len(self._km)), 1e-9 * np.eye(len(self._km))
         whole_pull = whole_information = 0.0
+        # A site that is already known to switch at both times may be the other end.
+        is_partner = (pattern != 0) & switching[edges].all(axis=0)
         for sign, edge in zip((1, -1), edges, strict=False):
             own = np.tensordot(self._weights[:, edge], [s.precision for s in self._scales], 1)
             left = sign * self._pull[:, edge].astype(np.float64)
@@ -213,7 +225,7 @@ class StepEvidence:
                 whole_pull + pattern @ left,
                 whole_information + pattern @ own @ pattern,
             )
-            if len(busy := np.flatnonzero(switching[edge])):
+            if len(busy := np.flatnonzero(switching[edge] & ~is_partner)):
                 through = np.linalg.solve(own[np.ix_(busy, busy)], own[busy]).T
                 left, own = left - through @ left[busy], own - through @ own[busy]
             pull, information = pull + left, information + own
@@ -237,7 +249,11 @@ class StepEvidence:
             return float(z) if 0.1 < share < 3 else 0.0
 
         sites = [site]
-        others = [s for s in self._near(site, _POSSIBLE_PARTNERS) if not switching[edges, s].any()]
+        others = [
+            s
+            for s in self._near(site, _POSSIBLE_PARTNERS)
+            if switching[edges, s].all() or not switching[edges, s].any()
+        ]
         while others and len(sites) < 4:
             scores = [evidence(other, sites) for other in others]
             if max(scores) < _COUNTERPART_Z:
@@ -246,3 +262,10 @@ class StepEvidence:
         gains, _ = fitted(sites)
         is_large = gains[0] * np.sign(unit) > _LEAST_SHARE / 2
         return dict(zip(sites, gains.tolist(), strict=True)) if is_large else {}
+
+
+def _rank(candidate: _Candidate) -> float:
+    """Of two readings of the same switches, the shorter is the likelier. A lasting one is last."""
+    if candidate.stop is None:
+        return 1 / candidate.z
+    return -candidate.z / math.pow(_USUAL_LENGTH_H[1] + candidate.stop - candidate.start, 0.25)

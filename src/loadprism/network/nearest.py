@@ -18,7 +18,7 @@ FARTHEST_KM = 200.0
 """Beyond this, a cell says too little about a site's sky to be used."""
 
 _CELLS_SEARCHED = 12
-_EARTH_RADIUS_KM = 6371.0
+EARTH_RADIUS_KM = 6371.0
 _BLOCK = np.timedelta64(6, "h")
 
 
@@ -82,7 +82,7 @@ class WeatherIndex:
 def km_from(site: Site, points: Floats) -> Floats:
     """Great-circle distances to points that `on_sphere` gave."""
     chords = np.linalg.norm(points - on_sphere([(site.latitude, site.longitude)]), axis=1)
-    return np.asarray(2 * _EARTH_RADIUS_KM * np.arcsin(np.minimum(chords / 2, 1)))
+    return np.asarray(2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(chords / 2, 1)))
 
 
 def on_sphere(degrees: Sequence[tuple[float, float]]) -> Floats:

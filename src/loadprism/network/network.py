@@ -1,7 +1,7 @@
 """A network: sites, and tables that are read one site or weather cell at a time."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -42,6 +42,8 @@ class SiteData:
     """Metered generators behind this substation, without their weather."""
     overrides: pd.DataFrame | None = None
     """This site's rows of `Network.overrides`, and those for all sites."""
+    neighbours: tuple["SiteData", ...] = ()
+    """For a forecast: the nearest sites' readings, which stand in if this meter stalls."""
 
 
 @dataclass(frozen=True)
@@ -58,27 +60,33 @@ class Network:
     """How the input was understood, where that was not stated outright."""
     overrides: pd.DataFrame | None = None
     """`site` (missing for all), `start` and `end` (NaT for no bound), `verdict` and `reason`."""
+    unselected: Mapping[str, Site] = field(default_factory=dict)
+    """The sites that were not asked for. They still serve as neighbours."""
+
+    @property
+    def all_sites(self) -> Mapping[str, Site]:
+        return {**self.unselected, **self.sites}
+
+    def whole(self) -> "Network":
+        return replace(self, sites=self.all_sites, unselected={}) if self.unselected else self
+
+    def readings_data(self, name: str) -> SiteData:
+        """A site without its weather, as a neighbour or a generator behind another is needed."""
+        site, index = self.sites.get(name) or self.unselected[name], self._index
+        exclusions, overrides = index.exclusions.of(name), index.overrides.of(name)
+        return SiteData(site, self.power[name], exclusions=exclusions, overrides=overrides)
 
     def site_data(self, name: str) -> SiteData:
         """Gather one site's readings and the weather around it."""
         site, index = self.sites[name], self._index
-        return SiteData(
-            site=site,
-            power=self.power[name],
+        return replace(
+            self.readings_data(name),
             weather=tuple(Cell(*near) for near in index.weather.around(site)),
             weather_forecasts=tuple(Cell(*near) for near in index.weather_forecasts.around(site)),
-            exclusions=index.exclusions.of(name),
             register=index.register.of(name),
             generators=tuple(
-                SiteData(
-                    other,
-                    self.power[other.name],
-                    exclusions=index.exclusions.of(other.name),
-                    overrides=index.overrides.of(other.name),
-                )
-                for other in index.generators.get(name, ())
+                self.readings_data(other.name) for other in index.generators.get(name, ())
             ),
-            overrides=index.overrides.of(name),
         )
 
     @cached_property

@@ -34,6 +34,7 @@ from loadprism.pipeline.executor import Progress
 from loadprism.pipeline.job import Job
 from loadprism.pipeline.methods import METHODS, UNTRAINED, Method, chosen
 from loadprism.pipeline.resume import Tables
+from loadprism.pipeline.surveys import Lenders
 from loadprism.pipeline.train import backtest_method
 
 _FORECAST_S = 0.07
@@ -90,6 +91,7 @@ def backtest_sites(
         str(site): sorted(set(epoch_seconds(rows["origin"]).tolist()))
         for site, rows in origins.groupby("site", sort=False)
     }
+    lenders = Lenders(network, int(origins["origin"].min().timestamp()))
     tallies, done, failures = [], [], dict[str, str]()
     work_s = _FORECAST_S * len(origins) * len(scenarios) * (len(by_site) > 1)
     with job.executor(math.inf if "encoder" in names else work_s) as pool:
@@ -98,7 +100,11 @@ def backtest_sites(
         }
         work = partial(_backtest_site, methods=methods, scenarios=scenarios, until=job.until)
         for rows, tally, tried in job.results(
-            pool, work, lambda site: (_site_data(network, site), by_site[site]), by_site, failures
+            pool,
+            work,
+            lambda site: (_site_data(network, lenders, site), by_site[site]),
+            by_site,
+            failures,
         ):
             keep(rows)
             tallies.append(tally.to_pandas())
@@ -141,10 +147,10 @@ def backtest(
     return BacktestResult(**vars(found), forecasts=pa.concat_tables(rows).to_pandas())
 
 
-def _site_data(network: Network, site: str) -> SiteData:
+def _site_data(network: Network, lenders: Lenders, site: str) -> SiteData:
     if site not in network.sites:
         raise InputError(f"The origins name a site {site!r} that the input lacks. Check its name.")
-    return network.site_data(site)
+    return lenders.load(site)
 
 
 def _backtest_site(

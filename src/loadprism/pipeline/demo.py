@@ -9,7 +9,7 @@ from loadprism.network.display import Displayed
 from loadprism.network.network import Network
 from loadprism.pipeline.fit import FitResult, fit
 from loadprism.pipeline.forecast import ForecastResult, forecast
-from loadprism.simulate.network import LABEL, SyntheticNetwork
+from loadprism.simulate.network import DEMO_SITES, LABEL, SyntheticNetwork
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,8 +28,8 @@ class DemoResult(Displayed):
 
 @documented
 def demo(*, seed: int = 0, workers: int | None = None) -> DemoResult:
-    """Invent four substations and a solar farm, then fit and forecast them."""
-    synthetic = SyntheticNetwork(seed=seed)
+    """Invent eight substations and two solar farms, then fit and forecast them."""
+    synthetic = SyntheticNetwork(DEMO_SITES, seed=seed)
     network = synthetic.network()
     fitted = fit(network, seed=seed, workers=workers)
     ahead = forecast(network, seed=seed, workers=workers)

@@ -190,10 +190,11 @@ def map_sites(
     load: Callable[[str], Data],
     names: Collection[str],
     progress: Progress | None = None,
+    ahead: int = 3,
 ) -> Iterator[tuple[str, Result | Failure]]:
     """Each name with `work(load(name))`, in order. An error in either fails only that site.
 
-    `load` runs here and `work` on the executor, with only a few sites in flight per worker.
+    `load` runs here and `work` on the executor, with up to `ahead` in flight per worker.
     """
 
     def start(name: str) -> tuple[str, Future[Result]]:
@@ -205,7 +206,7 @@ def map_sites(
     flying: deque[tuple[str, Future[Result]]] = deque()
     for done in range(1, len(names) + 1):
         width = executor.width
-        flying.extend(map(start, islice(waiting, max(3 * width - 2 - len(flying), 0))))
+        flying.extend(map(start, islice(waiting, max(ahead * (width - 1) + 1 - len(flying), 0))))
         name, future = flying.popleft()
         while not (future.done() or futures.wait([future], _POLL_S).done):
             executor.require_alive()

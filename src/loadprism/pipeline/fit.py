@@ -11,12 +11,14 @@ from loadprism.convex.options import ModelOptions
 from loadprism.convex.site_model import SiteModel
 from loadprism.io.open import open_network
 from loadprism.io.options import ReadOptions, Source, documented
+from loadprism.neighbours.survey import FromNeighbours
 from loadprism.network.display import Displayed
 from loadprism.network.network import Network, SiteData
 from loadprism.pipeline.executor import Progress
 from loadprism.pipeline.first_pass import first_pass
 from loadprism.pipeline.job import Job
 from loadprism.pipeline.site_fit import SiteFit, fit_site
+from loadprism.pipeline.surveys import Surveys
 
 _Result = TypeVar("_Result")
 _SITE_S = 1.5  # with its share of the first pass, in the few-site networks where this matters
@@ -48,13 +50,16 @@ def fit_sites(
     finish: Callable[[SiteFit], _Result],
     failures: dict[str, str],
 ) -> Iterator[_Result]:
-    """`finish` of each site's fit, in order; it runs on the worker, beside the fit."""
+    """`finish` of each site's fit, neighbours together; it runs on the worker, beside the fit."""
     network = replace(network, weather_forecasts={})  # not worth sending to the workers
     with job.executor(_SITE_S * len(network.sites)) as executor:
-        shared = first_pass(network, executor, until=job.until, options=options, seed=job.seed)
+        shared = first_pass(
+            network.whole(), executor, until=job.until, options=options, seed=job.seed
+        )
         fit_one = partial(fit_site, shared=shared, until=job.until, options=options)
         work = partial(_fit_and_finish, fit_one, finish)
-        yield from job.results(executor, work, network.site_data, network.sites, failures)
+        surveys = Surveys(network, executor, job.until)
+        yield from job.results(executor, work, surveys.load, surveys.names, failures)
 
 
 @documented
@@ -77,10 +82,9 @@ def fit(
         options: A variant of the model.
     """
     job, failures = Job.of(until, seed, workers, scheduler, progress), dict[str, str]()
-    fits = fit_sites(
-        open_network(source, **read), options or ModelOptions(), job, _tables, failures
-    )
-    models, sites = zip(*fits, strict=True)
+    network = open_network(source, **read)
+    fits = dict(fit_sites(network, options or ModelOptions(), job, _tables, failures))
+    models, sites = zip(*(fits[name] for name in network.sites if name in fits), strict=True)
     cards, components, solar, transfers, notes = (
         pd.concat([t for t in tables if len(t)] or tables[:1], ignore_index=True)
         for tables in zip(*sites, strict=True)
@@ -90,12 +94,14 @@ def fit(
 
 
 def _fit_and_finish(
-    fit_one: Callable[[SiteData], SiteFit], finish: Callable[[SiteFit], _Result], data: SiteData
+    fit_one: Callable[..., SiteFit],
+    finish: Callable[[SiteFit], _Result],
+    task: tuple[SiteData, FromNeighbours | None],
 ) -> _Result:
-    return finish(fit_one(data))
+    return finish(fit_one(task[0], told=task[1]))
 
 
-def _tables(fit: SiteFit) -> tuple[SiteModel | None, list[pd.DataFrame]]:
-    unnamed = (fit.pv_by_season_year, fit.transfers, pd.DataFrame({"note": fit.notes}))
-    named = (table.assign(site=fit.site.name)[["site", *table]] for table in unnamed)
-    return fit.model, [fit.card, fit.components, *named]
+def _tables(fit: SiteFit) -> tuple[str, tuple[SiteModel | None, list[pd.DataFrame]]]:
+    unnamed = (fit.pv_by_season_year, pd.DataFrame({"note": fit.notes}))
+    solar, notes = (table.assign(site=fit.site.name)[["site", *table]] for table in unnamed)
+    return fit.site.name, (fit.model, [fit.card, fit.components, solar, fit.transfers, notes])

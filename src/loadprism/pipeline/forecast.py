@@ -29,6 +29,7 @@ from loadprism.pipeline.executor import Progress
 from loadprism.pipeline.job import Job
 from loadprism.pipeline.methods import UNTRAINED, Method
 from loadprism.pipeline.resume import Tables
+from loadprism.pipeline.surveys import Lenders
 from loadprism.pipeline.train import load_method
 from loadprism.prepare.flags import really_flowed
 
@@ -83,12 +84,18 @@ def forecast_sites(
         _forecast_site,
         method=load_method(Path(model)) if model else UNTRAINED["structural"],
         origin_s=origin_s,
-        outage=Outage(power_lost_s=late_s, runs_missed_s=late_s, weather_late_s=late_s),
+        outage=Outage(
+            power_lost_s=late_s,
+            runs_missed_s=late_s,
+            weather_late_s=late_s,
+            neighbours_lost_s=late_s,
+        ),
         limit_mw=limit_mw or (math.nan if has_limits else None),
         components=components,
     )
+    load = partial(Lenders(network, origin_s).load_if_stalled, origin_s=origin_s - late_s)
     with job.executor(_SITE_S * len(network.sites)) as executor:
-        for tables in job.results(executor, work, network.site_data, network.sites, failures):
+        for tables in job.results(executor, work, load, network.sites, failures):
             rows, recent, found = (table.to_pandas() for table in tables)
             yield SiteForecast(rows, recent, rows.pop("issue_time").iloc[0], list(found["note"]))
 

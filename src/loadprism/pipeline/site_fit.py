@@ -8,7 +8,7 @@ import pandas as pd
 
 from loadprism.cards import generator, substation, support
 from loadprism.cards.line import Line, card_table, withheld
-from loadprism.cards.planning import SIZING, Planning, metered_peak
+from loadprism.cards.planning import METERED_PEAK, SIZING, Planning, metered_extreme
 from loadprism.cards.support import device_quantities
 from loadprism.convex.fit import Fit, effective_capacity_mw
 from loadprism.convex.options import ModelOptions
@@ -16,6 +16,8 @@ from loadprism.convex.register import registered_mw
 from loadprism.convex.site_model import SiteModel
 from loadprism.convex.split import Split, split_history
 from loadprism.devices import devices_at, net_of, part_columns
+from loadprism.neighbours.survey import FromNeighbours
+from loadprism.neighbours.told import normal_running, seen_by_neighbours, with_neighbours
 from loadprism.network.arrays import Floats
 from loadprism.network.errors import InputError
 from loadprism.network.network import Cell, SiteData
@@ -42,7 +44,7 @@ class SiteFit:
     """One value for each row of `components`."""
     pv_by_season_year: pd.DataFrame
     transfers: pd.DataFrame
-    """`start`, `end` (none for a lasting change) and `step_mw`."""
+    """`site`, `start`, `end` (none for a lasting change), `step_mw` and `counterparts`."""
     flag_counts: dict[str, int]
     effective_capacity_mw: float
     notes: tuple[str, ...]
@@ -54,12 +56,18 @@ def fit_site(
     *,
     until: pd.Timestamp | None,
     options: ModelOptions,
+    told: FromNeighbours | None = None,
 ) -> SiteFit:
     """Fit one site. Too little data gives a withheld card; next to none is an error."""
     history = history_of(data, until)
     cells = known_by(data.weather, until)
     _require_data(history, data.weather)
-    split = split_history(history, options, shared.pool, data.register)
+    has_weather, told = bool(history.conditions.weather), told and told.on(history.grid)
+    seen = None
+    if told and options.model == "default":
+        history = with_neighbours(history, told)
+        seen = seen_by_neighbours(history, told)
+    split = split_history(history, options, shared.pool, data.register, seen)
     model, parts = None, {"base": np.full(history.grid.size, np.nan)}
     if split.fit:
         model = SiteModel(split, split.fit)
@@ -67,8 +75,8 @@ def fit_site(
         for kind, output_mw in history.behind_mw.items():
             (device,) = devices_at(kind)
             parts[device.name] = output_mw + parts.get(device.name, 0.0)
-    lines, solar = _card(split, model, parts, shared, cells)
-    lines += [metered_peak(split)] * (history.site.kind == "substation")
+    lines, solar = _card(split, model, parts, shared, cells if has_weather else None)
+    lines += [metered_extreme(split, METERED_PEAK)] * (history.site.kind == "substation")
     size_mw = 100 * split.fit.point_mw if split.fit else effective_capacity_mw(split.observed_mw)
     table = pd.DataFrame(
         {
@@ -77,6 +85,7 @@ def fit_site(
             "observed_mw": split.observed_mw,
             **part_columns(parts),
             "residual_mw": split.observed_mw - net_of(parts),
+            **normal_running(split, net_of(parts), told),
             "flag": flag_names(split.flags),
         }
     )
@@ -108,10 +117,7 @@ def _require_data(history: History, cells: tuple[Cell, ...]) -> None:
         return
     stamps = [cell.table["period_start"] for cell in cells if len(cell.table)]
     if not stamps:
-        raise InputError(
-            f"There is no weather for site {name!r}. Pass --weather FILE, add a weather table to "
-            "the folder, or fetch one with 'loadprism weather'."
-        )
+        return
     first, last = min(s.iloc[0] for s in stamps), max(s.iloc[-1] for s in stamps)
     raise InputError(
         f"Power and weather do not overlap at site {name!r}: power runs from {times[0]:%Y-%m-%d} "
@@ -125,9 +131,9 @@ def _card(
     model: SiteModel | None,
     parts: Mapping[str, Floats],
     shared: FirstPass,
-    cells: tuple[Cell, ...],
+    cells: tuple[Cell, ...] | None,
 ) -> tuple[list[Line], Floats]:
-    """The card's lines, and solar capacity with its interval for each season-year."""
+    """The card's lines, and solar capacity by season-year. `cells` is None without weather."""
     fit, kind = split.fit, split.history.site.kind
     if (reason := support.why_nothing(split)) or not (fit and model):
         quantities = [*device_quantities(kind), *SIZING * (kind == "substation")]
@@ -165,4 +171,13 @@ def _transfers(split: Split) -> pd.DataFrame:
         pd.to_datetime(grid.start_s + table[edge] * grid.step_s, unit="s", utc=True)
         for edge in ("start", "stop")
     )
-    return pd.DataFrame({"start": start, "end": end, "step_mw": table["step_mw"]})
+    others = pd.array([";".join(transfer.counterparts) for transfer in split.transfers], "str")
+    return pd.DataFrame(
+        {
+            "site": pd.array([split.history.site.name] * len(table), "str"),
+            "start": start.dt.as_unit("us"),
+            "end": end.dt.as_unit("us"),
+            "step_mw": table["step_mw"],
+            "counterparts": others,
+        }
+    )

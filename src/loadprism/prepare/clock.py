@@ -15,9 +15,12 @@ from loadprism.prepare.trace import by_day
 _NOTED_MIN = 40
 """More than a mix-up of a half-hour's start and end, and less than an hour's error can seem."""
 _REFUSED_MIN = 100
+_SPOILT_MIN = 80
+"""For demand, which lags the dark by up to 45 minutes more in some places than in others."""
 _LONGEST_LAG_H = 12
 _CLEAR_Z = 6.0
 """Chance gave at most 4.9 at 200 real substations, and nine in ten of them pass this."""
+_OUTLIER_SDS = 2.5
 _LEAST_DAYS = 90
 _FIRST_LIGHT = 0.03
 _DUSK_LAG_MIN = 15
@@ -53,7 +56,7 @@ def demand_clock(conditions: Conditions, power_mw: Floats) -> tuple[Finding | No
         return None, False
     return Finding("clock_offset", _worded("Power", late_min, _POWER_REMEDY)), abs(
         late_min
-    ) > _REFUSED_MIN
+    ) > _SPOILT_MIN
 
 
 def _worded(what: str, late_min: float, remedy: str) -> str:
@@ -133,16 +136,21 @@ def daylight_offset_min(light: Floats, conditions: Conditions) -> float:
 
     Any light counts in full, so neither morning cloud nor the way that panels face moves it.
     """
-    grid, sun = conditions.grid, conditions.sun
+    grid = conditions.grid
     whole = ~np.isnan(by_day(light, grid.per_day)).any(axis=1)
     rows = np.flatnonzero(np.repeat(whole, grid.per_day))
     if len(rows) < 3 * grid.per_day or (peak := light[rows].max()) <= 0:
         return np.nan
-    lit = np.clip(light[rows] / (_FIRST_LIGHT * peak), 0, 1)
+    return middle_min(np.clip(light[rows] / (_FIRST_LIGHT * peak), 0, 1), rows, conditions, 0.2)
+
+
+def middle_min(lit: Floats, rows: Ints, conditions: Conditions, least: float) -> float:
+    """The weights' mean time after solar noon; NaN unless the `least` share leans that way."""
+    sun = conditions.sun
     latitude = np.radians(conditions.site.latitude)
     towards_noon = sun.up * np.cos(latitude) - sun.north * np.sin(latitude)
     west, noon = -lit @ sun.east[rows], lit @ towards_noon[rows]
-    if np.hypot(west, noon) < 0.2 * lit.sum():
+    if np.hypot(west, noon) <= least * lit.sum():
         return np.nan  # The midnight sun, or a series with no nights, has no middle.
     return float(np.degrees(np.arctan2(west, noon)) * 4)
 
@@ -165,6 +173,7 @@ def dusk_offset_min(power_mw: Floats, conditions: Conditions) -> float:
     if not (load.any() and dark.any()):
         return np.nan
     load /= np.sqrt(group_means(load**2, slot))[slot] + 0.3 * load.std()
+    load = load.clip(-_OUTLIER_SDS * load.std(), _OUTLIER_SDS * load.std())
     z = np.correlate(load, dark) / (np.linalg.norm(dark) * load.std())
     best = _likelier_peak(z, power_mw, conditions)
     if z[best] < _CLEAR_Z:
@@ -175,16 +184,26 @@ def dusk_offset_min(power_mw: Floats, conditions: Conditions) -> float:
 
 
 def _likelier_peak(z: Floats, power_mw: Floats, conditions: Conditions) -> int:
-    """Dawn mirrors dusk, so each lag has a twin half a day away. Cloud tells the two apart."""
-    best, middle, per_day = int(z.argmax()), len(z) // 2, conditions.grid.per_day
-    if abs(best - middle) <= per_day // 4:
+    """The best lag, unless the hours in which the readings are least steady say otherwise.
+
+    Timers can feign any lag, and each has a twin half a day away, because dawn mirrors dusk. But
+    cloud and people unsettle the day and not the night, and solar does so about noon.
+    """
+    best, middle, grid = int(z.argmax()), len(z) // 2, conditions.grid
+    if abs(best - middle) <= grid.per_hour:
         return best
-    twin = best - np.sign(best - middle) * per_day // 2
-    around = np.arange(twin - conditions.grid.per_hour, twin + conditions.grid.per_hour + 1)
+    scatter = np.abs(power_mw - shifted(power_mw, grid.per_day))
+    rows = np.flatnonzero(~np.isnan(scatter))
+    noon_min = middle_min(scatter[rows].clip(0, 5 * scatter[rows].mean()), rows, conditions, 0.1)
+    has_rival = abs(best - middle) > 3 * grid.per_hour and z[middle] > z[best] / 2
+    if abs(noon_min) < _NOTED_MIN or (has_rival and abs(best - middle) < 10 * grid.per_hour):
+        return middle
+    if abs(best - middle) <= grid.per_day // 4:
+        return best
+    around = best - np.sign(best - middle) * grid.per_day // 2 + np.arange(-1, 2) * grid.per_hour
     twin = int(around[z[around].argmax()])
-    load, light = (np.nan_to_num(v - shifted(v, per_day)) for v in (power_mw, conditions.ghi_w_m2))
-    far, near = (abs(np.roll(load, middle - peak) @ light) for peak in (best, twin))
-    return best if far > 2 * near or (not light.any() and z[best] > 1.5 * z[twin]) else twin
+    is_daytime = np.cos(2 * np.pi * ((best - middle) / grid.per_day - (noon_min - 60) / 1440)) > 0
+    return best if is_daytime or (np.isnan(noon_min) and z[best] > 1.5 * z[twin]) else twin
 
 
 def _unusual_change(values: Floats, slot: Ints) -> Floats:

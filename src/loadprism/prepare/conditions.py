@@ -44,6 +44,8 @@ class Conditions:
     calendar: Calendar
     sun: sky.Sun
     weather: Mapping[str, Floats]
+    sky_is_metered: bool = False
+    """The irradiance was read from nearby meters."""
 
     def variable(self, name: str) -> Floats:
         """A weather variable, all NaN if the site has none of it."""

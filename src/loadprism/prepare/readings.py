@@ -12,7 +12,7 @@ from loadprism.network.network import SiteData
 from loadprism.prepare.flags import Finding, Flag, Flags, flags_named
 from loadprism.prepare.meter_changes import changed_stretches
 from loadprism.prepare.power_faults import flags_of
-from loadprism.prepare.series import within
+from loadprism.prepare.series import regridded, within
 from loadprism.prepare.spans import overridden, touched
 
 LEAST_DAYS = 180
@@ -40,12 +40,7 @@ class Readings:
 
     def usable_on(self, grid: Grid) -> Floats:
         """Mean usable power in another grid's periods; NaN unless all of a period is known."""
-        quarter_s = HOUR_S // 4
-        quarters_s = np.arange(grid.start_s, grid.end_s, quarter_s) + quarter_s // 2
-        rows = ((quarters_s - self.grid.start_s) // self.grid.step_s).clip(-1, self.grid.size)
-        return np.asarray(
-            np.append(self.usable_mw, np.nan)[rows].reshape(grid.size, -1).mean(axis=1)
-        )
+        return regridded(self.usable_mw, self.grid, grid)
 
 
 def readings_of(data: SiteData, until: pd.Timestamp | None = None) -> Readings:

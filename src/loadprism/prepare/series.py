@@ -3,6 +3,7 @@
 import numpy as np
 
 from loadprism.network.arrays import Floats, Ints, Mask
+from loadprism.network.grid import HOUR_S, Grid
 
 
 def trailing_mean(values: Floats, periods: int) -> Floats:
@@ -89,3 +90,13 @@ def red_noise(rng: np.random.Generator, size: int, memory: float) -> Floats:
     shocks = rng.standard_normal(size)
     shocks[1:] *= np.sqrt(1 - kept**2)
     return np.asarray(lfilter([1.0], [1.0, -kept], shocks), np.float64)
+
+
+def regridded(values: Floats, own: Grid, grid: Grid) -> Floats:
+    """Means in another grid's periods; NaN unless all of a period is known."""
+    if own.step_s == grid.step_s and not (grid.start_s - own.start_s) % own.step_s:
+        return padded(values, grid.size, (grid.start_s - own.start_s) // own.step_s)
+    quarter_s = HOUR_S // 4
+    quarters_s = np.arange(grid.start_s, grid.end_s, quarter_s) + quarter_s // 2
+    rows = ((quarters_s - own.start_s) // own.step_s).clip(-1, own.size)
+    return np.asarray(np.append(values, np.nan)[rows].reshape(grid.size, -1).mean(axis=1))

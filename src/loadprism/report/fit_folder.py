@@ -49,21 +49,21 @@ def write_fit(
     folder: Path,
     truth: pd.DataFrame | None = None,
 ) -> Written:
-    """Write `cards.csv`, `components.parquet` and `report.html`, holding few sites at a time."""
+    """Write the cards, components, transfers and report, holding few sites at a time."""
     start_bundling()
     one_file = len(network.sites) <= _MOST_SITES_IN_ONE_FILE
     if not one_file:
         (folder / _PAGES).mkdir()
     failures: dict[str, str] = {}
     notes: dict[str, list[str]] = {}
-    card_rows, summaries, articles, links = [], [], {}, {}
+    card_rows, transfer_rows, summaries, articles, links = {}, {}, {}, {}, {}
     results = fit_sites(network, options, job, partial(_outputs, one_file=one_file), failures)
     with table_stream(folder / "components.parquet") as append:
-        for card, components, summary, page in results:
+        for card, components, transfers, summary, page in results:
             append(components)
-            card_rows.append(card)
-            summaries += summary.to_pylist()
-            name, html = summaries[-1]["name"], page["html"][0].as_py()
+            name, html = summary["name"][0].as_py(), page["html"][0].as_py()
+            card_rows[name], transfer_rows[name] = card, transfers
+            (summaries[name],) = summary.to_pylist()
             for note in page["notes"][0].as_py():
                 notes.setdefault(note, []).append(name)
             if one_file:
@@ -71,9 +71,14 @@ def write_fit(
             else:
                 links[name] = f"{_PAGES}/{safe_name(name)}.html"
                 (folder / links[name]).write_text(html, encoding="utf-8")
-    cards = pa.concat_tables(card_rows, promote_options="permissive").to_pandas()
+    done = [name for name in network.sites if name in summaries]
+    cards, switched = (
+        pa.concat_tables(map(rows.get, done), promote_options="permissive").to_pandas()
+        for rows in (card_rows, transfer_rows)
+    )
     write_csv(cards, folder / "cards.csv")
-    sites = network_page.site_table(pd.DataFrame(summaries), cards)
+    write_csv(switched, folder / "transfers.csv")
+    sites = network_page.site_table(pd.DataFrame([summaries[name] for name in done]), cards)
     if not one_file:
         (folder / _PAGES / _SCRIPT).write_text(_script(), encoding="utf-8")
     compared = [] if truth is None else network_page.truth_rows(cards.merge(truth))
@@ -110,6 +115,7 @@ def _outputs(fit: SiteFit, one_file: bool) -> Tables:
     return (
         pa.Table.from_pandas(fit.card, preserve_index=False),
         pa.table(components),
+        pa.Table.from_pandas(fit.transfers, preserve_index=False),
         pa.Table.from_pylist([summary_of(fit)]),
         pa.table({"html": [html], "notes": [list(fit.notes)]}),
     )

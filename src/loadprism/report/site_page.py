@@ -73,11 +73,16 @@ def _typical_miss_mw(fit: SiteFit) -> float:
     return float(np.sqrt((residual**2).mean()))
 
 
-def _transfer_rows(fit: SiteFit) -> list[tuple[str, str, str]]:
+def _transfer_rows(fit: SiteFit) -> list[tuple[str, ...]]:
     def clock(time: pd.Timestamp) -> str:
         return f"{time.tz_convert(fit.site.timezone):%d %b %Y %H:%M}"
 
     return [
-        (clock(start), "lasting" if pd.isna(end) else clock(end), wording.number(step_mw))
-        for start, end, step_mw in fit.transfers[["start", "end", "step_mw"]].to_numpy()
+        (
+            clock(start),
+            "lasting" if pd.isna(end) else clock(end),
+            wording.number(step_mw),
+            others.replace(";", ", "),
+        )
+        for _, start, end, step_mw, others in fit.transfers.to_numpy()
     ]

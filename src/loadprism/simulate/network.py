@@ -12,6 +12,7 @@ from loadprism.devices.device import Simulated
 from loadprism.devices.solar import Solar
 from loadprism.io.save import save_weather
 from loadprism.io.writers import table_stream, write_csv
+from loadprism.neighbours.neighbourhood import SiteMap
 from loadprism.network.arrays import Floats
 from loadprism.network.errors import InputError
 from loadprism.network.grid import DAY_S, HOUR_S, YEAR_DAYS, YEAR_S, Grid
@@ -29,6 +30,8 @@ END = pd.Timestamp("2025-07-01", tz="UTC")
 _ISSUE = END - pd.Timedelta(hours=6)
 _CENTRE = Site("centre", 51.2, -1.8, "Europe/London", "GB-ENG")
 _CELL_DEG = 0.125
+_SWITCHING_SITE, _SWITCHED_AT, _SWITCHED_DAYS = 5, 0.85, 14
+DEMO_SITES = 10
 _LOCAL_SHARE = 0.03  # of the variance of a cell's weather
 _REGION, _CELL, _RUN, _RECIPE, _PLACE, _FLOWS, _FAULTS = range(7)  # streams of random numbers
 
@@ -43,7 +46,8 @@ def refuse_real_network(folder: Path) -> None:
 class SyntheticNetwork:
     """Half-hourly readings up to `END`, hourly weather, and one forecast run for the days after.
 
-    The first five sites are those of `sites.RECIPES`; any more are variations on them.
+    The first five sites are those of `sites.RECIPES`; any more are variations on them. The
+    sixth hands a fifth of its demand to the two nearest substations for a fortnight.
     """
 
     def __init__(self, size: int = 5, years: float = 3, seed: int = 0) -> None:
@@ -94,7 +98,23 @@ class SyntheticNetwork:
         """A site's readings."""
         rng = self._rng(_FAULTS, self._index[name])
         readings = sites.metered(self.recipes[name], self.components(name), self._past.per_day, rng)
+        if share := self._transfer_shares.get(name):
+            source = list(self.sites)[_SWITCHING_SITE]
+            start = round(_SWITCHED_AT * self._past.size)
+            span = slice(start, start + _SWITCHED_DAYS * self._past.per_day)
+            readings[span] = (readings[span] + share * self.components(source)["base"][span]).round(
+                3
+            )
         return pd.DataFrame({"period_start": self._past.times, "power_mw": readings})
+
+    @functools.cached_property
+    def _transfer_shares(self) -> dict[str, float]:
+        """Of the switching site's demand, that each site gains."""
+        if len(self.sites) <= _SWITCHING_SITE:
+            return {}
+        source = list(self.sites)[_SWITCHING_SITE]
+        substations = {name: site for name, site in self.sites.items() if site.kind == "substation"}
+        return {source: -0.2} | dict.fromkeys(SiteMap(substations).nearest(source, 2), 0.1)
 
     def components(self, name: str) -> dict[str, Floats]:
         """A site's true flows in MW, aligned with its readings."""

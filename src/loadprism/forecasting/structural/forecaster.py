@@ -1,13 +1,14 @@
 """The structural forecaster, from what is known to quantiles."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from loadprism.convex.fit import effective_capacity_mw
 from loadprism.convex.models import is_rare
 from loadprism.devices import devices_at, net_of
+from loadprism.forecasting.borrowing import with_borrowed
 from loadprism.forecasting.outages import TEACHING_DAYS
 from loadprism.forecasting.protocol import LEVELS, AsOfView, Forecast
 from loadprism.forecasting.structural.drivers import Lagged, driver_for, drivers_of
@@ -17,12 +18,17 @@ from loadprism.forecasting.structural.outlook import WeatherOutlook, weather_out
 from loadprism.forecasting.structural.refits import REACH_DAYS, Refits
 from loadprism.forecasting.structural.spread import DRAWS, Errors, errors_of
 from loadprism.forecasting.structural.terms import ForecastTerms
+from loadprism.neighbours.expected import Expected
 from loadprism.network.arrays import Floats, Mask
 from loadprism.prepare.conditions import during
 from loadprism.prepare.history import History
-from loadprism.prepare.series import covers
+from loadprism.prepare.series import covers, mean_of_known
+from loadprism.prepare.trace import by_day
 
 _NEARLY_ALL = 0.9
+_BORROWED_ERROR, _BORROWED_SHRINKAGE, _BORROWED_DAYS = 0.8, 0.35, 3.0
+"""The share of borrowed readings' error that a forecast inherits, the share of the tracker that it
+drops, and the days of them that do half of that. Set on `ausgrid` sites that no backtest scores."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,7 @@ class Structural:
         return self.details(known).forecast
 
     def details(self, known: AsOfView) -> ForecastDetails:
+        known = replace(known, history=with_borrowed(known.history, known.borrowed))
         history, past = known.history, known.history.conditions
         now, per_day = history.grid.size, history.grid.per_day
         observed, rows = _chosen_drivers(history)
@@ -76,6 +83,7 @@ class Structural:
         point_mw = effective_capacity_mw(history.usable_mw) / 100
         errors = errors_of(hindcast, point_mw, rows.sum() / per_day)
 
+        errors = _with_inherited(errors, known.borrowed, per_day) if known.borrowed else errors
         quantiles_mw = _quantiles(known, np.atleast_2d(net_of(members)), errors)
         expected = {
             k: np.append(weather.past[k], v.mean(axis=0)) for k, v in weather.members.items()
@@ -88,6 +96,19 @@ class Structural:
             residuals_mw=hindcast.recent.residual_mw[-1],
             wait_days=hindcast.wait_days,
         )
+
+
+def _with_inherited(errors: Errors, borrowed: Expected, per_day: int) -> Errors:
+    """The tracker took borrowed readings for true, so it is believed less, and its band widens."""
+    days = np.count_nonzero(~np.isnan(borrowed.error_mw)) / per_day
+    share = days / (days + _BORROWED_DAYS)
+    last_week = by_day(borrowed.error_mw[::-1][: 7 * per_day], per_day)
+    error_mw = np.nan_to_num(
+        mean_of_known(last_week)[::-1], nan=float(np.nanmean(borrowed.error_mw))
+    )
+    inherited_mw = share * _BORROWED_ERROR * np.resize(error_mw, len(errors.size_mw))
+    centre_mw = errors.centre_mw * (1 - share * _BORROWED_SHRINKAGE)
+    return replace(errors, centre_mw=centre_mw, size_mw=np.hypot(errors.size_mw, inherited_mw))
 
 
 def physical_bounds(known: AsOfView) -> tuple[float, Floats]:

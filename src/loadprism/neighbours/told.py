@@ -1,0 +1,64 @@
+"""A site's history and fit, put together with what its neighbours tell of it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from loadprism.convex.split import Split
+from loadprism.convex.transfers import SeenByNeighbours
+from loadprism.neighbours.clearness import under_sky
+from loadprism.neighbours.expected import expected
+from loadprism.neighbours.survey import LARGE_STEP, FromNeighbours
+from loadprism.network.arrays import Floats
+from loadprism.prepare.flags import Flag
+from loadprism.prepare.history import History
+
+_FOLLOWS = 0.4
+"""The share of its anomalies that the neighbours must explain. Nine in ten of `ausgrid` pass."""
+_READ_TRULY = (Flag.OK, Flag.NO_WEATHER, Flag.GENERATOR_MISSING)
+
+
+def with_neighbours(history: History, told: FromNeighbours) -> History:
+    """Under the meters' sky, and with no flag on a leap that the neighbours made too."""
+    flags = np.where(
+        told.all_spiked & (history.flags == Flag.SPIKE), np.uint8(Flag.OK), history.flags
+    )
+    if told.clearness is None or history.spoilt_by:
+        return replace(history, flags=flags)
+    note = "The sky was read from the meters of nearby sites with solar."
+    conditions = under_sky(history.conditions, told.clearness)
+    return replace(history, flags=flags, conditions=conditions, notes=(*history.notes, note))
+
+
+def seen_by_neighbours(history: History, told: FromNeighbours) -> SeenByNeighbours | None:
+    if told.transfers is None or history.spoilt_by:
+        return None
+    return SeenByNeighbours(
+        told.transfers, history.usable_mw - told.lent.power_mw, told.explained > _FOLLOWS
+    )
+
+
+def normal_running(
+    split: Split, model_mw: Floats, told: FromNeighbours | None
+) -> dict[str, Floats]:
+    """The columns `normal_mw`, `normal_low_mw` and `normal_high_mw`."""
+    history, is_read = split.history, np.isin(split.flags, _READ_TRULY)
+    # After a lasting transfer, the new level is the normal one.
+    steps_mw = np.zeros(history.grid.size)
+    least_mw = LARGE_STEP * np.abs(split.observed_mw[is_read]).sum() / max(is_read.sum(), 1)
+    for transfer in split.transfers:
+        if transfer.stop is None and abs(transfer.step_mw) > least_mw:
+            steps_mw[transfer.start :] += transfer.step_mw
+    power_mw = np.where(is_read, split.observed_mw - steps_mw, np.nan)
+    middle_mw, error_mw = expected(
+        history.conditions, power_mw, model_mw - steps_mw, told.lent if told else None
+    )
+    lowest = 0.0 if history.unsigned and not (split.observed_mw < 0).any() else -np.inf
+    highest = np.inf if history.site.kind == "substation" else np.fmax.reduce(power_mw, initial=0)
+    offsets_mw = {"normal_mw": np.zeros(1), "normal_low_mw": -error_mw, "normal_high_mw": error_mw}
+    return {
+        name: np.where(
+            is_read, split.observed_mw, (middle_mw + steps_mw + offset_mw).clip(lowest, highest)
+        )
+        for name, offset_mw in offsets_mw.items()
+    }
