@@ -86,7 +86,7 @@ def test_the_encoder_has_a_node_for_it(synthetic):
 
 
 def test_the_demo_and_its_pages_show_it(synthetic, tmp_path, monkeypatch):
-    monkeypatch.setattr("loadprism.simulate.network.SyntheticNetwork", lambda seed: synthetic)
+    monkeypatch.setattr("loadprism.simulate.network.SyntheticNetwork", lambda size, seed: synthetic)
     assert run("demo", "--out", tmp_path).exit_code == 0
     assert "ev_peak" in set(pd.read_csv(tmp_path / "truth.csv")["quantity"])
     page = (tmp_path / "report.html").read_text("utf-8")

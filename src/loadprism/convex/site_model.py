@@ -18,7 +18,7 @@ from loadprism.io.options import ReadOptions, Source
 from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.network.grid import Grid, epoch_seconds
 from loadprism.network.site import Site
-from loadprism.prepare.conditions import Conditions, conditions_of
+from loadprism.prepare.conditions import Conditions, as_metered, conditions_of
 from loadprism.prepare.resample import periods_s
 from loadprism.prepare.series import padded
 from loadprism.prepare.weather import weather_at
@@ -79,7 +79,7 @@ class SiteModel:
         found = [device for device in split.sought if device.name in design.columns]
         self.devices = tuple(device.name for device in found)
         self._terms, self._layout, self._point_mw = fit.terms, fit.layout, fit.point_mw
-        self._grid = replace(conditions.grid)
+        self._grid, self._metered_sky = replace(conditions.grid), conditions.metered_sky
         self._weather = {name: v.astype(np.float32) for name, v in conditions.weather.items()}
         sought = split.sought if self.site.kind == "substation" else DEVICES
         self._known = tuple(device.name for device in sought)
@@ -139,11 +139,14 @@ class SiteModel:
         if weather is not None:
             return parts_chart(self.predict(weather, **read), self.site)
         own = {name: values.astype(np.float64) for name, values in self._weather.items()}
-        conditions = replace(conditions_of(self.site, self._grid, ()), weather=own)
+        bare = conditions_of(self.site, self._grid, ())
+        conditions = replace(bare, weather=own, metered_sky=self._metered_sky)
         return parts_chart(self._table(conditions), self.site)
 
     def parts(self, conditions: Conditions) -> dict[str, Floats]:
         """MW of `base` and of each device that was looked for. Generation is positive."""
+        if self._metered_sky and not conditions.metered_sky:
+            conditions = as_metered(conditions, self._metered_sky)
         band = self._layout.bands.of(conditions.calendar)
         columns = [term.columns(conditions, self._layout) for term in self._terms]
         by_term = {

@@ -134,7 +134,7 @@ class Solar(Device):
     def note(self, conditions: Conditions) -> str:
         note = "Cloud cover stood in for irradiance, which triples the allowance for error."
         metered = "The sky was read from nearby meters, which the known answers do not test."
-        return note * conditions.ghi_is_from_cloud + metered * conditions.sky_is_metered
+        return note * conditions.ghi_is_from_cloud + metered * bool(conditions.metered_sky)
 
     def error(self, conditions: Conditions) -> Floats:
         return np.asarray(_ERROR * conditions.sun.up.clip(0))

@@ -4,16 +4,19 @@ import numpy as np
 
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.site_model import SiteModel
-from loadprism.convex.split import split_history
 from loadprism.devices import DEVICES, net_of
 from loadprism.devices.device import LONGEST_LAG_DAYS
 from loadprism.forecasting.protocol import MEDIAN, AsOfView, Forecast
 from loadprism.forecasting.structural.drivers import as_weather
+from loadprism.neighbours.survey import FromNeighbours
+from loadprism.neighbours.told import split_with
 from loadprism.network.arrays import Floats
 from loadprism.prepare.conditions import during
 
 
-def median_parts(known: AsOfView, forecast: Forecast) -> dict[str, Floats]:
+def median_parts(
+    known: AsOfView, forecast: Forecast, told: FromNeighbours | None = None
+) -> dict[str, Floats]:
     """MW of the base and of each device whose weather is known. Generation is positive.
 
     The base is whatever the devices leave of the median's import.
@@ -23,7 +26,7 @@ def median_parts(known: AsOfView, forecast: Forecast) -> dict[str, Floats]:
         return {"base": 0 * median_mw} | {
             device.name: median_mw * (device.kind == history.site.kind) for device in DEVICES
         }
-    split = split_history(history, ModelOptions())
+    split = split_with(history, told and told.on(history.grid), ModelOptions())
     if split.fit is None:
         return {"base": median_mw}
     size, stop = known.horizon.size, known.conditions.grid.size

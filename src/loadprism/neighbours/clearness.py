@@ -12,7 +12,7 @@ import numpy as np
 from loadprism.devices.solar import PLANES, TYPICAL_SHARES, plane_outputs
 from loadprism.network.arrays import Floats, Ints
 from loadprism.physics.sky import clear_sky_ghi
-from loadprism.prepare.conditions import Conditions
+from loadprism.prepare.conditions import Conditions, as_metered
 from loadprism.prepare.series import group_means
 
 HIGH_OUTPUT = 0.35
@@ -85,6 +85,10 @@ class TypicalFleet:
 
 def under_sky(conditions: Conditions, clearness: Floats) -> Conditions:
     """The conditions with the meters' sky, and the weather's wherever that is unknown."""
-    ghi = clearness * clear_sky_ghi(conditions.sun)
-    ghi = np.where(np.isnan(ghi), conditions.ghi_w_m2, ghi)
-    return replace(conditions, weather={**conditions.weather, "ghi_w_m2": ghi}, sky_is_metered=True)
+    clear, reported = clear_sky_ghi(conditions.sun), conditions.ghi_w_m2
+    ghi, both = clearness * clear, ~np.isnan(clearness + reported)
+    shares = (0.0, 1.0)
+    if (reported[both] > 0).any():
+        shares = tuple(np.linalg.lstsq(np.column_stack([clear, reported])[both], ghi[both])[0])
+    ghi = np.where(np.isnan(ghi), as_metered(conditions, shares).ghi_w_m2, ghi)
+    return replace(conditions, weather={**conditions.weather, "ghi_w_m2": ghi}, metered_sky=shares)

@@ -20,7 +20,7 @@ from loadprism.neighbours.profile import UsualWeek
 from loadprism.network.arrays import Floats, Mask
 from loadprism.physics.heating import cold, warmth
 from loadprism.prepare.clock import middle_min
-from loadprism.prepare.series import group_means
+from loadprism.prepare.series import group_means, mean_of_known
 
 # Set on `ausgrid`, and on a metered farm hidden in three dozen series of real demand.
 _LOW_OUTPUT, _DAY_OUTPUT, _NOON_OUTPUT = (0.05, 0.3), 0.25, 0.55
@@ -38,6 +38,10 @@ _LEAST_RELIABILITY = 0.5
 _LEAST_CONTRAST, _LATEST_MIN, _LEAST_ON_DAYS_OFF, _LEAST_AGREEMENT = 1.5, 90, 0.7, 0.3
 """What tells cloud from demand. Its effect is this much larger under a high sun than a low one,
 centred this near noon, nearly as large on days off, and correlated with any reported cloud."""
+_GOOD_WEATHER = 0.88
+"""Irradiance that follows the sky this closely is kept, as its scale is surer than the meters'."""
+_PLAIN_CONTRAST = 2.3
+"""Without temperature, air conditioning passes for cloud wherever solar is less plain."""
 _LEAST_SOLAR = 0.12
 """Of a site's mean load. With less, the error that neighbours share would pass for solar, so
 reported irradiance is preferred."""
@@ -60,9 +64,10 @@ class MeterSky:
 
     fleet: TypicalFleet
     usual: UsualWeek
+    power: np.ndarray
+    """Periods by sites: import positive, in units of each site's mean load. NaN is unknown."""
     anomalies: np.ndarray
-    """Periods by sites: import positive, in units of each site's mean load, and with no gaps."""
-    known: Mask
+    """Of that from the usual week, with the gaps filled."""
     km: Floats
     is_farm: Mask
 
@@ -78,14 +83,18 @@ class MeterSky:
         kept = min(_FORESEEN_SHARE * shared.variance / (foreseen[self._day].var() + 1e-12), 1.0)
         anomaly = shared.of_meters * unforeseen + shared.of_weather * self._reported
         counts = np.abs(weights * self._loadings)
-        is_seen = self.known @ counts > counts.sum() / 2
+        is_seen = self._known @ counts > counts.sum() / 2
         return self.fleet.clearness(
             np.where(is_seen, shared.scale * (anomaly + kept * foreseen), np.nan)
         )
 
     @cached_property
+    def _known(self) -> Mask:
+        return ~np.isnan(self.power)
+
+    @cached_property
     def _day(self) -> Mask:
-        return np.asarray((self.fleet.clear > _DAY_OUTPUT) & (self.known.mean(axis=1) > 0.3))
+        return np.asarray((self.fleet.clear > _DAY_OUTPUT) & (self._known.mean(axis=1) > 0.3))
 
     @cached_property
     def _dark(self) -> Mask:
@@ -96,6 +105,22 @@ class MeterSky:
     @cached_property
     def _low_sun(self) -> Mask:
         return (self.fleet.clear > _LOW_OUTPUT[0]) & (self.fleet.clear < _LOW_OUTPUT[1])
+
+    @cached_property
+    def _mild(self) -> Mask:
+        """Air conditioning is also busiest under a high sun. Without a thermometer, a hot day
+        shows in the load of its evening."""
+        c, noon = self.fleet.conditions, self.fleet.clear > _NOON_OUTPUT
+        air_c = c.drivers.mean("temperature_c", 6)
+        if self._has_temperature:
+            return ~(air_c > np.fmax(_MILD_C, pd.Series(air_c[noon]).quantile(1 / 3)))
+        day, evening = c.calendar.day - c.calendar.day.min(), self._dark & (c.minute > 12 * 60)
+        load = group_means(np.where(evening, mean_of_known(self.power.T), np.nan), day)
+        return np.asarray(load < np.nanmedian(load))[day]
+
+    @property
+    def _has_temperature(self) -> bool:
+        return bool(np.isnan(self.fleet.conditions.temperature_c).mean() < 0.5)
 
     @cached_property
     def _causes(self) -> np.ndarray:
@@ -140,13 +165,25 @@ class MeterSky:
 
     @cached_property
     def _by_day_and_dark(self) -> tuple[Floats, Floats]:
-        return self._covariance(self._day), self._covariance(self._dark)
+        by_day, demand = self._covariance(self._day), self._covariance(self._dark)
+        if not self._has_temperature:
+            # What hot days add to mild ones is then demand too.
+            sd = np.outer(*[np.sqrt(by_day.diagonal() + 1e-12)] * 2)
+            levels, vectors = np.linalg.eigh(
+                (
+                    self._covariance(self._day & ~self._mild)
+                    - self._covariance(self._day & self._mild)
+                )
+                / sd
+            )
+            demand = demand + (vectors * levels.clip(0) @ vectors.T) * sd
+        return by_day, demand
 
     @cached_property
     def _farm(self) -> int | None:
         """The farm that is nearest to most sites, if it is near enough to share their sky."""
         km = np.where(
-            self.is_farm & (self.known.mean(axis=0) > 0.5), np.median(self.km, axis=1), np.inf
+            self.is_farm & (self._known.mean(axis=0) > 0.5), np.median(self.km, axis=1), np.inf
         )
         return int(km.argmin()) if km.min() <= _FARTHEST_FARM_KM else None
 
@@ -155,10 +192,7 @@ class MeterSky:
         """b, up to a factor: what a high sun adds to the covariance under a low one."""
         if (farm := self._farm) is not None:
             return np.asarray(self._by_day_and_dark[0][farm])
-        # Air conditioning is also busiest under a high sun, so hot hours are left out.
-        air_c = self.fleet.conditions.drivers.mean("temperature_c", 6)
-        noon = self.fleet.clear > _NOON_OUTPUT
-        mild = ~(air_c > np.fmax(_MILD_C, pd.Series(air_c[noon]).quantile(1 / 3)))
+        noon, mild = self.fleet.clear > _NOON_OUTPUT, self._mild
         high, low = self._covariance(noon & mild), self._covariance(self._low_sun & mild)
         sd = np.sqrt(high.diagonal() + 1e-12)
         excess, loadings = (high - low) / np.outer(sd, sd), np.full(len(sd), 0.5)
@@ -199,6 +233,8 @@ class MeterSky:
         gram = np.array(squares) @ (votes * b)
         moments = -np.array([(x * skies).mean(axis=0), reported @ x / len(x)]) @ votes
         sky = -(self._parts[0] @ (weights @ (votes * b)).astype(np.float32))
+        if gram[0, 1] ** 2 > _GOOD_WEATHER**2 * gram[1, 1] * moments[0]:
+            return None
         if moments[0] < _LEAST_RELIABILITY * gram[0, 0] or not self._is_cloud(sky):
             return None
         scale = self.fleet.scale(
@@ -213,8 +249,9 @@ class MeterSky:
         conditions, size = self.fleet.conditions, np.abs(sky).astype(np.float64)
         is_high, is_off = self._day & (self.fleet.clear > HIGH_OUTPUT), conditions.day_off > 0
         reported = self._reported[self._day]
+        contrast = _LEAST_CONTRAST if self._has_temperature else _PLAIN_CONTRAST
         return bool(
-            size[is_high].mean() > _LEAST_CONTRAST * size[self._low_sun].mean()
+            size[is_high].mean() > contrast * size[self._low_sun].mean()
             and size[is_high & is_off].mean() > _LEAST_ON_DAYS_OFF * size[is_high & ~is_off].mean()
             and abs(middle_min(size, np.arange(len(size)), conditions, 0.1)) < _LATEST_MIN
             and (

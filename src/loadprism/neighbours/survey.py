@@ -97,8 +97,8 @@ def survey(data: SurveyData, until: pd.Timestamp | None) -> dict[str, FromNeighb
     sky = MeterSky(
         TypicalFleet(conditions),
         usual,
+        panel.power,
         anomalies.values,
-        ~np.isnan(panel.power),
         km,
         kinds == "solar",
     )
@@ -152,7 +152,12 @@ def _switched(
     ):
         return None
     hourly = anomalies.reshape(-1, grid.per_hour, len(km)).mean(axis=1)
-    evidence = StepEvidence(hourly, panel.size_mw, np.where(can_switch, km, np.inf))
+    evidence = StepEvidence(
+        hourly,
+        ~np.isnan(panel.power[:: grid.per_hour]),
+        panel.size_mw,
+        np.where(can_switch, km, np.inf),
+    )
     return evidence.switched(np.flatnonzero(can_switch).tolist())
 
 

@@ -75,9 +75,11 @@ class _Candidate(NamedTuple):
 
 
 class StepEvidence:
-    """The steps in hourly anomalies, which have no gaps. Each site is in units of its mean load."""
+    """The steps in hourly anomalies, with their gaps filled. Each site is in units of its mean load."""
 
-    def __init__(self, anomalies: np.ndarray, size_mw: Floats, km: Floats) -> None:
+    def __init__(self, anomalies: np.ndarray, known: Mask, size_mw: Floats, km: Floats) -> None:
+        # A switch shows only at a site that was read for most of the two days around it.
+        self._is_read = uniform_filter1d(known.T.astype(np.float32), 49, axis=1) > 0.7
         self._size_mw, self._km, self._hours = size_mw, km, len(anomalies)
         self._totals = np.cumulative_sum(anomalies, axis=0, include_initial=True, dtype=np.float64)
         self._scales = [self._scale(hours) for hours in _SCALES_H]
@@ -153,7 +155,7 @@ class StepEvidence:
         z /= np.maximum(_SD_PER_MAD * np.median(sample, axis=1, keepdims=True), 0.5)
         strength = np.abs(z).max(axis=0)
         peaks = strength == maximum_filter1d(strength, 2 * _SAME_SWITCH_H + 1)
-        edges = np.flatnonzero(peaks & (strength > _SWITCH_Z))
+        edges = np.flatnonzero(peaks & (strength > _SWITCH_Z) & self._is_read[site])
         edges = edges[(edges >= 24) & (edges <= self._hours - 24)]
         z = z[:, edges].T
         daily = self._scales[_SCALES_H.index(24)].precision @ patterns
@@ -252,7 +254,7 @@ class StepEvidence:
         others = [
             s
             for s in self._near(site, _POSSIBLE_PARTNERS)
-            if switching[edges, s].all() or not switching[edges, s].any()
+            if self._is_read[s, edges].all() and len(set(switching[edges, s])) == 1
         ]
         while others and len(sites) < 4:
             scores = [evidence(other, sites) for other in others]

@@ -3,8 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from loadprism.convex.split import Split
+from loadprism.convex.options import ModelOptions
+from loadprism.convex.pooling import Pool
+from loadprism.convex.split import Split, split_history
 from loadprism.convex.transfers import SeenByNeighbours
 from loadprism.neighbours.clearness import under_sky
 from loadprism.neighbours.expected import expected
@@ -18,7 +21,21 @@ _FOLLOWS = 0.4
 _READ_TRULY = (Flag.OK, Flag.NO_WEATHER, Flag.GENERATOR_MISSING)
 
 
-def with_neighbours(history: History, told: FromNeighbours) -> History:
+def split_with(
+    history: History,
+    told: FromNeighbours | None,
+    options: ModelOptions,
+    pool: Pool | None = None,
+    register: pd.DataFrame | None = None,
+) -> Split:
+    """`told` is on the history's grid. The reference model does without it."""
+    if told is None or options.model != "default":
+        return split_history(history, options, pool, register)
+    history = _with_neighbours(history, told)
+    return split_history(history, options, pool, register, _seen_by_neighbours(history, told))
+
+
+def _with_neighbours(history: History, told: FromNeighbours) -> History:
     """Under the meters' sky, and with no flag on a leap that the neighbours made too."""
     flags = np.where(
         told.all_spiked & (history.flags == Flag.SPIKE), np.uint8(Flag.OK), history.flags
@@ -30,7 +47,7 @@ def with_neighbours(history: History, told: FromNeighbours) -> History:
     return replace(history, flags=flags, conditions=conditions, notes=(*history.notes, note))
 
 
-def seen_by_neighbours(history: History, told: FromNeighbours) -> SeenByNeighbours | None:
+def _seen_by_neighbours(history: History, told: FromNeighbours) -> SeenByNeighbours | None:
     if told.transfers is None or history.spoilt_by:
         return None
     return SeenByNeighbours(

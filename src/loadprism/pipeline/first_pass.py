@@ -46,6 +46,8 @@ def first_pass(
     seed: int,
 ) -> FirstPass:
     """Test the card interval, and fill the pool. A site that fails here only leaves the sample."""
+    if not network.weather:
+        return FirstPass()
     sample = sample_of(network, executor, SAMPLE_SITES, until=until, options=options, seed=seed)
     load = partial(template_data, network, sample)
     verdicts, solar = {}, [q.family.name for q in Solar.quantities if q.family]

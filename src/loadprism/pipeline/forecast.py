@@ -22,14 +22,16 @@ from loadprism.forecasting.rows import forecast_rows
 from loadprism.io.instants import parse_instant
 from loadprism.io.open import open_network
 from loadprism.io.options import ReadOptions, Source, documented
+from loadprism.neighbours.survey import FromNeighbours
 from loadprism.network.display import Displayed
 from loadprism.network.errors import InputError
+from loadprism.network.grid import instant_of
 from loadprism.network.network import Network, SiteData
 from loadprism.pipeline.executor import Progress
 from loadprism.pipeline.job import Job
 from loadprism.pipeline.methods import UNTRAINED, Method
 from loadprism.pipeline.resume import Tables
-from loadprism.pipeline.surveys import Lenders
+from loadprism.pipeline.surveys import Lenders, Surveys
 from loadprism.pipeline.train import load_method
 from loadprism.prepare.flags import really_flowed
 
@@ -93,9 +95,16 @@ def forecast_sites(
         limit_mw=limit_mw or (math.nan if has_limits else None),
         components=components,
     )
-    load = partial(Lenders(network, origin_s).load_if_stalled, origin_s=origin_s - late_s)
+    lenders, known_s = Lenders(network, origin_s), origin_s - late_s
     with job.executor(_SITE_S * len(network.sites)) as executor:
-        for tables in job.results(executor, work, load, network.sites, failures):
+        # The card's devices depend on what its neighbours tell.
+        surveys = Surveys(network, executor, instant_of(known_s)) if components else None
+
+        def load(name: str) -> tuple[SiteData, FromNeighbours | None]:
+            return lenders.load_if_stalled(name, known_s), surveys.told(name) if surveys else None
+
+        names = surveys.names if surveys else network.sites
+        for tables in job.results(executor, work, load, names, failures):
             rows, recent, found = (table.to_pandas() for table in tables)
             yield SiteForecast(rows, recent, rows.pop("issue_time").iloc[0], list(found["note"]))
 
@@ -133,7 +142,7 @@ def forecast(
 
 
 def _forecast_site(
-    data: SiteData,
+    task: tuple[SiteData, FromNeighbours | None],
     method: Method,
     origin_s: int,
     outage: Outage,
@@ -141,6 +150,7 @@ def _forecast_site(
     components: bool,
 ) -> Tables:
     """`limit_mw` is NaN where each site has its own limit or none, and None if no site has one."""
+    data, told = task
     record = Record(data, origin_s - outage.power_lost_s, origin_s)
     known = record.known_at(origin_s, outage, refusing=True)
     result = method(data)(known)
@@ -151,7 +161,7 @@ def _forecast_site(
         rows["limit_mw"] = float(limit_mw)
         rows["limit_probability"] = math.nan if math.isnan(limit_mw) else chance
     if components:
-        parts = part_columns(median_parts(known, result))
+        parts = part_columns(median_parts(known, result, told))
         rows = rows.assign(**parts).astype(dict.fromkeys(parts, np.float32))
     issued_s = float(known.runs.issue_s[-1]) if len(known.runs.issue_s) else math.nan
     rows["issue_time"] = pd.to_datetime([issued_s] * len(rows), unit="s", utc=True)

@@ -14,10 +14,10 @@ from loadprism.convex.fit import Fit, effective_capacity_mw
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.register import registered_mw
 from loadprism.convex.site_model import SiteModel
-from loadprism.convex.split import Split, split_history
+from loadprism.convex.split import Split
 from loadprism.devices import devices_at, net_of, part_columns
 from loadprism.neighbours.survey import FromNeighbours
-from loadprism.neighbours.told import normal_running, seen_by_neighbours, with_neighbours
+from loadprism.neighbours.told import normal_running, split_with
 from loadprism.network.arrays import Floats
 from loadprism.network.errors import InputError
 from loadprism.network.network import Cell, SiteData
@@ -63,11 +63,8 @@ def fit_site(
     cells = known_by(data.weather, until)
     _require_data(history, data.weather)
     has_weather, told = bool(history.conditions.weather), told and told.on(history.grid)
-    seen = None
-    if told and options.model == "default":
-        history = with_neighbours(history, told)
-        seen = seen_by_neighbours(history, told)
-    split = split_history(history, options, shared.pool, data.register, seen)
+    split = split_with(history, told, options, shared.pool, data.register)
+    history = split.history
     model, parts = None, {"base": np.full(history.grid.size, np.nan)}
     if split.fit:
         model = SiteModel(split, split.fit)

@@ -43,14 +43,17 @@ class Surveys:
         self._held: dict[str, dict[str, FromNeighbours] | Failure] = {}
 
     def load(self, name: str) -> tuple[SiteData, FromNeighbours | None]:
+        return self._network.site_data(name), self.told(name)
+
+    def told(self, name: str) -> FromNeighbours | None:
         if (key := self._part_of.get(name)) is None:
-            return self._network.site_data(name), None
+            return None
         while key not in self._held:
             # The last one stays, in case a site of it must be run again.
             self._held = dict([*list(self._held.items())[-1:], next(self._outcomes)])
         if isinstance(told := self._held[key], Failure):
             raise InputError(f"Its neighbourhood could not be worked out: {told.reason}")
-        return self._network.site_data(name), told.get(name)
+        return told.get(name)
 
     def _data(self, key: str) -> SurveyData:
         part, members = self._parts[key], []

@@ -165,6 +165,8 @@ def dusk_offset_min(power_mw: Floats, conditions: Conditions) -> float:
     reach = _LONGEST_LAG_H * grid.per_hour
     if np.count_nonzero(~np.isnan(power_mw)) < _LEAST_DAYS * grid.per_day:
         return np.nan
+    if np.isnan(group_means(power_mw, conditions.slot)).any():
+        return np.nan  # lags that fall in the hours never read would be passed over
     # Timers that ignore summer time keep different habits on each side of a clock change.
     ahead = (calendar.minute - grid.seconds // 60) % 1440
     slot = conditions.slot + grid.per_day * (ahead != ahead[0])

@@ -44,8 +44,9 @@ class Conditions:
     calendar: Calendar
     sun: sky.Sun
     weather: Mapping[str, Floats]
-    sky_is_metered: bool = False
-    """The irradiance was read from nearby meters."""
+    metered_sky: tuple[float, ...] | None = None
+    """If the irradiance is that of nearby meters: its mean, in shares of a clear sky's and of the
+    reported irradiance."""
 
     def variable(self, name: str) -> Floats:
         """A weather variable, all NaN if the site has none of it."""
@@ -132,6 +133,13 @@ def conditions_of(site: Site, grid: Grid, cells: Sequence[Cell]) -> Conditions:
     return Conditions(
         site, grid, calendar_of(grid, site), sun, weather_at(cells, site, grid, sun).series
     )
+
+
+def as_metered(conditions: Conditions, shares: tuple[float, ...]) -> Conditions:
+    """Reported irradiance, turned into what nearby meters would on average have shown."""
+    ghi = shares[0] * sky.clear_sky_ghi(conditions.sun) + shares[1] * conditions.ghi_w_m2
+    weather = {**conditions.weather, "ghi_w_m2": ghi.clip(0)}
+    return replace(conditions, weather=weather, metered_sky=shares)
 
 
 def during(conditions: Conditions, start: int, stop: int) -> Conditions:
