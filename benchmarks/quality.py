@@ -63,7 +63,9 @@ def card_changes(network, name):
         label: loadprism.fit(source, workers=1).cards.set_index("quantity")["estimate"]
         for label, source in (("clean", clean), ("faulty", faulty))
     }
-    return pd.DataFrame(cards).assign(change_pct=lambda t: 100 * (t["faulty"] / t["clean"] - 1))
+    # The metered peak keeps every reading, a faulty one too.
+    estimates = pd.DataFrame(cards).drop("peak_metered")
+    return estimates.assign(change_pct=lambda t: 100 * (t["faulty"] / t["clean"] - 1))
 
 
 def cpu_ms(function, *arguments):

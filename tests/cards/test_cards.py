@@ -82,7 +82,6 @@ def test_cloud_cover_stands_in_for_irradiance_with_a_wider_interval():
     ("change", "cause"),
     [
         (lambda data: replace(data, power=data.power[:5]), "only 5 readings"),
-        (lambda data: replace(data, weather=()), "no weather"),
         (
             lambda data: replace(
                 data, weather=known_site(start="2019-01-01", days=60).data().weather

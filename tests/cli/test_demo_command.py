@@ -17,11 +17,11 @@ def test_the_demo_finds_its_own_truth_and_forecasts_with_fresh_inputs(tmp_path, 
     present = compared[compared["truth"] > 0]
     np.testing.assert_allclose(present["estimate"], present["truth"], rtol=0.2)
     invented = compared.query("truth == 0 and unit == 'MW'")["estimate"]
-    assert len(invented) == 4
+    assert len(invented) == 8
     assert invented.max() < 0.1
 
     forecast = pd.read_csv("demo/forecast.csv")
-    assert forecast.groupby("site").size().tolist() == [672] * 5
+    assert forecast.groupby("site").size().tolist() == [672] * 10
     assert forecast["warning"].isna().all()
 
     tables = loadprism.demo(workers=1)

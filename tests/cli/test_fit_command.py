@@ -13,7 +13,7 @@ from running import run
 import loadprism
 from loadprism.simulate.network import SyntheticNetwork
 
-OUTPUTS = {"cards.csv", "components.parquet", "report.html"}
+OUTPUTS = {"cards.csv", "components.parquet", "transfers.csv", "report.html"}
 KILLED_AFTER_THREE_SITES = """
 import contextlib, os, signal, sys
 from loadprism.cli import console
@@ -130,7 +130,7 @@ def test_resuming_redoes_a_site_whose_readings_changed_or_whose_checkpoint_is_to
     power = pd.read_parquet(folder / "power.parquet")
     power.loc[0, "power_mw"] += 0.001
     power.to_parquet(folder / "power.parquet")
-    assert "Resumed: 4 of 5 sites" in fit().stdout
+    assert "Resumed" not in fit().stdout  # the other four are its neighbours
     interrupt(fit, monkeypatch)
     torn = next((out / ".loadprism-resume").iterdir())
     torn.write_bytes(torn.read_bytes()[:5000])

@@ -12,7 +12,9 @@ from loadprism.forecasting.components import median_parts
 from loadprism.forecasting.record import Record
 from loadprism.forecasting.structural.forecaster import Structural
 from loadprism.io.instants import read_origins
-from loadprism.network.grid import epoch_seconds
+from loadprism.network.grid import epoch_seconds, instant_of
+from loadprism.pipeline.executor import Workers
+from loadprism.pipeline.surveys import Surveys
 from loadprism.simulate.network import SyntheticNetwork
 
 PARTS = ["base_mw", "heating_mw", "cooling_mw", "pv_mw", "wind_mw"]
@@ -110,7 +112,8 @@ def test_a_real_forecasts_components_agree_with_the_card(shared, site, monkeypat
     data, ahead = network.site_data(site), []
     for origin_s in epoch_seconds(origins["origin"])[::3].tolist():
         known = Record(data, origin_s, origin_s, observed_stands_in=True).known_at(origin_s)
-        parts = part_columns(median_parts(known, Structural()(known)))
+        told = Surveys(network, Workers(), instant_of(origin_s)).told(site)
+        parts = part_columns(median_parts(known, Structural()(known), told))
         ahead.append(pd.DataFrame(parts, known.horizon.times)[:96])
     found = pd.concat(ahead)[["heating_mw", "pv_mw"]]
     np.testing.assert_allclose(found.mean(), card.loc[found.index, found.columns].mean(), rtol=0.08)
@@ -123,7 +126,8 @@ def test_a_forecasts_components_are_those_of_the_card_of_its_day(shared, monkeyp
     model = loadprism.fit(network, until=origin, workers=1).models["staplegrove"]
     data, origin_s = network.site_data("staplegrove"), int(origin.timestamp())
     known = Record(data, origin_s, origin_s, observed_stands_in=True).known_at(origin_s)
-    found = median_parts(known, Structural()(known))
+    told = Surveys(network, Workers(), origin).told("staplegrove")
+    found = median_parts(known, Structural()(known), told)
     past = known.history.conditions.weather
     came = {k: np.append(past[k], rows[0, :672]) for k, rows in known.runs.variables.items()}
     card = model.parts(replace(known.conditions, weather=came))

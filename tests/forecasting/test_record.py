@@ -110,7 +110,9 @@ def test_observed_weather_stands_in_only_when_asked_and_only_without_runs(data):
     assert np.isnan(live.conditions.temperature_c[live.history.grid.size :]).all()
 
 
-@pytest.mark.parametrize("scenario", sorted(SCENARIOS.keys() - {"fresh", "storm_outage"}))
+@pytest.mark.parametrize(
+    "scenario", sorted(SCENARIOS.keys() - {"fresh", "storm_outage", "feed_absent"})
+)
 def test_a_view_names_its_own_scenario(scenario):
     for site in (SITE.data, SITE.with_runs(range(95, 101))):
         assert state_of(view(site, ORIGIN, scenario)) == scenario

@@ -25,7 +25,7 @@ def test_readings_are_the_true_components_but_for_a_few_faults(synthetic):
         true = synthetic.components(name)
         net_mw = true["base"] + true["heating"] - true["pv"] - true["wind"]
         faulty = ~np.isclose(synthetic.power(name)["power_mw"], net_mw, atol=1e-3)
-        assert 0 < faulty.mean() < 0.03
+        assert 0 < faulty.mean() < 0.03 + 14 / 730  # and a fortnight's transfer
 
 
 def test_the_weather_is_like_southern_englands(synthetic):

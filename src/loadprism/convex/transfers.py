@@ -21,6 +21,7 @@ from loadprism.prepare.conditions import Conditions
 from loadprism.prepare.history import History
 from loadprism.prepare.series import shifted
 from loadprism.prepare.spans import overridden, rows_on
+from loadprism.prepare.trace import by_day
 
 _SLOW_TERMS = (*SEASONAL_TERMS, "christmas", "steps")
 _BEFORE_DAYS = 5
@@ -83,16 +84,25 @@ def find_transfers(
         found = [
             t for t in found if not _step_mw(seen.unexplained_mw, t, per_day) / t.step_mw < 0.5
         ]
+        # Where the site's own weather explains more than its neighbours do, it must agree.
+        clearer = _daily_noise_mw(seen.unexplained_mw, per_day) < _daily_noise_mw(
+            unexplained_mw, per_day
+        )
         theirs = [
             t
             for t in seen.transfers
-            if seen.follows or _step_mw(unexplained_mw, t, per_day) / t.step_mw > 0.5
+            if (seen.follows and clearer) or _step_mw(unexplained_mw, t, per_day) / t.step_mw > 0.5
         ]
         found = [
             *theirs,
             *(t for t in found if not any(_same(t, other, per_day) for other in theirs)),
         ]
     return sorted(_with_overrides(found, history, unexplained_mw), key=lambda t: t.start)
+
+
+def _daily_noise_mw(unexplained_mw: Floats, per_day: int) -> float:
+    """The usual change in the daily mean from one day to the next."""
+    return float(pd.DataFrame(by_day(unexplained_mw, per_day)).mean(axis=1).diff().abs().median())
 
 
 def _step_mw(unexplained_mw: Floats, transfer: Transfer, per_day: int) -> float:

@@ -90,7 +90,7 @@ class MeterSky:
 
     @cached_property
     def _known(self) -> Mask:
-        return ~np.isnan(self.power)
+        return np.asarray(~np.isnan(self.power))
 
     @cached_property
     def _day(self) -> Mask:
@@ -113,10 +113,11 @@ class MeterSky:
         c, noon = self.fleet.conditions, self.fleet.clear > _NOON_OUTPUT
         air_c = c.drivers.mean("temperature_c", 6)
         if self._has_temperature:
-            return ~(air_c > np.fmax(_MILD_C, pd.Series(air_c[noon]).quantile(1 / 3)))
+            mild_c = np.fmax(_MILD_C, pd.Series(air_c[noon]).quantile(1 / 3))
+            return np.asarray(~(air_c > mild_c))
         day, evening = c.calendar.day - c.calendar.day.min(), self._dark & (c.minute > 12 * 60)
         load = group_means(np.where(evening, mean_of_known(self.power.T), np.nan), day)
-        return np.asarray(load < np.nanmedian(load))[day]
+        return np.asarray(load[day] < np.nanmedian(load))
 
     @property
     def _has_temperature(self) -> bool:

@@ -26,15 +26,18 @@ from loadprism.prepare.trace import by_day
 
 # Set on transfers injected into `ausgrid`, for a tenth of its real time to be flagged.
 _SCALES_H = (1, 4, 24, 120)
-_SWITCH_Z, _TRANSFER_Z, _LASTING_Z, _COUNTERPART_Z = 2.8, 4.3, 9.0, 4.0
+_SWITCH_Z, _TRANSFER_Z, _LASTING_Z, _COUNTERPART_Z, _OWN_Z = 2.6, 4.3, 9.0, 4.0, 3.0
 """In each site's own robust standard deviations."""
 _USUAL_LENGTH_H, _LONG_COST_Z = (4 * 24, 10 * 24), 3.0
 """A transfer of another length needs this much more for each factor of e: a long one has more
 chances of a false end, and a short one may be a spell of local weather."""
-_PLAIN_MARGIN_Z, _BUSY_A_YEAR, _QUIET_MARGIN_Z = 3.7, 0.5, 3.0
+_PLAIN_MARGIN_Z, _BUSY_A_YEAR, _QUIET_MARGIN_Z, _QUIET_SITE_YEARS = 3.7, 0.3, 3.0, 25
 """Noise hardly ever passes the first. With fewer such transfers than the second for each site, the
-rest need up to the third. Set on a synthetic network that has none."""
-_WEAKER_SWITCH = 3.2
+rest need up to the third. The last is a prior, so that two or three do not make a small network
+busy. Set on a synthetic network that has none."""
+_OVERSHADOWED = 0.4
+"""Moved load has a daily shape, so a step under this share of a transfer beside it is part of it."""
+_WEAKER_SWITCH = 3.8
 """Two switches count for no more than this many times the weaker."""
 _LEAST_SHARE, _LEAST_LASTING_SHARE = 0.06, 0.07
 """Of the site's mean load."""
@@ -75,7 +78,7 @@ class _Candidate(NamedTuple):
 
 
 class StepEvidence:
-    """The steps in hourly anomalies, with their gaps filled. Each site is in units of its mean load."""
+    """The steps in hourly anomalies, with gaps filled. Each site is in units of its mean load."""
 
     def __init__(self, anomalies: np.ndarray, known: Mask, size_mw: Floats, km: Floats) -> None:
         # A switch shows only at a site that was read for most of the two days around it.
@@ -109,22 +112,24 @@ class StepEvidence:
     def switched(self, sites: Sequence[int]) -> list[Switched]:
         """These sites' transfers, the clearest first. Each switch is explained only once."""
         found, switching = [], np.zeros((self._hours, len(self._km)), bool)
+        largest = np.zeros(switching.shape, np.float32)
         candidates = [each for site in sites for each in self._candidates(site)]
         for candidate in sorted(candidates, key=_rank):
             _, site, start, stop, *_ = candidate
             edges = [start] if stop is None else [start, stop]
             if switching[edges, site].any():
                 continue
-            if gains := self._gains(candidate, edges, switching):
-                found.append((candidate.margin, Switched(start, stop, gains)))
-                for edge in edges:
-                    switching[
-                        max(edge - _SAME_SWITCH_H, 0) : edge + _SAME_SWITCH_H, list(gains)
-                    ] = True
+            gains = self._gains(candidate, edges, switching)
+            if not gains or abs(gains[site]) < _OVERSHADOWED * largest[edges, site].max():
+                continue
+            found.append((candidate.margin, Switched(start, stop, gains)))
+            for edge in edges:
+                switching[max(edge - _SAME_SWITCH_H, 0) : edge + _SAME_SWITCH_H, list(gains)] = True
+            beside = slice(max(start - _BASELINE_H, 0), edges[-1] + _BASELINE_H), list(gains)
+            largest[beside] = np.maximum(largest[beside], np.abs(list(gains.values())))
         # A faint transfer is believed only on a network that plainly has many.
-        plain = sum(margin > _PLAIN_MARGIN_Z for margin, _ in found) / (
-            len(sites) * self._hours / 24 / YEAR_DAYS
-        )
+        site_years = len(sites) * self._hours / 24 / YEAR_DAYS + _QUIET_SITE_YEARS
+        plain = sum(margin > _PLAIN_MARGIN_Z for margin, _ in found) / site_years
         least = _QUIET_MARGIN_Z * max(1 - plain / _BUSY_A_YEAR, 0)
         return [switched for margin, switched in found if margin >= least]
 
@@ -218,6 +223,7 @@ class StepEvidence:
         site, pattern = candidate.site, candidate.pattern
         pull, information = np.zeros(len(self._km)), 1e-9 * np.eye(len(self._km))
         whole_pull = whole_information = 0.0
+        each_z = []
         # A site that is already known to switch at both times may be the other end.
         is_partner = (pattern != 0) & switching[edges].all(axis=0)
         for sign, edge in zip((1, -1), edges, strict=False):
@@ -231,12 +237,12 @@ class StepEvidence:
                 through = np.linalg.solve(own[np.ix_(busy, busy)], own[busy]).T
                 left, own = left - through @ left[busy], own - through @ own[busy]
             pull, information = pull + left, information + own
+            each_z.append(pattern @ left / np.sqrt(pattern @ own @ pattern))
         # The candidate's z was in robust units, and so must these be.
         unit = candidate.z / (whole_pull / np.sqrt(whole_information))
-        if (
-            unit * (pattern @ pull) / np.sqrt(pattern @ information @ pattern)
-            < candidate.z - candidate.margin
-        ):
+        left_z = unit * (pattern @ pull) / np.sqrt(pattern @ information @ pattern)
+        weaker_z = _WEAKER_SWITCH * min(unit * z for z in each_z) / np.sqrt(2)
+        if min(left_z, weaker_z) < candidate.z - candidate.margin:
             return {}
 
         def fitted(sites: list[int]) -> tuple[Floats, Floats]:
@@ -261,7 +267,12 @@ class StepEvidence:
             if max(scores) < _COUNTERPART_Z:
                 break
             sites.append(others.pop(int(np.argmax(scores))))
-        gains, _ = fitted(sites)
+        # A switch at a site of the pattern that is no counterpart must not pass for this one's.
+        rest = [s for s in np.flatnonzero(pattern).tolist() if s not in sites]
+        gains, sds = fitted([*sites, *rest])
+        if unit * gains[0] / sds[0] < _OWN_Z:
+            return {}
+        gains = gains[: len(sites)]
         is_large = gains[0] * np.sign(unit) > _LEAST_SHARE / 2
         return dict(zip(sites, gains.tolist(), strict=True)) if is_large else {}
 

@@ -72,7 +72,10 @@ def misdated(
     followed = [abs(c.correlation) for c in found.values() if c.days >= _LEAST_DAYS_JUDGED]
     if not followed or max(followed) > _NO_CORRELATION:
         return None
-    sunlit = found["sun"].days >= _LEAST_DAYS_JUDGED and _shows_solar(conditions, power_mw)
+    has_solar = _shows_solar(conditions, power_mw)
+    sunlit = has_solar and found["sun"].days >= _LEAST_DAYS_JUDGED
+    if has_solar and not sunlit:  # cloud that is not on record hides any response to temperature
+        return None
     windy = conditions.site.kind == "wind" and found["wind"].days >= _LEAST_DAYS_JUDGED
     if not (sunlit or windy or _shows_seasons(conditions, power_mw)):
         return None
