@@ -1,6 +1,6 @@
 """The forecasters' scores on the real networks: every scenario, no archive of runs, and the peers.
 
-    python benchmarks/forecast_scores.py [scenarios] [no-archive] [peers]
+    python benchmarks/forecast_scores.py [scenarios] [stalls] [no-archive] [peers]
 
 Real networks are read from $LOADPRISM_DATA/data (default: ../shared). `peers` scores the forecasts
 that the scripts in benchmarks/peers have cached.
@@ -61,6 +61,14 @@ def scenarios():
         show(name, found.scores)
 
 
+def stalls():
+    folder, names = DATA / "ausgrid", ["fresh", "power_stalled_3d", "power_absent", "feed_absent"]
+    found = loadprism.backtest(
+        folder, origins=folder / "origins.csv", method="structural", scenario=names
+    )
+    show("ausgrid", found.scores)
+
+
 def no_archive():
     def latest_run_only(_site):
         structural = Structural()
@@ -84,6 +92,6 @@ def peers():
 
 
 if __name__ == "__main__":
-    parts = {"scenarios": scenarios, "no-archive": no_archive, "peers": peers}
+    parts = {"scenarios": scenarios, "stalls": stalls, "no-archive": no_archive, "peers": peers}
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -1,10 +1,11 @@
 import errno
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from loadprism import InputError
-from loadprism.io.atomic import atomic_file, atomic_folder
+from loadprism.io.atomic import atomic_file, atomic_folder, check_writable
 
 
 def contents(folder):
@@ -85,3 +86,10 @@ def test_what_a_killed_writer_left_is_cleared(tmp_path):
     (tmp_path / ".loadprism-partial-0" / "cards.csv").write_text("half")
     write(tmp_path, {"cards.csv": "new"})
     assert contents(tmp_path) == {"cards.csv": "new"}
+
+
+def test_writers_that_make_and_remove_one_new_folder_do_not_stop_each_other(tmp_path):
+    with ThreadPoolExecutor(8) as pool:
+        for turn in range(60):
+            list(pool.map(check_writable, [tmp_path / str(turn) / "out"] * 8))
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]

@@ -5,13 +5,16 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import tenacity
 from filelock import FileLock
 
 from loadprism.io.overwrite import Inputs, refuse_to_overwrite
 from loadprism.network.errors import InputError
+
+_ATTEMPTS = 20  # more than the commands that might end while this one starts
 
 
 @contextmanager
@@ -69,11 +72,20 @@ def _staging(folder: Path, prefix: str, target: Path) -> Iterator[Path]:
     created: list[Path] = []
     try:
         created = [place for place in (folder, *folder.parents) if not place.exists()]
-        folder.mkdir(parents=True, exist_ok=True)
-        for other in folder.glob(f"{glob.escape(prefix)}*/"):
-            with suppress(OSError), _owned(other, wait_s=0):
-                pass  # nobody holds it, so a killed command left it
-        with _owned(folder / f"{prefix}{secrets.token_hex(6)}") as stage:
+        with ExitStack() as held:
+            # Another command that made the folder removes it if it ends with nothing in it.
+            for attempt in tenacity.Retrying(
+                retry=tenacity.retry_if_exception_type((FileNotFoundError, FileExistsError)),
+                stop=tenacity.stop_after_attempt(_ATTEMPTS),
+                reraise=True,
+            ):
+                with attempt:
+                    folder.mkdir(parents=True, exist_ok=True)
+                    others = list(folder.glob(f"{glob.escape(prefix)}*/"))
+                    stage = held.enter_context(_owned(folder / f"{prefix}{secrets.token_hex(6)}"))
+            for other in others:
+                with suppress(OSError), _owned(other, wait_s=0):
+                    pass  # nobody holds it, so a killed command left it
             stage.mkdir(0o700)
             yield stage
     except OSError as error:
