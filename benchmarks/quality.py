@@ -63,8 +63,8 @@ def card_changes(network, name):
         label: loadprism.fit(source, workers=1).cards.set_index("quantity")["estimate"]
         for label, source in (("clean", clean), ("faulty", faulty))
     }
-    # The metered peak keeps every reading, a faulty one too.
-    estimates = pd.DataFrame(cards).drop("peak_metered")
+    # The metered peak keeps every reading, and cooling is next to nothing in Britain.
+    estimates = pd.DataFrame(cards).drop(["peak_metered", "cooling_slope"])
     return estimates.assign(change_pct=lambda t: 100 * (t["faulty"] / t["clean"] - 1))
 
 

@@ -125,7 +125,9 @@ def switching():
             for start in starts:
                 stepped = power.copy()
                 stepped[start : start + pd.Timedelta(days=14)] *= 1.6
-                moves.append((card(with_readings(data, stepped), model) / plain - 1).abs().max())
+                move = card(with_readings(data, stepped), model) / plain - 1
+                # The first keeps a transfer, and the second is next to nothing in Britain.
+                moves.append(move.drop(["peak_metered", "cooling_slope"]).abs().max())
             yield {
                 "site": name,
                 "model": model,

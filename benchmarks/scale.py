@@ -21,7 +21,7 @@ import psutil
 from loadprism.simulate.network import SyntheticNetwork
 
 YEARS = 5
-DISK_PER_SITE = 5e6  # bytes: readings, checkpoint, components and page
+DISK_PER_SITE = 7e6  # bytes: readings, checkpoint, components and page
 SAMPLE_S = 0.25
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from known_site import SYDNEY, card_of, fitted, known_site
 
-from loadprism.cards.cold_spell import WinterRecord
+from loadprism.cards.spells import COLD_SEASON, HOT_SEASON, SeasonRecord
 from loadprism.network.errors import InputError
 from loadprism.network.network import Cell
 
@@ -47,7 +47,7 @@ def test_a_constant_series_is_withheld():
 
 def test_a_summer_has_solar_but_no_heating():
     card = card_of(known_site(start="2022-04-01", days=190).data())
-    assert_withheld(card, "heating|peak", "cold weather")
+    assert_withheld(card, "heating|peak_demand_cold", "cold weather")
     assert card.estimate.pv_capacity > 1.7
     assert "not of a whole year" in card.note.pv_energy
 
@@ -137,10 +137,12 @@ def test_the_cold_peak_says_how_short_the_weather_record_is():
     assert "too short" not in line.note
 
 
-def test_one_winter_in_twenty_falls_to_the_design_temperature():
+@pytest.mark.parametrize("season", [COLD_SEASON, HOT_SEASON])
+def test_one_season_in_twenty_reaches_the_design_temperature(season):
     days = np.random.default_rng(0).normal(4, 3, (2000, 12)).repeat(8, axis=1)
-    record = WinterRecord(pd.Series(days.ravel()), pd.Series(np.arange(2000).repeat(96)))
-    assert (days.min(axis=1) < record.design_c(1)).mean() == pytest.approx(0.05, abs=0.015)
+    record = SeasonRecord(season, pd.Series(days.ravel()), pd.Series(np.arange(2000).repeat(96)))
+    beyond = season.sign * (days - record.design_c(1)) > 0
+    assert beyond.any(axis=1).mean() == pytest.approx(0.05, abs=0.015)
 
 
 def test_a_band_that_is_never_read_has_no_slope():

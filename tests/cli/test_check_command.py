@@ -60,7 +60,8 @@ def test_negative_import_names_the_option(load, place):
 def test_it_says_what_the_weather_supports(synthetic, tmp_path):
     synthetic.save(tmp_path)
     assert (
-        "demand, heating, solar" in loadprism.check(tmp_path, site="ashford").sites["supports"][0]
+        "demand, heating, cooling, solar"
+        in loadprism.check(tmp_path, site="ashford").sites["supports"][0]
     )
     weather = pd.read_parquet(tmp_path / "weather.parquet").drop(columns="ghi_w_m2")
     result = loadprism.check(tmp_path, site="ashford", weather=weather)

@@ -41,7 +41,7 @@ def test_parameters_are_the_cards_figures(result):
     card = result.cards.query("site == 'cliffe'").set_index("quantity")["estimate"]
     parameters = result.models["cliffe"].parameters
     assert {"pv_capacity", "pv_energy", "wind_capacity", "heating_slope_seasonal"} < set(parameters)
-    assert parameters == pytest.approx(card[list(parameters)].to_dict())
+    assert parameters == pytest.approx(card[list(parameters)].to_dict(), nan_ok=True)
 
 
 @pytest.mark.parametrize("site", ["cliffe", "eastfield"])

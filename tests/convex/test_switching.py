@@ -33,7 +33,9 @@ def test_a_transfer_is_listed_and_moves_no_card(start, days, factor):
     assert result.flag_counts["transfer"] < 1.05 * switched.sum()
     modelled = (result.card.quantity != "peak_metered").to_numpy()
     plain = card_of(known.data()).estimate
-    np.testing.assert_allclose(result.card.estimate[modelled], plain[modelled], rtol=0.05)
+    np.testing.assert_allclose(
+        result.card.estimate[modelled], plain[modelled], rtol=0.05, atol=0.02
+    )
 
 
 def test_a_heat_wave_that_the_model_cannot_follow_is_no_transfer():

@@ -5,19 +5,28 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from loadprism.calibration.gate import Gate
 from loadprism.cards import support
-from loadprism.cards.cold_spell import RETURN_WINTERS, winter_record
 from loadprism.cards.line import Line, Status, untested, withheld
 from loadprism.cards.planning import (
     COLD_PEAK,
     HEADROOMS,
+    HOT_PEAK,
     MINIMUM,
     PEAK,
     SIZING,
     Planning,
     metered_extreme,
+)
+from loadprism.cards.spells import (
+    COLD_SEASON,
+    HOT_SEASON,
+    RETURN_YEARS,
+    Season,
+    daily_record,
+    season_record,
 )
 from loadprism.cards.support import device_quantities
 from loadprism.convex.card_interval import Interval, noise_intervals, with_shape_error
@@ -25,8 +34,9 @@ from loadprism.convex.fit import Fit
 from loadprism.convex.site_model import SiteModel
 from loadprism.convex.split import Split
 from loadprism.devices import DEVICES
+from loadprism.devices.cooling import Cooling
 from loadprism.devices.device import Device
-from loadprism.devices.heating import Heating, why_no_winter
+from loadprism.devices.heating import Heating
 from loadprism.devices.quantity import ENERGY, Quantity
 from loadprism.devices.solar import Solar
 from loadprism.network.arrays import Floats
@@ -109,32 +119,40 @@ class SubstationCard:
                 yield untested(quantity, size_mw, f"{note} {_NO_TEST}", quantity.otherwise)
 
     def _sizing(self) -> Iterator[Line]:
-        fit, planning, note = self.fit, self.planning, _NO_TEST
+        planning, note = self.planning, _NO_TEST
         if self.cells is None:
-            yield from (withheld(quantity, support.NO_WEATHER) for quantity in (PEAK, COLD_PEAK))
+            yield from (withheld(quantity, support.NO_WEATHER) for quantity in HEADROOMS)
             yield metered_extreme(self.split, MINIMUM)
             return
         if Solar.name not in self.model.devices:
             note += " Solar could not be separated and is still netted off."
-        reason = why_no_winter(fit.conditions, fit.design.rows)
-        yield withheld(PEAK, reason) if reason else untested(PEAK, planning.peak_demand(), note)
-        yield self._cold_peak()
-        otherwise = "The last year of readings holds too little of a summer."
-        yield untested(MINIMUM, planning.minimum_net_load(), note, otherwise)
+        yield self._spell_peak(COLD_PEAK, COLD_SEASON, Heating())
+        yield self._spell_peak(HOT_PEAK, HOT_SEASON, Cooling())
+        if reason := planning.why_not_all_year():
+            yield from (withheld(quantity, reason) for quantity in (PEAK, MINIMUM))
+            return
+        peak_mw, when = planning.peak_demand()
+        yield untested(PEAK, peak_mw, f"{when} {note}")
+        yield untested(MINIMUM, planning.minimum_net_load(), note)
 
-    def _cold_peak(self) -> Line:
-        if reason := support.why_no_device(self.split, Heating()):
-            return withheld(COLD_PEAK, reason)
-        record = winter_record(self.fit.conditions, self.cells or ())
-        winters = f"{record.winters} whole winter" + "s" * (record.winters != 1)
-        short = f"The weather record holds {winters}, too short for a 1-in-20 figure"
-        if record.winters < 2:
-            return withheld(COLD_PEAK, f"{short}. Add earlier years of temperature.")
-        note = f"For three days at {record.design_c(3):.1f} °C. "
-        note += f"{short}, so that is extrapolated. " * (record.winters < RETURN_WINTERS)
-        return untested(
-            COLD_PEAK,
-            self.planning.peak_demand_cold(record),
-            note + _NO_TEST,
-            otherwise="The last year of readings holds too little of a midwinter.",
-        )
+    @cached_property
+    def _daily_c(self) -> "pd.Series[float]":
+        return daily_record(self.fit.conditions, self.cells or ())
+
+    def _spell_peak(self, quantity: Quantity, season: Season, device: Device) -> Line:
+        if reason := support.why_no_device(self.split, device):
+            return withheld(quantity, reason)
+        record = season_record(self._daily_c, season, self.fit.conditions.site.latitude)
+        years = f"{record.years} whole {season.name}" + "s" * (record.years != 1)
+        short = f"The weather record holds {years}, too short for a 1-in-20 figure"
+        if record.years < 2:
+            return withheld(quantity, f"{short}. Add earlier years of temperature.")
+        if season == COLD_SEASON:
+            peak_mw = self.planning.peak_demand_cold(record)
+            note = f"For three days at {record.design_c(3):.1f} °C. "
+        else:
+            peak_mw = self.planning.peak_demand_hot(record)
+            note = f"For a day whose mean is {record.design_c(1):.1f} °C. "
+        note += f"{short}, so that is extrapolated. " * (record.years < RETURN_YEARS)
+        otherwise = f"The last year of readings holds too little of a mid{season.name}."
+        return untested(quantity, peak_mw, note + _NO_TEST, otherwise)

@@ -77,7 +77,10 @@ def why_no_device(split: Split, device: Device) -> str | None:
     if device in split.sought:
         return device.why_withheld(conditions, rows)
     gaps = (name for name in device.needs if np.isnan(getattr(conditions, name)[rows]).any())
-    return next(map(_LACKING.get, gaps), f"The reference model has no {device.name} term.")
+    reason = device.why_withheld(conditions, rows) if split.is_default else None
+    return next(
+        map(_LACKING.get, gaps), reason or f"The reference model has no {device.name} term."
+    )
 
 
 def why_no_band(fit: Fit, band: int) -> str | None:

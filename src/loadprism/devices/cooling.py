@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from loadprism.devices.device import SHARE_OF_DAYS_OFF, Device, ForecastColumns, Penalty
-from loadprism.network.arrays import Mask
+from loadprism.devices.device import SHARE_OF_DAYS_OFF, Device, ForecastColumns, Penalty, Simulated
+from loadprism.devices.quantity import SLOPE, Quantity, daily_slope
+from loadprism.network.arrays import Floats, Mask
 from loadprism.physics.array import Array
 from loadprism.physics.heating import warmth
 from loadprism.prepare.conditions import Conditions, Drivers
 
 _WARM_C, _LEAST_WARM_DAYS = 23.0, 5
+_WARM_DAY_C = 20.0
 
 # A forecast has more bases, and allows for damp and sun. Set on periods that no backtest scores.
 _FORECAST_BASES = (
@@ -24,6 +26,20 @@ _HABIT = Penalty(ridge=0.7, smoothness=30)
 _BRIGHT_W_M2 = 300
 
 
+def _slope(conditions: Conditions, power_mw: Floats) -> float:
+    return daily_slope(conditions, power_mw, (_WARM_DAY_C, np.inf))
+
+
+_SLOPE = Quantity(
+    "cooling_slope",
+    "Cooling",
+    f"How much more a day above {_WARM_DAY_C:g} °C draws on average for being 10 °C hotter.",
+    SLOPE,
+    measure=_slope,
+    otherwise=f"Too few days had a mean above {_WARM_DAY_C:g} °C.",
+)
+
+
 @dataclass(frozen=True)
 class Cooling(Device):
     """Per band, slopes on warmth. Two bases let it steepen in a heat wave."""
@@ -33,6 +49,7 @@ class Cooling(Device):
 
     name, label, colour, sign = "cooling", "Cooling", "#4aa3d8", 1
     needs = ("temperature_c",)
+    quantities = (_SLOPE,)
     per_band = True
     in_reference = False
     transfer_margin = 0.5  # as for heating
@@ -46,6 +63,15 @@ class Cooling(Device):
     def can_show(self, conditions: Conditions, rows: Mask) -> bool:
         warm_days = np.unique(conditions.calendar.day[rows & (conditions.temperature_c > _WARM_C)])
         return len(warm_days) >= _LEAST_WARM_DAYS
+
+    def why_withheld(self, conditions: Conditions, rows: Mask) -> str | None:
+        if self.can_show(conditions, rows):
+            return None
+        return f"Too little warm weather: under {_LEAST_WARM_DAYS} days passed {_WARM_C:g} °C."
+
+    def sized(self, conditions: Conditions, power_mw: Floats) -> Simulated:
+        slope = _slope(conditions, power_mw)
+        return Simulated(power_mw, {} if np.isnan(slope) else {_SLOPE.name: slope})
 
     def forecast_columns(self, drivers: Drivers, conditions: Conditions) -> ForecastColumns:
         for base_c, hours, penalty in _FORECAST_BASES:

@@ -14,16 +14,15 @@ from loadprism.devices.device import (
     Simulated,
 )
 from loadprism.devices.layout import Bands, Layout
-from loadprism.devices.quantity import SLOPE, Family, Quantity
+from loadprism.devices.quantity import SLOPE, Family, Quantity, daily_slope
 from loadprism.network.arrays import Floats, Mask
 from loadprism.physics.array import Array
 from loadprism.physics.heating import HEATING_BASE_C, cold
 from loadprism.prepare.calendar import WINTER, in_season
 from loadprism.prepare.conditions import Conditions, Drivers
-from loadprism.prepare.series import group_means
 
 COLD_DAY_C = 12.0
-_COLD_C, _LEAST_COLD_DAYS, _LEAST_WINTER_DAYS, _LEAST_SLOPE_DAYS = 13.5, 20, 30, 16
+_COLD_C, _LEAST_COLD_DAYS, _LEAST_WINTER_DAYS = 13.5, 20, 30
 _MILD_WEEK_C, _MILDEST_SHARE = 14.5, 0.2
 """Heating is off in weeks this warm or, where there are few, in this share of the warmest."""
 _DRAWN_LAG_SHARES = np.array([0.2, 0.1, 0.3, 0.4])  # as in the reference study
@@ -58,16 +57,7 @@ _BAND_SLOPES = tuple(
 
 
 def _seasonal_slope(conditions: Conditions, power_mw: Floats) -> float:
-    """MW per 10 °C: daily mean heating against daily mean temperature, on cold days."""
-    day = conditions.calendar.day - conditions.calendar.day.min()
-    day_c, day_mw = (
-        group_means(values, day, int(0.9 * conditions.grid.per_day))
-        for values in (conditions.temperature_c + 0 * power_mw, power_mw)
-    )
-    is_cold = day_c < COLD_DAY_C
-    if is_cold.sum() < _LEAST_SLOPE_DAYS:
-        return np.nan
-    return float(-10 * np.polyfit(day_c[is_cold], day_mw[is_cold], 1)[0])
+    return -daily_slope(conditions, power_mw, (-np.inf, COLD_DAY_C))
 
 
 _SEASONAL_SLOPE = Quantity(
@@ -112,7 +102,10 @@ class Heating(Device):
             return (
                 f"Too little cold weather: under {_LEAST_COLD_DAYS} days were below {_COLD_C} °C."
             )
-        return why_no_winter(conditions, rows)
+        winter = in_season(conditions.calendar.month, WINTER, conditions.site.latitude)
+        if (rows & winter).sum() >= _LEAST_WINTER_DAYS * conditions.grid.per_day:
+            return None
+        return f"Too little cold weather: under {_LEAST_WINTER_DAYS} days of winter were read."
 
     def forecast_columns(self, drivers: Drivers, conditions: Conditions) -> ForecastColumns:
         by_lag = Heating((1, *self.hours)).shapes(drivers)
@@ -143,10 +136,3 @@ class Heating(Device):
         card = {quantity.name: slopes[band] for band, quantity in enumerate(_BAND_SLOPES)}
         card[_SEASONAL_SLOPE.name] = _seasonal_slope(conditions, power_mw)
         return Simulated(power_mw, card)
-
-
-def why_no_winter(conditions: Conditions, rows: Mask) -> str | None:
-    winter = in_season(conditions.calendar.month, WINTER, conditions.site.latitude)
-    if (rows & winter).sum() >= _LEAST_WINTER_DAYS * conditions.grid.per_day:
-        return None
-    return f"Too little cold weather: the readings hold under {_LEAST_WINTER_DAYS} days of winter."

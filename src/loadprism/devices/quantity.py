@@ -4,9 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from loadprism.network.arrays import Floats
 from loadprism.network.grid import YEAR_DAYS
 from loadprism.prepare.conditions import Conditions
+from loadprism.prepare.series import group_means
+
+_LEAST_SLOPE_DAYS = 16
 
 
 class CardUnit(NamedTuple):
@@ -60,3 +65,16 @@ class Quantity:
     note: str = ""
     otherwise: str = ""
     """Why it is withheld if it cannot be measured."""
+
+
+def daily_slope(conditions: Conditions, power_mw: Floats, range_c: tuple[float, float]) -> float:
+    """MW per 10 °C warmer: daily mean power against the day's temperature, on days in the range."""
+    day = conditions.calendar.day - conditions.calendar.day.min()
+    day_c, day_mw = (
+        group_means(values, day, int(0.9 * conditions.grid.per_day))
+        for values in (conditions.temperature_c + 0 * power_mw, power_mw)
+    )
+    within = (day_c > range_c[0]) & (day_c < range_c[1])
+    if within.sum() < _LEAST_SLOPE_DAYS:
+        return np.nan
+    return float(10 * np.polyfit(day_c[within], day_mw[within], 1)[0])

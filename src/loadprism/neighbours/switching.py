@@ -36,7 +36,7 @@ _PLAIN_MARGIN_Z, _BUSY_A_YEAR, _QUIET_MARGIN_Z, _QUIET_SITE_YEARS = 3.7, 0.3, 3.
 rest need up to the third. The last is a prior, so that two or three do not make a small network
 busy. Set on a synthetic network that has none."""
 _OVERSHADOWED = 0.4
-"""Moved load has a daily shape, so a step under this share of a transfer beside it is part of it."""
+"""Moved load has a daily shape, so a step under this share of a transfer is part of that one."""
 _WEAKER_SWITCH = 3.8
 """Two switches count for no more than this many times the weaker."""
 _LEAST_SHARE, _LEAST_LASTING_SHARE = 0.06, 0.07

@@ -13,12 +13,11 @@ from loadprism.neighbours.clearness import under_sky
 from loadprism.neighbours.expected import expected
 from loadprism.neighbours.survey import LARGE_STEP, FromNeighbours
 from loadprism.network.arrays import Floats
-from loadprism.prepare.flags import Flag
+from loadprism.prepare.flags import NORMAL_RUNNING, Flag
 from loadprism.prepare.history import History
 
 _FOLLOWS = 0.4
 """The share of its anomalies that the neighbours must explain. Nine in ten of `ausgrid` pass."""
-_READ_TRULY = (Flag.OK, Flag.NO_WEATHER, Flag.GENERATOR_MISSING)
 
 
 def split_with(
@@ -59,7 +58,7 @@ def normal_running(
     split: Split, model_mw: Floats, told: FromNeighbours | None
 ) -> dict[str, Floats]:
     """The columns `normal_mw`, `normal_low_mw` and `normal_high_mw`."""
-    history, is_read = split.history, np.isin(split.flags, _READ_TRULY)
+    history, is_read = split.history, np.isin(split.flags, NORMAL_RUNNING)
     # After a lasting transfer, the new level is the normal one.
     steps_mw = np.zeros(history.grid.size)
     least_mw = LARGE_STEP * np.abs(split.observed_mw[is_read]).sum() / max(is_read.sum(), 1)

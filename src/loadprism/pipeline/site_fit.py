@@ -139,7 +139,7 @@ def _card(
         metered = np.outer(generator.metered_by_season_year(fit), [1, np.nan, np.nan])
         lines = support.kept_current(generator.generator_lines(fit), split, fit)
         return lines, metered if kind == "solar" else _NO_SOLAR
-    planning = Planning(fit, parts, split.observed_mw, split.history.behind_mw.get("solar"))
+    planning = Planning(split, fit, parts)
     card = substation.SubstationCard(split, model, planning, shared.gate, cells)
     return card.lines(), card.pv_by_season_year()
 

@@ -34,7 +34,8 @@ class Flag(IntEnum):
     METER_CHANGE = 15
 
 
-_NO_FAULT_OF_THE_METER = (Flag.OK, Flag.NO_WEATHER, Flag.TRANSFER, Flag.GENERATOR_MISSING)
+NORMAL_RUNNING = (Flag.OK, Flag.NO_WEATHER, Flag.GENERATOR_MISSING)
+_NO_FAULT_OF_THE_METER = (*NORMAL_RUNNING, Flag.TRANSFER)
 _LONE_REACH = 1.5  # about what a transformer carries in an emergency, over its usual peak
 
 

@@ -182,7 +182,11 @@ def _factor(before: Floats, after: Floats, level_before: Floats, level_after: Fl
     one, other = (known_quantile(days.T, 0.5) for days in (before, after / factor))
     known = ~np.isnan(one + other)
     one, other = one[known], other[known]
-    if min(len(before), len(after)) < 2 or known.mean() < 0.5 or not (one.std() and other.std()):
+    if (
+        min(len(before), len(after)) < 2
+        or known.mean() < 0.5
+        or not (np.ptp(one) and np.ptp(other))
+    ):
         return 0.0
     alike = np.corrcoef(one, other)[0, 1]
     if size > np.log(_UNIT_FACTOR):

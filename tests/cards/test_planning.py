@@ -1,0 +1,92 @@
+"""Planning figures describe the site as it now stands, over every season, or are withheld."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from known_site import card_of, fitted, known_site
+
+import loadprism
+
+KNOWN = known_site(minutes=60)
+TIMES, DEMAND_MW = KNOWN.table.index, KNOWN.power(pv=0)
+SOLAR_MW, LAST_YEAR = 2 * KNOWN.table.pv, TIMES >= "2022-07-01"
+PEAKS = ["peak_demand", "peak_demand_cold"]
+
+
+def card_for(demand_mw, known=KNOWN, **fields):
+    return card_of(known.data(demand_mw - SOLAR_MW, **fields))
+
+
+@pytest.mark.parametrize("since", ["2022-10-05", "2023-04-12"])
+@pytest.mark.parametrize(("scale", "offset_mw"), [(1.5, 0), (0.7, 0), (1, 2), (1, -1)])
+def test_a_lasting_transfer_gives_the_figures_of_a_site_that_always_was_so(since, scale, offset_mw):
+    now_mw = scale * DEMAND_MW + offset_mw
+    switched, always = card_for(now_mw.where(since <= TIMES, DEMAND_MW)), card_for(now_mw)
+    np.testing.assert_allclose(switched.estimate[PEAKS], always.estimate[PEAKS], rtol=0.05)
+    lows = switched.estimate.minimum_net_load, always.estimate.minimum_net_load
+    assert lows[0] == pytest.approx(lows[1], abs=0.05 * DEMAND_MW.max())
+    assert f"before {since[:7]}" in switched.note.peak_demand
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "season"),
+    [("2021-07-01", "2022-09-30", "midsummer"), ("2022-11-10", "2023-03-10", "midwinter")],
+)
+def test_a_year_that_lacks_a_season_has_no_headroom(first, last, season):
+    lost = (first <= TIMES) & (last >= TIMES)
+    power_mw = (DEMAND_MW - SOLAR_MW)[~lost & (TIMES < "2023-06-10")]
+    card = card_of(KNOWN.data(power_mw, site={"limit_mw": 9.0}))
+    lines = card.loc[["peak_demand", "minimum_net_load", "headroom"]]
+    assert set(lines.status) == {"withheld"}
+    assert lines.note.str.contains(season).all()
+
+
+def test_the_peak_is_dated_and_never_below_a_reading_that_was_kept():
+    day = TIMES.floor("D") == "2023-01-17"
+    surge_mw = 2 * np.exp(-(((TIMES.hour - 17) / 3) ** 2)) * day
+    result = fitted(KNOWN.data(DEMAND_MW + surge_mw - SOLAR_MW))
+    line = result.card.set_index("quantity").loc["peak_demand"]
+    kept = result.components.query("flag == 'ok'").set_index("period_start").observed_mw
+    assert kept.idxmax().date().isoformat() == "2023-01-17"
+    assert line.estimate >= kept.max()
+    assert f"{kept.idxmax():%Y-%m-%d at %H:%M} GMT" in line.note
+
+
+@pytest.fixture(scope="module")
+def cooled():
+    """A site 12 °C warmer, whose air conditioning draws 0.3 MW a degree above 18 °C."""
+    air_c = KNOWN.table.temperature_c + 12
+    demand_mw = KNOWN.power(pv=0, heating=0) + 0.3 * (air_c.rolling(3).mean().bfill() - 18).clip(0)
+    warm = replace(KNOWN, table=KNOWN.table.assign(temperature_c=air_c))
+    return demand_mw, air_c, card_for(demand_mw, warm, site={"limit_mw": 12.0})
+
+
+def test_the_minimum_of_a_site_that_cools_is_not_in_summer(cooled):
+    demand_mw, _, card = cooled
+    net_mw = (demand_mw - SOLAR_MW)[LAST_YEAR]
+    assert card.estimate.minimum_net_load <= net_mw.quantile(0.01)
+    assert card.estimate.minimum_net_load == pytest.approx(net_mw.min(), abs=0.4)
+    assert net_mw[net_mw.index.month.isin([6, 7, 8])].min() > net_mw.min() + 0.6
+
+
+def test_cooling_has_a_slope_and_a_peak_in_severe_heat(cooled):
+    demand_mw, air_c, card = cooled
+    assert card.estimate.cooling_slope == pytest.approx(3, rel=0.1)
+    design_c = float(card.note.peak_demand_hot.split(" °C")[0].split()[-1])
+    days = (
+        pd.DataFrame({"air_c": air_c, "mw": demand_mw})
+        .resample("D")
+        .agg({"air_c": "mean", "mw": "max"})
+    )
+    hottest = days.nlargest(10, "air_c").mean()
+    true_mw = hottest.mw + 0.3 * (design_c - hottest.air_c)
+    assert card.estimate.peak_demand_hot == pytest.approx(true_mw, rel=0.04)
+    assert card.estimate.headroom_hot == 12 - card.estimate.peak_demand_hot
+
+
+def test_a_real_winter_does_not_speak_for_a_city_that_peaks_in_summer(shared):
+    data = loadprism.open_network(shared / "data" / "nyc").site_data("nyc")
+    power = data.power[data.power["period_start"].between("2023-10-01", "2024-04-30")]
+    assert "midsummer" in card_of(replace(data, power=power)).note.peak_demand
