@@ -90,3 +90,23 @@ def test_a_real_winter_does_not_speak_for_a_city_that_peaks_in_summer(shared):
     data = loadprism.open_network(shared / "data" / "nyc").site_data("nyc")
     power = data.power[data.power["period_start"].between("2023-10-01", "2024-04-30")]
     assert "midsummer" in card_of(replace(data, power=power)).note.peak_demand
+
+
+def test_winter_days_without_weather_do_not_cost_the_cold_peak():
+    lost = (TIMES >= "2023-01-09") & (TIMES < "2023-01-14")
+    gappy = replace(
+        KNOWN, table=KNOWN.table.assign(temperature_c=KNOWN.table.temperature_c.mask(lost))
+    )
+    found, whole = card_for(DEMAND_MW, gappy).estimate, card_for(DEMAND_MW).estimate
+    assert found.peak_demand_cold == pytest.approx(whole.peak_demand_cold, rel=0.03)
+
+
+def test_a_real_fortnights_transfer_in_a_cold_spell_is_not_taken_for_the_weather(shared):
+    data = loadprism.open_network(shared / "data" / "wpd").site_data("mousehole")
+    during = data.power["period_start"].between("2020-12-29 11:00", "2021-01-12 11:00")
+    switched = replace(
+        data, power=data.power.assign(power_mw=data.power["power_mw"] * (1 + 0.6 * during))
+    )
+    assert card_of(switched).estimate.peak_demand == pytest.approx(
+        card_of(data).estimate.peak_demand, rel=0.05
+    )

@@ -208,3 +208,10 @@ def test_the_weather_tells_a_site_that_nearly_always_exports_from_a_reversed_one
         power["power_mw"] -= engine_mw
         with pytest.raises(loadprism.InputError, match="rises with sunshine"):
             card_of(replace(demand.data, power=power))
+
+
+@pytest.mark.parametrize("site", ["geevor", "mousehole"])
+def test_half_a_year_of_real_storage_heaters_is_no_wrong_clock(shared, site):
+    data = loadprism.open_network(shared / "data" / "wpd").site_data(site)
+    power = data.power[data.power["period_start"].between("2021-01-08", "2021-07-17")]
+    assert card_of(replace(data, power=power)).loc["pv_capacity", "status"] != "withheld"

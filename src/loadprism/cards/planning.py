@@ -173,7 +173,7 @@ class Planning:
         design_cold = [cold(record.design_c(max(hours // 24, 1))) for hours in Heating().hours]
         slopes = fit.coefficients[fit.design.slices[Heating.name]].reshape(fit.design.bands, -1)
         extra = (slopes @ design_cold)[fit.design.band] - fit.component(Heating.name)
-        working = midwinter & (fit.conditions.calendar.day_type == 0)
+        working = midwinter & (fit.conditions.calendar.day_type == 0) & ~np.isnan(fit.fitted)
         peaks = self._daily_peaks(self._with(extra), working)
         if len(peaks) < _LEAST_DAYS or not self._covers(COLD_SEASON):
             return np.nan

@@ -30,7 +30,8 @@ _LEAST_SHARE_OF_DEMAND = 0.15
 _LONGEST_DAYS = 150
 _MONTH_DAYS = 30
 _UNUSUAL_SHARE = 0.2  # of the two months around
-_SPELL_DAYS = 3
+_SPELL_DAYS, _LONGEST_SPELL_DAYS = 3, 7
+"""No spell of weather left a step for over five days in `wpd`, `nyc` or `us_zones`."""
 _RARE_JUMP = 0.995  # as a quantile of the site's own
 _LEAST_JUMP = 0.6
 """Of its step, that a switch adds within an hour. A heat wave takes six to reach twice its own."""
@@ -179,7 +180,7 @@ def _is_weather(
     A few such days may be weather that the site's record of it missed.
     """
     grid, air_c = conditions.grid, conditions.drivers.mean("temperature_c", 24)
-    if step < 0 or stop is None:
+    if step < 0 or stop is None or stop - start > _LONGEST_SPELL_DAYS * grid.per_day:
         return False
     inside_c = pd.Series(air_c[start + grid.per_day // 2 : stop + grid.per_day // 2]).median()
     around_c = air_c[

@@ -21,7 +21,9 @@ _LONGEST_LAG_H = 12
 _CLEAR_Z = 6.0
 """Chance gave at most 4.9 at 200 real substations, and nine in ten of them pass this."""
 _OUTLIER_SDS = 2.5
-_LEAST_DAYS = 90
+_LEAST_DAYS, _WHOLE_YEAR_DAYS = 90, 330
+_BORNE_OUT_MIN = 180
+"""True lags came within 2 hours of the readings' unsteady hours, and feigned ones over 3.5 away."""
 _FIRST_LIGHT = 0.03
 _DUSK_LAG_MIN = 15
 """How long after the fall of darkness the load of substations with true stamps follows."""
@@ -163,7 +165,7 @@ def dusk_offset_min(power_mw: Floats, conditions: Conditions) -> float:
     """
     grid, calendar, sun = conditions.grid, conditions.calendar, conditions.sun
     reach = _LONGEST_LAG_H * grid.per_hour
-    if np.count_nonzero(~np.isnan(power_mw)) < _LEAST_DAYS * grid.per_day:
+    if (days := np.count_nonzero(~np.isnan(power_mw)) / grid.per_day) < _LEAST_DAYS:
         return np.nan
     if np.isnan(group_means(power_mw, conditions.slot)).any():
         return np.nan  # lags that fall in the hours never read would be passed over
@@ -182,7 +184,19 @@ def dusk_offset_min(power_mw: Floats, conditions: Conditions) -> float:
         return np.nan
     before, peak, after = z.take([best - 1, best, best + 1], mode="clip")
     lag = best - reach + np.clip(0.5 * (before - after) / (before - 2 * peak + after), -0.5, 0.5)
-    return float(lag * grid.step_s / 60 - _DUSK_LAG_MIN)
+    late_min = float(lag * grid.step_s / 60 - _DUSK_LAG_MIN)
+    # Over part of a year, storage heaters wind down just as steadily as dusk moves.
+    if abs(late_min) > _SPOILT_MIN and days < _WHOLE_YEAR_DAYS:
+        apart_min = (late_min - _unsteady_middle_min(power_mw, conditions) + 720) % 1440 - 720
+        return late_min if abs(apart_min) < _BORNE_OUT_MIN else np.nan
+    return late_min
+
+
+def _unsteady_middle_min(power_mw: Floats, conditions: Conditions) -> float:
+    """The middle of the hours that change most from day to day, after solar noon."""
+    scatter = np.abs(power_mw - shifted(power_mw, conditions.grid.per_day))
+    rows = np.flatnonzero(~np.isnan(scatter))
+    return middle_min(scatter[rows].clip(0, 5 * scatter[rows].mean()), rows, conditions, 0.1)
 
 
 def _likelier_peak(z: Floats, power_mw: Floats, conditions: Conditions) -> int:
@@ -194,9 +208,7 @@ def _likelier_peak(z: Floats, power_mw: Floats, conditions: Conditions) -> int:
     best, middle, grid = int(z.argmax()), len(z) // 2, conditions.grid
     if abs(best - middle) <= grid.per_hour:
         return best
-    scatter = np.abs(power_mw - shifted(power_mw, grid.per_day))
-    rows = np.flatnonzero(~np.isnan(scatter))
-    noon_min = middle_min(scatter[rows].clip(0, 5 * scatter[rows].mean()), rows, conditions, 0.1)
+    noon_min = _unsteady_middle_min(power_mw, conditions)
     has_rival = abs(best - middle) > 3 * grid.per_hour and z[middle] > z[best] / 2
     if abs(noon_min) < _NOTED_MIN or (has_rival and abs(best - middle) < 10 * grid.per_hour):
         return middle
