@@ -23,7 +23,7 @@ def possible(
     frame = read()
     if np.isnan(latitude) or not doubted:
         return frame
-    day = frame["period_start"].dt.dayofyear.to_numpy()
+    day = frame["period_start"].dt.day_of_year.to_numpy()
     # The sun's declination follows Cooper (1969), and the air's warmth lags it by a month.
     sun, air = (np.sin(2 * np.pi * (day + 284 - lag) / YEAR_DAYS) for lag in (0, 30))
     winter, summer = (
