@@ -5,6 +5,7 @@ import math
 import os
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent import futures
@@ -143,7 +144,9 @@ class _DaskWorkers(Workers):
 
     def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         # As one opaque callable, because Dask would rebuild the dataclasses among its arguments.
-        with self._answered():
+        with self._answered(), warnings.catch_warnings():
+            # Workers read no files, so a neighbourhood's readings have to travel with its task.
+            warnings.filterwarnings("ignore", "Sending large graph")
             return cast(Future[Result], self._tasks.submit(_Call(partial(fn, *args, **kwargs))))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
