@@ -152,10 +152,13 @@ class Planning:
         known = self._last_year & ~np.isnan(self._demand_mw)
         return known & in_season(conditions.calendar.month, season, conditions.site.latitude)
 
+    def _daily(self, values: Floats, periods: Mask, how: str) -> "pd.Series[float]":
+        """The `max` or `mean` of each day that is mostly among `periods`."""
+        days = pd.Series(values[periods]).groupby(self.fit.conditions.calendar.day[periods])
+        return pd.Series(days.agg(how)[days.size() >= 0.9 * self.fit.conditions.grid.per_day])
+
     def _daily_peaks(self, power_mw: Floats, periods: Mask) -> Floats:
-        """Of the days that are mostly among `periods`."""
-        days = pd.Series(power_mw[periods]).groupby(self.fit.conditions.calendar.day[periods])
-        return np.asarray(days.max()[days.size() >= 0.9 * self.fit.conditions.grid.per_day])
+        return np.asarray(self._daily(power_mw, periods, "max"))
 
     def peak_demand(self) -> tuple[float, str]:
         """With a sentence on when it came."""
@@ -186,9 +189,7 @@ class Planning:
         fit, summer = self.fit, self._in(HOT_SEASON.whole)
         conditions, day = fit.conditions, fit.conditions.calendar.day
         working = summer & (conditions.calendar.day_type == 0) & ~np.isnan(fit.fitted)
-        days_c = pd.Series(conditions.temperature_c[working]).groupby(day[working])
-        is_whole = days_c.size() >= 0.9 * conditions.grid.per_day
-        hottest_c = days_c.mean()[is_whole].nlargest(_HOTTEST_DAYS)
+        hottest_c = self._daily(conditions.temperature_c, working, "mean").nlargest(_HOTTEST_DAYS)
         if len(hottest_c) < _HOTTEST_DAYS or not self._covers(HOT_SEASON):
             return np.nan
         rise_c = max(record.design_c(1) - hottest_c.mean(), 0)

@@ -29,13 +29,13 @@ def standing_of(split: Split, fit: Fit, demand_mw: Floats) -> Standing:
     the site's own daily shape tells which it was.
     """
     grid, slot = fit.conditions.grid, fit.conditions.slot
+    rows = np.arange(grid.size)
     scale, offset_mw = np.ones(grid.size), np.zeros(grid.size)
     steps_mw, reach = fit.power("steps") * fit.point_mw, _COMPARED_DAYS * grid.per_day
     unexplained_mw = fit.residual * fit.point_mw + steps_mw
     switches = [0, *(t.start for t in split.transfers if t.stop is None), grid.size]
 
     def profile(power_mw: Floats, start: int, stop: int) -> Floats:
-        rows = np.arange(grid.size)
         return group_means(np.where((rows >= start) & (rows < stop), power_mw, np.nan), slot)
 
     for (earlier, at), (_, later) in pairwise(pairwise(switches)):

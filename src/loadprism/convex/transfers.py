@@ -19,7 +19,7 @@ from loadprism.devices import DEVICES
 from loadprism.network.arrays import Floats, Ints
 from loadprism.prepare.conditions import Conditions
 from loadprism.prepare.history import History
-from loadprism.prepare.series import shifted
+from loadprism.prepare.series import SD_PER_MAD, mean_of_known, shifted
 from loadprism.prepare.spans import overridden, rows_on
 from loadprism.prepare.trace import by_day
 
@@ -35,7 +35,6 @@ _SPELL_DAYS, _LONGEST_SPELL_DAYS = 3, 7
 _RARE_JUMP = 0.995  # as a quantile of the site's own
 _LEAST_JUMP = 0.6
 """Of its step, that a switch adds within an hour. A heat wave takes six to reach twice its own."""
-_SD_PER_MAD = 1.4826
 
 
 @dataclass(frozen=True)
@@ -103,7 +102,7 @@ def find_transfers(
 
 def _daily_noise_mw(unexplained_mw: Floats, per_day: int) -> float:
     """The usual change in the daily mean from one day to the next."""
-    return float(pd.DataFrame(by_day(unexplained_mw, per_day)).mean(axis=1).diff().abs().median())
+    return float(pd.Series(mean_of_known(by_day(unexplained_mw, per_day).T)).diff().abs().median())
 
 
 def _step_mw(unexplained_mw: Floats, transfer: Transfer, per_day: int) -> float:
@@ -219,7 +218,7 @@ def _days(fit: Fit, unexplained: Floats, weights: Floats) -> _Days:
 def _episodes(days: _Days) -> list[tuple[int, int | None, float]]:
     """Each episode's first day, the day after its last (None if it lasts), and its step."""
     jump, size = _change(days.level), len(days.level)
-    noise = _SD_PER_MAD * np.median(np.abs(jump / days.demand))
+    noise = SD_PER_MAD * np.median(np.abs(jump / days.demand))
     threshold = max(_LEAST_SIGMAS * noise, _LEAST_SHARE_OF_DEMAND) * days.demand
     threshold += sum(np.abs(_change(margin)) for margin in days.margins)
     episodes: list[tuple[int, int | None, float]] = []

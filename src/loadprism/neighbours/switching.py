@@ -21,7 +21,7 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from loadprism.neighbours.covariance import covariance_of, precision_from
 from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.network.grid import YEAR_DAYS
-from loadprism.prepare.series import mean_of_known
+from loadprism.prepare.series import SD_PER_MAD, mean_of_known
 from loadprism.prepare.trace import by_day
 
 # Set on transfers injected into `ausgrid`, for a tenth of its real time to be flagged.
@@ -46,7 +46,7 @@ _HELD_SHARE, _RETURN_SHARE = 0.3, 0.8
 _BASELINE_H, _MONTH_H, _LONGEST_H, _SAME_SWITCH_H = 4 * 24, 30 * 24, 150 * 24, 18
 _MOST_ENDS_TRIED = 25
 _LIKELY_PARTNERS, _POSSIBLE_PARTNERS, _FARTHEST_PARTNER_KM = 3, 8, 50.0
-_OUTLIER_SDS, _SD_PER_MAD = 3.0, 1.4826
+_OUTLIER_SDS = 3.0
 _MOST_STEPS_SAMPLED = 6000
 
 
@@ -157,7 +157,7 @@ class StepEvidence:
             / np.sqrt(np.array(information, np.float32).T @ self._weights)
         )
         sample = np.abs(z[:, :: self._hours // _MOST_STEPS_SAMPLED * 8 + 7])
-        z /= np.maximum(_SD_PER_MAD * np.median(sample, axis=1, keepdims=True), 0.5)
+        z /= np.maximum(SD_PER_MAD * np.median(sample, axis=1, keepdims=True), 0.5)
         strength = np.abs(z).max(axis=0)
         peaks = strength == maximum_filter1d(strength, 2 * _SAME_SWITCH_H + 1)
         edges = np.flatnonzero(peaks & (strength > _SWITCH_Z) & self._is_read[site])

@@ -5,6 +5,9 @@ import numpy as np
 from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.network.grid import HOUR_S, Grid
 
+SD_PER_MAD = 1.4826
+"""A normal distribution's standard deviation, over its median absolute deviation."""
+
 
 def trailing_mean(values: Floats, periods: int) -> Floats:
     """The mean of the known values in each window that ends at a known value."""
