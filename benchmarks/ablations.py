@@ -73,7 +73,7 @@ def tests_of(data, first_s, last_s):
             known = record.known_at(origin_s, scenario)
             details, grid = structural.details(known), known.horizon
             median_mw = import_positive(known, details.forecast.quantiles_mw)[:, MEDIAN]
-            error_mw = known.history.meter_sign * readings.usable_on(grid) - median_mw
+            error_mw = known.history.site.meter_sign * readings.usable_on(grid) - median_mw
             periods = rng.permutation(np.flatnonzero(~np.isnan(error_mw)))[:TEST_ROWS]
             unit_mw, ones = unit_mw_of(details)[periods], np.ones(len(periods), int)
             outcomes = Targets(

@@ -104,7 +104,7 @@ class FixedGate(Gate):
 
 def fitted(data, until=None, label="calibrated", pool=None, **options):
     """The site's results, under a gate that gives every family one label."""
-    shared = FirstPass(FixedGate(label=label), pool)
+    shared = FirstPass(FixedGate(later_years=Verdict(label, "Set by the test."), label=label), pool)
     return fit_site(data, shared, until=until, options=ModelOptions(**options))
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from loadprism.pipeline.study import study as study
     from loadprism.pipeline.train import train as train
     from loadprism.pipeline.weather import weather as weather
+    from loadprism.pipeline.whatif import whatif as whatif
 
 __version__ = "0.1.0"
 
@@ -37,6 +38,7 @@ _HOMES = {
     "study": "pipeline.study",
     "train": "pipeline.train",
     "weather": "pipeline.weather",
+    "whatif": "pipeline.whatif",
 }
 
 if not TYPE_CHECKING:

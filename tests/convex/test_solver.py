@@ -9,7 +9,8 @@ from known_site import known_site
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import lsq_linear
 
-from loadprism.convex.fit import design_of, fit_terms
+from loadprism.convex.design import Design
+from loadprism.convex.fit import fit_terms
 from loadprism.convex.intervals import month_bootstrap
 from loadprism.convex.models import terms_for
 from loadprism.convex.options import ModelOptions
@@ -97,9 +98,7 @@ def test_a_subset_of_shared_blocks_matches_its_own_design(fit):
     columns = list(fit.design.columns.values())
     kept = [i for i, term in enumerate(columns) if term.name not in ("drift", "lighting")]
     shared = Problem(fit.design, [columns[i] for i in kept]).solve(fit.moments)[0, :, 0]
-    own = Problem(
-        design_of(fit.conditions, [fit.terms[i] for i in kept], fit.layout, fit.design.rows)
-    )
+    own = Problem(Design(fit.conditions, [fit.terms[i] for i in kept], fit.layout, fit.design.rows))
     alone = own.solve(own.design.moments(fit.target[:, None]))[0, :, 0]
     rows = fit.design.rows
     assert_agree(fit.design.times(shared)[rows], own.design.times(alone)[rows])

@@ -4,7 +4,8 @@ import pytest
 from simulated import SimulatedSite
 
 from loadprism.devices import DEVICES
-from loadprism.devices.solar import TYPICAL_SHARES, Solar, plane_outputs
+from loadprism.devices.planes import TYPICAL_SHARES, plane_outputs
+from loadprism.devices.solar import Solar
 from loadprism.forecasting.structural.drivers import drivers_of
 from loadprism.neural.nodes import Air, LocalTime, meter_reading, unit_power
 from loadprism.physics.sky import Sun

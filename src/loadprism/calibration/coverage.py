@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from loadprism.calibration.scores import CELL
-from loadprism.convex.card_interval import Interval
+from loadprism.devices.quantity import Interval
 from loadprism.network.arrays import Floats, Ints
 
 _RESAMPLES = 2000

@@ -9,7 +9,13 @@ import numpy as np
 
 from loadprism.calibration.noise import Donor, independent_noise, real_noise
 from loadprism.calibration.template import TemplateSite
-from loadprism.calibration.truths import Truth, own_form, with_fleets, without_seasons
+from loadprism.calibration.truths import (
+    Truth,
+    own_form,
+    with_all_devices,
+    with_fleets,
+    without_seasons,
+)
 from loadprism.convex.design import Design
 from loadprism.network.arrays import Floats
 from loadprism.simulate.fleets import Fleets, fleets_of
@@ -48,11 +54,14 @@ class Draws:
         return own_form(self.template.reference, self.count, self.rng("truth"))
 
     def truth(self, name: str) -> Truth:
-        """`T-HD`, `T-0` or, at a template with solar, `T-fleet`. All three share their slopes."""
+        """`T-HD`, `T-0`, `T-all` or, at a site with solar, `T-fleet`. All share their slopes."""
         if name == "T-0":
             return without_seasons(self._own_form, self.template.reference)
         if name == "T-fleet":
             return with_fleets(self._own_form, self.template.reference, self.fleets)
+        if name == "T-all":
+            site = self.template
+            return with_all_devices(self._own_form, site.reference, site.searching, self.rng(name))
         return self._own_form
 
     def noise_moments(self, design: Design) -> dict[str, Floats]:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from loadprism.convex.card_interval import Interval, card_intervals, noise_intervals
+from loadprism.convex.card_interval import noise_intervals, with_allowances
 from loadprism.convex.design import Design
 from loadprism.convex.intervals import Z_80, inflation, month_bootstrap, percentile_interval
 from loadprism.convex.posterior import posterior_of
 from loadprism.convex.solver import Problem
+from loadprism.devices.quantity import Interval
 from loadprism.network.arrays import Floats, Mask
 
 _ON_BOUND_POINTS = 1e-9
@@ -40,10 +41,8 @@ def estimates_of(
     design = problem.design
     select = np.array(list(design.quantities.values()))
     coefficients = problem.solve(moments)[0]
-    on_cards = {
-        "card": card_intervals(problem, moments),
-        "card-noise": noise_intervals(problem, moments),
-    }
+    noise = noise_intervals(problem, moments)
+    on_cards = {"card": with_allowances(noise, design), "card-noise": noise}
     if counts is None:
         return Estimates(on_cards, {}, coefficients)
     by_quarter, free = (problem.solve(moments, part, select) for part in counts)

@@ -1,5 +1,6 @@
 """The verdict that decides whether a card may print its interval."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
@@ -11,6 +12,8 @@ from loadprism.prepare.readings import LEAST_DAYS
 Label: TypeAlias = Literal["calibrated", "too wide", "overconfident", "untested"]
 LOWEST_COVERAGE = 0.7
 HIGHEST_COVERAGE = 0.9
+_REFUTED_CHANCE = 0.005
+"""Low, because one odd year, such as that of a pandemic, misses at every site at once."""
 
 
 class Length(NamedTuple):
@@ -66,12 +69,30 @@ class Verdict:
         return (min(self.coverage.values()) - LOWEST_COVERAGE) ** 2 < 4 * variance
 
 
+def held_out_verdict(held: int, tried: int) -> Verdict:
+    """Few years can be held out, so a range stands unless they refute it."""
+    if not tried:
+        return Verdict(
+            "calibrated",
+            "The range is what another year may bring. It was tested on public networks, as no "
+            "sampled site here has a later year to hold out.",
+        )
+    chance = sum(math.comb(tried, k) * 0.8**k * 0.2 ** (tried - k) for k in range(held + 1))
+    return Verdict(
+        "overconfident" if chance < _REFUTED_CHANCE else "calibrated",
+        "The range is what another year may bring. Worked out from earlier readings alone, such "
+        f"ranges held {held} of {tried} later yearly peaks and minima on this network.",
+    )
+
+
 @dataclass(frozen=True)
 class Gate:
     """The verdicts for one network and one set of model options."""
 
     verdicts: Mapping[tuple[str, Length], Verdict] = field(default_factory=dict)
     """By family and length of history."""
+    later_years: Verdict = field(default_factory=lambda: held_out_verdict(0, 0))
+    """On the ranges of peaks and minima."""
 
     def verdict(self, quantity: str, years: float) -> Verdict:
         """For a card quantity at a substation with so many years of fitted rows."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from loadprism.convex.fit import Fit, fit_terms
-from loadprism.convex.models import terms_for
+from loadprism.convex.models import sought_devices, terms_for
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.pooling import Pool
 from loadprism.convex.split import split_history
@@ -56,6 +56,18 @@ class TemplateSite:
         model under test.
         """
         return self.refit(REFERENCE_MODEL)
+
+    @cached_property
+    def searching(self) -> Fit:
+        """The fit with the rare devices that it looked for and dropped, for the gate to test."""
+        fit = self.fit
+        sought = sought_devices(fit.conditions, fit.design.rows, self.options)
+        dropped = [d for d in sought if d.least_points and d.name not in fit.design.columns]
+        if not dropped:
+            return fit
+        terms = [*fit.terms, *(term for d in dropped for term in d.terms(fit.conditions))]
+        power_mw = np.where(fit.design.rows, fit.target * fit.point_mw, np.nan)
+        return fit_terms(fit.conditions, power_mw, terms, fit.layout, fit.point_mw)
 
     def refit(self, options: ModelOptions, last_days: float = np.inf, pooled: bool = False) -> Fit:
         """Another model on the same rows, or on those of the last days.

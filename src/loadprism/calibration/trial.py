@@ -10,8 +10,9 @@ from loadprism.calibration.draws import NOISES, Draws, batch_sizes
 from loadprism.calibration.gate import Verdict, label_of
 from loadprism.calibration.noise import Donor, lenders
 from loadprism.calibration.template import TemplateSite
-from loadprism.convex.card_interval import card_intervals
+from loadprism.convex.card_interval import card_intervals, slope_figures
 from loadprism.devices import families, family_of
+from loadprism.devices.quantity import Interval
 
 _BATCH = 50
 
@@ -40,26 +41,27 @@ def trial_of(
 
     If given, only the `wanted` families are tested. Each `repeat` has draws of its own.
     """
-    design = template.fit.design
+    problem = template.searching.problem
+    design = problem.design
     tested = {
         name: family
-        for name in design.quantities
+        for name in (*design.quantities, *slope_figures(design))
         if (family := family_of(name)) and (wanted is None or family.name in wanted)
     }
     held = defaultdict(list)
-    sizes = batch_sizes(count, _BATCH)
+    sizes = batch_sizes(count, _BATCH) if tested else []
     for batch, size in enumerate(sizes, repeat * len(sizes)):
         draws = Draws(template, donors, size, seed, batch)
         noises = draws.noise_moments(design).values()
-        for name in dict.fromkeys(family.truth for family in tested.values()):
-            truth = draws.truth(name)
-            clean = design.moments(truth.power)
-            moments = np.concatenate([clean + noise for noise in noises], axis=2)
-            intervals = card_intervals(template.fit.problem, moments)
-            for quantity, family in tested.items():
-                if family.truth == name:
-                    inside = intervals[quantity].holds(np.tile(truth.values[quantity], len(NOISES)))
-                    held[family.name].append(inside.reshape(len(NOISES), size))
+        truths = {name: draws.truth(name) for name in sorted({f.truth for f in tested.values()})}
+        cleans = (design.moments(truth.power) for truth in truths.values())
+        moments = np.concatenate([clean + noise for clean in cleans for noise in noises], axis=2)
+        intervals = card_intervals(problem, moments, slopes=True)
+        for quantity, family in tested.items():
+            cells = (part.reshape(len(truths), len(NOISES), size) for part in intervals[quantity])
+            interval = Interval(*(part[[*truths].index(family.truth)] for part in cells))
+            if quantity in (values := truths[family.truth].values):
+                held[family.name].append(interval.holds(values[quantity]))
     coverage = {family: np.hstack(parts).mean(axis=1).tolist() for family, parts in held.items()}
     return Trial(
         template.name, count, lenders(template.name, donors)[0].site == template.name, coverage

@@ -4,12 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from loadprism.convex.card_interval import slope_figures
 from loadprism.convex.fit import Fit
 from loadprism.convex.terms.seasons import SEASONAL_TERMS
 from loadprism.devices import DEVICES
+from loadprism.devices.device import Installation
 from loadprism.devices.solar import Solar
 from loadprism.network.arrays import Floats
 from loadprism.simulate.fleets import Fleets, best_output, fitted_period
+
+_LEAST_POINTS, _MOST_POINTS = (4.0, 40.0)
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,22 @@ def without_seasons(truth: Truth, reference: Fit) -> Truth:
         coefficients[design.slices[name]] = 0
     seasons = design.times(reference.coefficients, SEASONAL_TERMS)
     return replace(truth, power=truth.power - seasons[:, None], coefficients=coefficients)
+
+
+def with_all_devices(truth: Truth, reference: Fit, fit: Fit, rng: np.random.Generator) -> Truth:
+    """The same draws with the devices of `fit` that the reference model lacks, and with the values
+    of the quantities that weigh a device's power."""
+    conditions, design = fit.conditions, reference.design
+    slopes = {name: w[0] @ truth.coefficients for name, w in slope_figures(design).items()}
+    power, values = truth.power.copy(), truth.values | slopes
+    for device in (
+        d for d in DEVICES if d.name in fit.design.columns.keys() - design.columns.keys()
+    ):
+        unit = device.simulate(conditions, Installation(1.0), rng)
+        sizes = _LEAST_POINTS * (_MOST_POINTS / _LEAST_POINTS) ** rng.uniform(size=power.shape[1])
+        power += device.sign * np.outer(np.nan_to_num(unit.power_mw), sizes)
+        values |= {name: value * sizes for name, value in unit.card.items()}
+    return replace(truth, power=power, values=values)
 
 
 def with_fleets(truth: Truth, reference: Fit, fleets: Fleets) -> Truth:

@@ -1,14 +1,16 @@
 """The figures that planners size on. Each is built on real days, so it holds their scatter."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from loadprism.cards.generator import best_output_mw
+from loadprism.cards.gross import generation_error_mw, read_mw
 from loadprism.cards.line import Line, untested, withheld
+from loadprism.cards.replay import Replay, loads_mw, spread_of
+from loadprism.cards.sizing import METERED_PEAK
 from loadprism.cards.spells import (
     COLD_SEASON,
     HOT_SEASON,
@@ -16,114 +18,84 @@ from loadprism.cards.spells import (
     Season,
     SeasonRecord,
 )
-from loadprism.cards.standing import Standing, standing_of
+from loadprism.cards.standing import StandingSite
 from loadprism.convex.fit import Fit
+from loadprism.convex.intervals import Z_80
 from loadprism.convex.split import Split
-from loadprism.convex.spread import spread_by_sun
-from loadprism.devices import DEVICES, net_of
-from loadprism.devices.cooling import Cooling
-from loadprism.devices.device import Device
-from loadprism.devices.heating import Heating
+from loadprism.devices import generation_of
+from loadprism.devices.planes import clear_output
 from loadprism.devices.quantity import Quantity
-from loadprism.devices.solar import PLANES, TYPICAL_SHARES, Solar, plane_outputs
+from loadprism.devices.solar import Solar
 from loadprism.network.arrays import Floats, Mask
 from loadprism.network.grid import YEAR_S
-from loadprism.physics.heating import cold
 from loadprism.prepare.calendar import SUMMER, WINTER, in_season
-from loadprism.prepare.flags import NORMAL_RUNNING, Flag, really_flowed
-from loadprism.prepare.series import shifted
-
-PEAK = Quantity(
-    "peak_demand", "Peak demand", "In the last year, with generation removed.", is_latest=True
-)
-COLD_PEAK = Quantity(
-    "peak_demand_cold",
-    "Peak in severe cold",
-    "In a 1-in-20 cold spell, with generation removed.",
-    is_latest=True,
-)
-HOT_PEAK = Quantity(
-    "peak_demand_hot",
-    "Peak in severe heat",
-    "On a 1-in-20 summer's hottest day, with generation removed.",
-    is_latest=True,
-)
-MINIMUM = Quantity(
-    "minimum_net_load",
-    "Minimum net load",
-    "On a clear, quiet day of any season. Negative is export.",
-    is_latest=True,
-)
-HEADROOMS = {
-    PEAK: Quantity("headroom", "Headroom", "The site's limit, less its peak demand."),
-    COLD_PEAK: Quantity(
-        "headroom_cold",
-        "Headroom in severe cold",
-        "The site's limit, less its peak in severe cold.",
-    ),
-    HOT_PEAK: Quantity(
-        "headroom_hot", "Headroom in severe heat", "The site's limit, less its peak in severe heat."
-    ),
-}
-METERED_PEAK = Quantity("peak_metered", "Metered peak", "The highest reading of the last year.")
-SIZING = (PEAK, COLD_PEAK, HOT_PEAK, MINIMUM)
+from loadprism.prepare.conditions import Drivers
+from loadprism.prepare.flags import Flag, really_flowed
 
 _LEAST_DAYS = 8
-_LEAST_DEMAND_ERROR = 0.03  # as a share of demand
-_MOST_SIGMAS = 5.0  # a larger residual is more likely a fault that no flag caught than a peak
 _WORST_OF_THREE_DAYS = 0.8
 _ONE_DAY_IN_TEN = 0.1
 _A_FEW_DAYS = 3  # under 1% of a year
 _HOTTEST_DAYS = 5
 _SEASONS_OF_LOWS = (SUMMER, (9, 10), WINTER, (3, 4))
+_LEAST_ERROR = 0.015
+"""Of the site's size, on either side of an estimate."""
+_SPELL_ERROR = 0.04
+"""Of a peak in severe weather: a year's level, a day's scatter and an extrapolated slope."""
+
+
+class Ranged(NamedTuple):
+    """MW, with an 80% range."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+class Extremes(NamedTuple):
+    """Of each sample of a year as the site now stands, in MW."""
+
+    demand: Floats
+    """(samples, months of the year)"""
+    highest: Floats
+    lowest: Floats
+    """Of the meter."""
 
 
 @dataclass(frozen=True)
 class Planning:
-    """A substation's planning figures in MW, as it now stands. NaN where a season is lacking."""
+    """A substation's planning figures, as it now stands. NaN where a season is lacking."""
 
-    split: Split
-    fit: Fit
-    parts_mw: Mapping[str, Floats]
-    """With any metered generators."""
+    site: StandingSite
+
+    @property
+    def fit(self) -> Fit:
+        return self.site.fit
 
     @cached_property
     def _last_year(self) -> Mask:
         return self.fit.conditions.grid.seconds >= self.fit.layout.cut_s - YEAR_S
 
-    def _size_mw(self, device: Device) -> float:
-        return max(self.fit.size_of(device), 0.0) * self.fit.point_mw
-
     @cached_property
-    def _read_mw(self) -> Floats:
-        return np.where(np.isin(self.split.flags, NORMAL_RUNNING), self.split.observed_mw, np.nan)
+    def extremes(self) -> Extremes:
+        conditions, replay = self.fit.conditions, Replay(self.site, self.fit.conditions)
+        last = np.flatnonzero(self._last_year)[0]
+        years = replay.whole_years(self.fit.layout.cut_s) or [slice(last, None)]
+        by_year = []
+        for year in replay.sampled(years):
+            month = conditions.calendar.month[year.periods] % 12
+            firsts = np.flatnonzero(np.diff(month, prepend=-1))
+            demand_mw = np.full((12, len(year.net_mw)), np.nan)
+            np.fmax.at(demand_mw, month[firsts], np.fmax.reduceat(year.demand_mw, firsts, axis=1).T)
+            by_year.append(
+                (demand_mw.T, *(f.reduce(year.net_mw, axis=1) for f in (np.fmax, np.fmin)))
+            )
+        return Extremes(*map(np.concatenate, zip(*by_year, strict=True)))
 
-    @cached_property
-    def _past_mw(self) -> Floats:
-        """Modelled demand, and the share of each residual that is not the generation's error."""
-        conditions, parts = self.fit.conditions, self.parts_mw
-        loads = (np.nan_to_num(parts[d.name]) for d in DEVICES if d.sign > 0 and d.name in parts)
-        modelled = parts["base"] + sum(loads)
-        residual = np.where(self.fit.design.rows, self._read_mw - net_of(parts), np.nan)
-        variance = spread_by_sun(residual, conditions) ** 2
-        generation = sum((d.error(conditions) * self._size_mw(d)) ** 2 for d in DEVICES)
-        own = np.maximum(variance - generation, (_LEAST_DEMAND_ERROR * modelled) ** 2)
-        scores = np.clip(residual / np.sqrt(variance), -_MOST_SIGMAS, _MOST_SIGMAS)
-        residual = scores * np.sqrt(np.minimum(own, variance))
-        # A period that was left out borrows its scatter from four weeks before.
-        borrowed = shifted(residual, 28 * conditions.grid.per_day)
-        demand = modelled + np.where(np.isnan(residual), borrowed, residual)
-        demand[np.isnan(self.fit.fitted) | ~self.fit.layout.spans(conditions.grid)] = np.nan
-        # Whatever the model says, no less was drawn than came in through the meters.
-        return np.asarray(np.fmax(demand, self._read_mw + np.nan_to_num(self.split.metered_mw)))
-
-    @cached_property
-    def _standing(self) -> Standing:
-        return standing_of(self.split, self.fit, self._past_mw)
-
-    @cached_property
-    def _demand_mw(self) -> Floats:
-        return self._standing.scale * self._past_mw + self._standing.offset_mw
+    def _ranged(self, estimate_mw: float, samples_mw: Floats) -> Ranged:
+        """What another year may bring, and the estimate too."""
+        (_, low, high), least = spread_of(samples_mw), _LEAST_ERROR * 100 * self.fit.point_mw
+        return Ranged(estimate_mw, min(low, estimate_mw - least), max(high, estimate_mw + least))
 
     def _covers(self, season: Season) -> bool:
         return bool(
@@ -149,7 +121,7 @@ class Planning:
 
     def _in(self, season: tuple[int, ...]) -> Mask:
         conditions = self.fit.conditions
-        known = self._last_year & ~np.isnan(self._demand_mw)
+        known = self._last_year & ~np.isnan(self.site.demand_mw)
         return known & in_season(conditions.calendar.month, season, conditions.site.latitude)
 
     def _daily(self, values: Floats, periods: Mask, how: str) -> "pd.Series[float]":
@@ -160,69 +132,95 @@ class Planning:
     def _daily_peaks(self, power_mw: Floats, periods: Mask) -> Floats:
         return np.asarray(self._daily(power_mw, periods, "max"))
 
-    def peak_demand(self) -> tuple[float, str]:
+    def peak_demand(self) -> tuple[Ranged, str]:
         """With a sentence on when it came."""
-        at = int(np.nanargmax(np.where(self._last_year, self._demand_mw, np.nan)))
-        note = f"On {_local_time(self.split, at):%Y-%m-%d at %H:%M %Z}."
-        lasting = [t.start for t in self.split.transfers if t.stop is None]
+        split, demand_mw = self.site.split, self.site.demand_mw
+        at = int(np.nanargmax(np.where(self._last_year, demand_mw, np.nan)))
+        note = f"On {_local_time(split, at):%Y-%m-%d at %H:%M %Z}."
+        lasting = [t.start for t in split.transfers if t.stop is None]
         if lasting and self._last_year[max(lasting)]:
-            since = _local_time(self.split, max(lasting))
+            since = _local_time(split, max(lasting))
             note += f" Demand before {since:%Y-%m-%d} is taken as the site has been switched since."
-        return float(self._demand_mw[at]), note
+        if (grown := demand_mw[at] / self.site.switched_mw[at] - 1) >= 0.01:
+            note += f" Demand has grown by {grown:.0%} since, which is added."
+        peak = self._ranged(demand_mw[at], np.fmax.reduce(self.extremes.demand, axis=1))
+        error_mw = Z_80 * generation_error_mw(self.fit)[at]
+        return peak._replace(high=max(peak.high, peak.estimate + error_mw)), note
 
-    def peak_demand_cold(self, record: SeasonRecord) -> float:
-        """Last midwinter's working days, each with the heating of the design spell."""
-        fit, midwinter = self.fit, self._in(COLD_SEASON.middle)
-        design_cold = [cold(record.design_c(max(hours // 24, 1))) for hours in Heating().hours]
-        slopes = fit.coefficients[fit.design.slices[Heating.name]].reshape(fit.design.bands, -1)
-        extra = (slopes @ design_cold)[fit.design.band] - fit.component(Heating.name)
-        working = midwinter & (fit.conditions.calendar.day_type == 0) & ~np.isnan(fit.fitted)
-        peaks = self._daily_peaks(self._with(extra), working)
-        if len(peaks) < _LEAST_DAYS or not self._covers(COLD_SEASON):
-            return np.nan
-        return float(
-            max(np.quantile(peaks, _WORST_OF_THREE_DAYS), self._demand_mw[self._in(WINTER)].max())
+    def metered_peak(self) -> Ranged:
+        """The same for the meter, which unlike demand can be checked against a later year."""
+        site = self.site
+        peak_mw = np.nanmax((read_mw(site.split) + site.demand_mw - site.past_mw)[self._last_year])
+        return self._ranged(float(peak_mw), self.extremes.highest)
+
+    def spell_peak(self, record: SeasonRecord) -> Ranged:
+        """In a 1-in-20 spell. It is never below the last such season's peak."""
+        peak_in = self._cold_peak if record.season == COLD_SEASON else self._hot_peak
+        if not self._covers(record.season):
+            return Ranged(np.nan, np.nan, np.nan)
+        seen_mw = self.site.demand_mw[self._in(record.season.whole)].max()
+        mild, peak, severe = np.maximum([peak_in(record, z) for z in (-Z_80, 0, Z_80)], seen_mw)
+        below, above = np.hypot([peak - mild, severe - peak], Z_80 * _SPELL_ERROR * peak)
+        return Ranged(peak, peak - below, peak + above)
+
+    def _cold_peak(self, record: SeasonRecord, errors: float) -> float:
+        """Last midwinter's working days, each as cold as the design spell."""
+        conditions = self.fit.conditions
+
+        def felt(name: str, hours: int = 0) -> Floats:
+            if name != "temperature_c":
+                return np.asarray(conditions.drivers.mean(name, hours))
+            return np.full(conditions.grid.size, record.design_c(max(hours // 24, 1), errors))
+
+        demand_mw = self._under(conditions.drivers._replace(mean=felt))
+        peaks = self._daily_peaks(demand_mw, self._working(COLD_SEASON.middle))
+        return (
+            float(np.quantile(peaks, _WORST_OF_THREE_DAYS)) if len(peaks) >= _LEAST_DAYS else np.nan
         )
 
-    def peak_demand_hot(self, record: SeasonRecord) -> float:
+    def _hot_peak(self, record: SeasonRecord, errors: float) -> float:
         """Last summer's hottest working days, each made as hot as the design day."""
-        fit, summer = self.fit, self._in(HOT_SEASON.whole)
-        conditions, day = fit.conditions, fit.conditions.calendar.day
-        working = summer & (conditions.calendar.day_type == 0) & ~np.isnan(fit.fitted)
+        conditions, working = self.fit.conditions, self._working(HOT_SEASON.whole)
         hottest_c = self._daily(conditions.temperature_c, working, "mean").nlargest(_HOTTEST_DAYS)
-        if len(hottest_c) < _HOTTEST_DAYS or not self._covers(HOT_SEASON):
+        if len(hottest_c) < _HOTTEST_DAYS:
             return np.nan
-        rise_c = max(record.design_c(1) - hottest_c.mean(), 0)
-        air_c = conditions.weather["temperature_c"] + rise_c
-        hotter = replace(conditions, weather={**conditions.weather, "temperature_c": air_c})
-        sizes = fit.coefficients[fit.design.slices[Cooling.name]]
-        cooling = Cooling().columns(hotter, fit.layout).times(sizes, fit.design.band)
-        demand_mw = self._with(cooling - fit.component(Cooling.name))
-        peaks = self._daily_peaks(demand_mw, working & np.isin(day, hottest_c.index))
-        return float(max(np.median(peaks), self._demand_mw[summer].max()))
+        rise_c = max(record.design_c(1, errors) - hottest_c.mean(), 0)
+        days = working & np.isin(conditions.calendar.day, hottest_c.index)
+        return float(np.median(self._daily_peaks(self._under(conditions.warmer(rise_c)), days)))
 
-    def _with(self, extra_points: Floats) -> Floats:
-        """Demand with more of a device. The fit sized that as it was on the whole."""
-        scale = self._standing.scale[self.fit.design.rows].mean()
-        return np.asarray(self._demand_mw + scale * extra_points * self.fit.point_mw)
+    def _working(self, season: tuple[int, ...]) -> Mask:
+        is_working = self.fit.conditions.calendar.day_type == 0
+        return np.asarray(self._in(season) & is_working & ~np.isnan(self.fit.fitted))
 
-    def minimum_net_load(self) -> float:
+    def _under(self, drivers: Drivers) -> Floats:
+        """The last year's demand, had its devices felt other weather."""
+        conditions = self.fit.conditions
+        return self.site.demand_mw + loads_mw(self.fit, conditions, drivers) - self._loads_mw
+
+    @cached_property
+    def _loads_mw(self) -> Floats:
+        return loads_mw(self.fit, self.fit.conditions, self.fit.conditions.drivers)
+
+    def minimum_net_load(self) -> Ranged:
         """The last year's days off under a clear sky, with today's solar: the lowest in ten, of
         the lowest season. The meter has the last word if it went lower on over a few days."""
-        conditions = self.fit.conditions
-        clear = plane_outputs(conditions, PLANES, clear=True) @ TYPICAL_SHARES
-        capacity_mw = self._size_mw(Solar())
-        if (metered_mw := self.split.history.behind_mw.get("solar")) is not None:
-            capacity_mw += best_output_mw(metered_mw[self._last_year])
-        generation = {d.name: self.parts_mw.get(d.name, 0.0) for d in DEVICES if d.sign < 0}
-        generation[Solar.name] = capacity_mw * clear / clear.max()
-        net_mw = self._demand_mw - sum(generation.values())
+        site, conditions = self.site, self.fit.conditions
+        clear = clear_output(conditions)
+        capacity_mw = sum(max(fit.size_of(Solar()), 0) * fit.point_mw for _, fit in site.models)
+        solar_mw = site.parts_mw.get(Solar.name, 0.0)
+        others_mw = generation_of(site.parts_mw) - solar_mw
+        net_mw = site.switched_mw - others_mw - capacity_mw * clear / clear.max()
         quiet = (conditions.calendar.day_type > 0) & ~np.isnan(net_mw + self.fit.fitted)
         by_season = (-self._daily_peaks(-net_mw, quiet & self._in(s)) for s in _SEASONS_OF_LOWS)
         lows = [np.quantile(mw, _ONE_DAY_IN_TEN) for mw in by_season if len(mw) >= _LEAST_DAYS]
-        read_mw = pd.Series((self._read_mw + self._demand_mw - self._past_mw)[self._last_year])
-        seen = read_mw.groupby(conditions.calendar.day[self._last_year]).min()
-        return float(min([*lows, seen.nsmallest(_A_FEW_DAYS).max()]))
+        # The readings from before a generator's last step are of another site.
+        steps_s = [
+            at for _, fit in site.models for steps in fit.layout.steps_s.values() for at in steps
+        ]
+        recent = self._last_year & (conditions.grid.seconds >= max(steps_s, default=0))
+        read = pd.Series((read_mw(site.split) + site.switched_mw - site.past_mw)[recent])
+        seen = read.groupby(conditions.calendar.day[recent]).min().nsmallest(_A_FEW_DAYS).max()
+        return self._ranged(float(np.nanmin([*lows, seen])), self.extremes.lowest)
 
 
 def _local_time(split: Split, period: int) -> pd.Timestamp:
@@ -231,7 +229,7 @@ def _local_time(split: Split, period: int) -> pd.Timestamp:
 
 def metered_extreme(split: Split, quantity: Quantity) -> Line:
     """The last year's highest reading, with real excursions; or its lowest in normal running."""
-    history, power_mw = split.history, split.observed_mw
+    history, power_mw = split.history, split.history.site.meter_sign * split.observed_mw
     is_peak = quantity == METERED_PEAK
     flowed = np.flatnonzero(really_flowed(split.flags, power_mw) if is_peak else split.rows)
     if not len(flowed):

@@ -20,6 +20,8 @@ _GUMBEL_SDS = 1.866  # from the mean of a Gumbel distribution to its 1-in-20 val
 _SD_OF_EXTREMES = 0.55
 """Seasons' extremes vary about this much relative to their days, as for a dozen normal draws."""
 _PRIOR_SEASONS = 5
+_DESIGN_ERROR = 1.7
+"""The 1-in-20 value's standard error from one season, in sds. It is 2.6 without the prior."""
 
 
 class Season(NamedTuple):
@@ -48,8 +50,9 @@ class SeasonRecord:
     def years(self) -> int:
         return self.year.nunique()
 
-    def design_c(self, days: int) -> float:
-        """The mean temperature over so many days that one season in 20 reaches."""
+    def design_c(self, days: int, errors: float = 0.0) -> float:
+        """The mean temperature over so many days that one season in 20 reaches, made more severe
+        by so many of its standard errors."""
         day, sign = self.temperature_c.index.to_numpy(), self.season.sign
         means = sign * self.temperature_c.rolling(days).mean().to_numpy()[days - 1 :]
         unbroken = day[days - 1 :] - day[: len(means)] == days - 1
@@ -58,7 +61,8 @@ class SeasonRecord:
         # A few extremes cannot show their own spread, so the spread of all the days steadies it.
         squares = _PRIOR_SEASONS * (_SD_OF_EXTREMES * means.std()) ** 2 + worst.var() * len(worst)
         spread = np.sqrt(squares / (_PRIOR_SEASONS + len(worst) - 1))
-        return float(sign * (worst.mean() + _GUMBEL_SDS * spread))
+        sds = _GUMBEL_SDS + errors * _DESIGN_ERROR / np.sqrt(len(worst))
+        return float(sign * (worst.mean() + sds * spread))
 
 
 def daily_record(conditions: Conditions, cells: Sequence[Cell]) -> "pd.Series[float]":

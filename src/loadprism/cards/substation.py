@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
@@ -10,16 +10,8 @@ import pandas as pd
 from loadprism.calibration.gate import Gate
 from loadprism.cards import support
 from loadprism.cards.line import Line, Status, untested, withheld
-from loadprism.cards.planning import (
-    COLD_PEAK,
-    HEADROOMS,
-    HOT_PEAK,
-    MINIMUM,
-    PEAK,
-    SIZING,
-    Planning,
-    metered_extreme,
-)
+from loadprism.cards.planning import Planning, Ranged, metered_extreme
+from loadprism.cards.sizing import COLD_PEAK, HEADROOMS, HOT_PEAK, MINIMUM, PEAK, PLANNING, SIZING
 from loadprism.cards.spells import (
     COLD_SEASON,
     HOT_SEASON,
@@ -29,7 +21,8 @@ from loadprism.cards.spells import (
     season_record,
 )
 from loadprism.cards.support import device_quantities
-from loadprism.convex.card_interval import Interval, noise_intervals, with_shape_error
+from loadprism.cards.unmodelled import Unmodelled, bent, unmodelled
+from loadprism.convex.card_interval import card_intervals, widened
 from loadprism.convex.fit import Fit
 from loadprism.convex.site_model import SiteModel
 from loadprism.convex.split import Split
@@ -37,12 +30,13 @@ from loadprism.devices import DEVICES
 from loadprism.devices.cooling import Cooling
 from loadprism.devices.device import Device
 from loadprism.devices.heating import Heating
-from loadprism.devices.quantity import ENERGY, Quantity
+from loadprism.devices.quantity import ENERGY, Interval, Quantity
 from loadprism.devices.solar import Solar
 from loadprism.network.arrays import Floats
 from loadprism.network.network import Cell
 
-_NO_TEST = "No known-answer test covers it, so it has no interval."
+_ABSENT_INPUT_POINTS = 3.0
+"""On each side of a planning figure. Without it, some real ranges narrowed by up to twice this."""
 
 
 @dataclass(frozen=True)
@@ -56,48 +50,52 @@ class SubstationCard:
 
     @property
     def fit(self) -> Fit:
-        return self.planning.fit
+        return self.planning.site.past_fit
 
     @cached_property
-    def _noise(self) -> dict[str, Interval]:
-        """The card's quantities and each season-year's capacity, from one pass over the months."""
-        design = self.fit.design
-        quantities = dict(design.quantities)
-        if (solar := design.columns.get(Solar.name)) and solar.by_season_year is not None:
-            for year, weights in zip(
-                self.fit.layout.season_years, solar.by_season_year, strict=True
-            ):
-                quantities[str(year)] = np.zeros(design.size)
-                quantities[str(year)][design.slices[Solar.name]] = weights
-        return noise_intervals(self.fit.problem, self.fit.moments, quantities)
+    def _intervals(self) -> dict[str, Interval]:
+        return card_intervals(self.fit.problem, self.fit.moments, slopes=True)
 
-    def _gated(self, quantity: Quantity, key: str | None = None, note: str = "") -> Line:
-        noise = self._noise[key or quantity.name]
-        interval = with_shape_error(self.fit.problem, quantity.name, noise)
-        estimate, low, high = (float(value[0]) * self.fit.point_mw for value in interval)
-        verdict = self.gate.verdict(quantity.name, self.fit.layout.years)
+    @cached_property
+    def unmodelled(self) -> list[Unmodelled]:
+        return list(unmodelled(self.split, self.fit)) if self.split.is_default else []
+
+    def _gated(self, quantity: Quantity, interval: Sequence[Floats], note: str = "") -> Line:
+        estimate, low, high = (value.item() * self.fit.point_mw for value in interval)
+        verdict = self.gate.verdict(quantity.name, self.fit.layout.covered_years)
         note = f"{verdict.sentence} {note}"
         if not (verdict.allows_interval and quantity.family):
             return Line(quantity, "uncalibrated", note, estimate)
         status: Status = "precise" if high - low < quantity.family.precise * estimate else "weak"
         return Line(quantity, status, note, estimate, low, high)
 
-    def pv_by_season_year(self) -> Floats:
-        """(season-years, 3): capacity and its interval, in MW."""
-        years = self.fit.layout.season_years if Solar.name in self.model.devices else ()
-        lines = (self._gated(Solar.quantities[0], str(year)) for year in years)
-        return np.reshape([(line.estimate, line.low, line.high) for line in lines], (-1, 3))
+    def sizes(self) -> dict[str, Floats]:
+        """By generator, (spans, 3): its capacity and interval between its changes, in MW."""
+        found = {}
+        for device in (d for d in DEVICES if d.name in self.fit.design.changes_s):
+            spans = zip(*self._intervals[device.name], strict=True)
+            lines = (self._gated(device.quantities[0], span) for span in spans)
+            found[device.name] = np.array([(x.estimate, x.low, x.high) for x in lines])
+        return found
 
     def lines(self) -> list[Line]:
         devices = (line for device in DEVICES for line in self._lines_of(device))
         found = support.kept_current((*devices, *self._sizing()), self.split, self.fit)
-        by_quantity = {line.quantity: line for line in found}
+        by_quantity = {line.quantity: reduce(bent, self.unmodelled, line) for line in found}
         lines = [by_quantity[q] for q in (*device_quantities("substation"), *SIZING)]
-        if (limit_mw := self.fit.conditions.site.limit_mw) is not None:
-            for quantity, headroom in HEADROOMS.items():
-                peak = by_quantity[quantity]
-                note = f"The limit of {limit_mw:g} MW, less the {quantity.label.lower()}."
-                lines.append(untested(headroom, limit_mw - peak.estimate, note, peak.note))
+        site = self.fit.conditions.site
+        for quantity, headroom in HEADROOMS.items():
+            sign, limit_mw = (
+                (1, site.export_limit_mw) if quantity == MINIMUM else (-1, site.limit_mw)
+            )
+            if limit_mw is not None:
+                line = by_quantity[quantity]
+                estimate, *ends = (
+                    limit_mw + sign * mw for mw in (line.estimate, line.low, line.high)
+                )
+                note = f"From the limit of {limit_mw:g} MW and the {quantity.label.lower()}."
+                note = line.note if line.status == "withheld" else note
+                lines.append(Line(headroom, line.status, note, estimate, *ends[::sign]))
         return lines
 
     def _lines_of(self, device: Device) -> Iterator[Line]:
@@ -111,29 +109,48 @@ class SubstationCard:
                 yield withheld(quantity, reason)
             elif device.name not in self.model.devices:
                 least = f"Under {device.least_points * fit.point_mw:.2g} MW would not show."
-                yield untested(quantity, 0.0, "None found. " + least * (device.least_points > 0))
-            elif quantity.family:
-                yield self._gated(quantity, note=note)
+                none = Interval(*np.zeros((3, 1)))
+                interval = widened(none, device.allowance(quantity, {}, fit.conditions))
+                yield self._gated(quantity, interval, f"None found. {least}")
+            elif quantity.name not in self._intervals:
+                yield withheld(quantity, quantity.otherwise)
             else:
-                size_mw = self.model.parameters[quantity.name] / quantity.unit.per_mw
-                yield untested(quantity, size_mw, f"{note} {_NO_TEST}", quantity.otherwise)
+                size = self.model.parameters[quantity.name] / quantity.unit.per_mw / fit.point_mw
+                _, low, high = self._intervals[quantity.name]
+                interval = Interval(np.array(size), np.fmin(low, size), np.fmax(high, size))
+                yield self._gated(quantity, interval, note)
 
     def _sizing(self) -> Iterator[Line]:
-        planning, note = self.planning, _NO_TEST
         if self.cells is None:
-            yield from (withheld(quantity, support.NO_WEATHER) for quantity in HEADROOMS)
+            yield from (withheld(q, support.NO_WEATHER) for q in SIZING if q != MINIMUM)
             yield metered_extreme(self.split, MINIMUM)
             return
-        if Solar.name not in self.model.devices:
-            note += " Solar could not be separated and is still netted off."
         yield self._spell_peak(COLD_PEAK, COLD_SEASON, Heating())
         yield self._spell_peak(HOT_PEAK, HOT_SEASON, Cooling())
-        if reason := planning.why_not_all_year():
+        if reason := self.planning.why_not_all_year():
             yield from (withheld(quantity, reason) for quantity in (PEAK, MINIMUM))
             return
-        peak_mw, when = planning.peak_demand()
-        yield untested(PEAK, peak_mw, f"{when} {note}")
-        yield untested(MINIMUM, planning.minimum_net_load(), note)
+        yield self._planned(PEAK, *self.planning.peak_demand())
+        yield self._planned(MINIMUM, self.planning.minimum_net_load())
+
+    def _planned(self, quantity: Quantity, figure: Ranged, note: str = "") -> Line:
+        """An input that is absent leaves more open, whatever the rest seem to show."""
+        sought = {device.name for device in self.split.sought}
+        lacking = [
+            device for device in DEVICES if device.name not in sought and not device.least_points
+        ]
+        more_mw = (
+            _ABSENT_INPUT_POINTS * len({device.needs for device in lacking}) * self.fit.point_mw
+        )
+        if Solar.name not in sought:
+            note += " Solar could not be separated and is still netted off."
+        verdict = self.gate.later_years
+        note += f" {verdict.sentence}"
+        if not verdict.allows_interval:
+            return untested(quantity, figure.estimate, note)
+        low, high = figure.low - more_mw, figure.high + more_mw
+        is_precise = high - low < PLANNING.precise * max(figure.estimate, 100 * self.fit.point_mw)
+        return Line(quantity, "precise" if is_precise else "weak", note, figure.estimate, low, high)
 
     @cached_property
     def _daily_c(self) -> "pd.Series[float]":
@@ -147,12 +164,13 @@ class SubstationCard:
         short = f"The weather record holds {years}, too short for a 1-in-20 figure"
         if record.years < 2:
             return withheld(quantity, f"{short}. Add earlier years of temperature.")
+        peak = self.planning.spell_peak(record)
+        if np.isnan(peak.estimate):
+            return withheld(
+                quantity, f"The last year of readings holds too little of a mid{season.name}."
+            )
+        note = f"For a day whose mean is {record.design_c(1):.1f} °C."
         if season == COLD_SEASON:
-            peak_mw = self.planning.peak_demand_cold(record)
-            note = f"For three days at {record.design_c(3):.1f} °C. "
-        else:
-            peak_mw = self.planning.peak_demand_hot(record)
-            note = f"For a day whose mean is {record.design_c(1):.1f} °C. "
-        note += f"{short}, so that is extrapolated. " * (record.years < RETURN_YEARS)
-        otherwise = f"The last year of readings holds too little of a mid{season.name}."
-        return untested(quantity, peak_mw, note + _NO_TEST, otherwise)
+            note = f"For three days at {record.design_c(3):.1f} °C."
+        note += f" {short}, so that is extrapolated." * (record.years < RETURN_YEARS)
+        return self._planned(quantity, peak, note)

@@ -54,19 +54,25 @@ def findings_of(split: Split) -> str:
     return "".join(f" {finding.text}" for finding in split.history.findings)
 
 
-def kept_current(lines: Iterable[Line], split: Split, fit: Fit) -> list[Line]:
-    """The lines with any findings; those of the present are withheld if the fit ends long ago."""
+def why_stale(split: Split, fit: Fit) -> str | None:
+    """The reason to withhold the figures of the present, if the fit ends long before it."""
     grid, flags = split.history.grid, split.flags
     last_s = grid.seconds[~np.isin(flags, (Flag.MISSING, Flag.STRAY, Flag.EXCLUDED))][-1]
-    is_stale, findings = last_s - fit.layout.cut_s > STALE_DAYS * DAY_S, findings_of(split)
-    stale = (
+    if last_s - fit.layout.cut_s <= STALE_DAYS * DAY_S:
+        return None
+    return (
         f"Nothing after {instant_of(fit.layout.cut_s):%Y-%m-%d} could be fitted, though the "
-        f"readings run to {instant_of(last_s):%Y-%m-%d}.{findings}"
+        f"readings run to {instant_of(last_s):%Y-%m-%d}.{findings_of(split)}"
     )
+
+
+def kept_current(lines: Iterable[Line], split: Split, fit: Fit) -> list[Line]:
+    """The lines with any findings, and without those that are stale."""
+    stale = why_stale(split, fit)
     return [
         withheld(line.quantity, stale)
-        if is_stale and line.quantity.is_latest
-        else replace(line, note=line.note + findings)
+        if stale and line.quantity.is_latest
+        else replace(line, note=line.note + findings_of(split))
         for line in lines
     ]
 

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from loadprism import __version__
-from loadprism.cli import backtest, check, demo, fit, forecast, study, train, weather
+from loadprism.cli import backtest, check, demo, fit, forecast, study, train, weather, whatif
 from loadprism.cli.command import as_command
 
 # Plain help: loading Rich for it would treble the wait.
@@ -42,6 +42,7 @@ for _function in (
     demo.demo_command,
     check.check_command,
     fit.fit_command,
+    whatif.whatif_command,
     forecast.forecast_command,
     backtest.backtest_command,
     study.study_command,

@@ -21,8 +21,8 @@ def fit_command(
 ) -> None:
     """Estimate each site's demand, heating and hidden generation.
 
-    Writes cards.csv, components.parquet, transfers.csv and report.html. If it is interrupted, run
-    it again: the sites that were finished are not redone.
+    Writes cards.csv, capacity.csv, planning.csv, transfers.csv, components.parquet and report.html.
+    If it is interrupted, run it again: the sites that were finished are not redone.
     """
     from loadprism.io.atomic import atomic_folder
     from loadprism.report.fit_folder import OWN_PAGES, write_fit
@@ -36,7 +36,7 @@ def fit_command(
     _show_notes(written.notes)
     if job.saved and job.saved.reused:
         say(f"Resumed: {job.saved.reused} of {len(written.sites)} sites were already done.")
-    say(f"Wrote cards.csv, components.parquet and transfers.csv. Open {out / 'report.html'}")
+    say(f"Wrote cards.csv and four more tables. Open {out / 'report.html'}")
     exit_if_failed(written.failures)
 
 

@@ -12,8 +12,10 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from loadprism.devices.columns import Columns
+from loadprism.devices.columns import Columns, Term
+from loadprism.devices.layout import Layout
 from loadprism.network.arrays import Floats, Ints, Mask
+from loadprism.prepare.conditions import Conditions
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,11 @@ class Design:
     """The columns of a list of terms on the training rows."""
 
     def __init__(
-        self,
-        columns: Sequence[Columns],
-        band: Ints,
-        bands: int,
-        month: Ints,
-        rows: Mask,
+        self, conditions: Conditions, terms: Sequence[Term], layout: Layout, rows: Mask
     ) -> None:
+        columns = [term.columns(conditions, layout) for term in terms]
+        band, bands = layout.bands.of(conditions.calendar), len(layout.bands)
+        self.conditions, month = conditions, conditions.calendar.month
         self.columns = {term.name: term for term in columns}
         self.band, self.bands, self.rows = band, bands, rows
         self.months: Ints = np.flatnonzero(np.bincount(month[rows])).astype(np.int64)
@@ -146,11 +146,35 @@ class Design:
     @cached_property
     def quantities(self) -> Mapping[str, Floats]:
         """Each reported quantity, as weights on all the coefficients."""
-        vectors: dict[str, Floats] = {}
+        return self._joined({name: term.quantities for name, term in self.columns.items()})
+
+    @cached_property
+    def changes_s(self) -> Mapping[str, list[int]]:
+        """By generator: the instants at which its size changes."""
+        found: dict[str, list[int]] = {}
         for term in self.columns.values():
-            for name, weights in term.quantities.items():
-                vectors.setdefault(name, np.zeros(self.size))[self.slices[term.name]] = weights
-        return vectors
+            if term.sizes:
+                found[term.device] = sorted({*found.get(term.device, ()), *term.sizes.changes_s})
+        return found
+
+    @cached_property
+    def figures(self) -> Mapping[str, Floats]:
+        """The quantities, auxiliary figures and each generator's size, a row for each span."""
+        by_term = {name: {**t.quantities, **t.auxiliary} for name, t in self.columns.items()}
+        for name, term in self.columns.items():
+            if term.sizes:
+                starts_s = [-np.inf, *self.changes_s[term.device]]
+                span = np.searchsorted(term.sizes.changes_s, starts_s, side="right")
+                by_term[name][term.device] = term.sizes.weights[span]
+        return self._joined(by_term)
+
+    def _joined(self, by_term: Mapping[str, Mapping[str, Floats]]) -> dict[str, Floats]:
+        joined: dict[str, Floats] = {}
+        for term, figures in by_term.items():
+            for name, weights in figures.items():
+                whole = joined.setdefault(name, np.zeros((*weights.shape[:-1], self.size)))
+                whole[..., self.slices[term]] = weights
+        return joined
 
 
 def _compact(term: Columns, periods: Ints, month: Ints, months: int) -> tuple[Floats, Ints]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from loadprism.convex.design import Design
 from loadprism.convex.solver import Problem
+from loadprism.devices import revised
 from loadprism.devices.columns import Term
 from loadprism.devices.device import Device
 from loadprism.devices.layout import Layout, layout_of
@@ -53,8 +54,13 @@ class Fit:
         return np.where(self.design.rows, self.target - self.fitted, np.nan)
 
     @cached_property
+    def figures(self) -> dict[str, Floats]:
+        """Those of `Design.figures`, as the devices revise them."""
+        return revised({name: w @ self.coefficients for name, w in self.design.figures.items()})
+
+    @cached_property
     def estimates(self) -> dict[str, float]:
-        return {name: float(v @ self.coefficients) for name, v in self.design.quantities.items()}
+        return {name: float(self.figures[name]) for name in self.design.quantities}
 
     def size_of(self, device: Device) -> float:
         """The estimate of a device's first quantity; zero if the fit has none."""
@@ -75,13 +81,6 @@ def known_rows(conditions: Conditions, terms: Sequence[Term]) -> Mask:
     return known
 
 
-def design_of(conditions: Conditions, terms: Sequence[Term], layout: Layout, rows: Mask) -> Design:
-    """The terms' columns on `rows`."""
-    columns = [term.columns(conditions, layout) for term in terms]
-    band = layout.bands.of(conditions.calendar)
-    return Design(columns, band, len(layout.bands), conditions.calendar.month, rows)
-
-
 def effective_capacity_mw(power_mw: Floats) -> float:
     """The 99th percentile of |power|, or its peak where that is zero."""
     size = np.abs(power_mw[~np.isnan(power_mw)])
@@ -99,7 +98,7 @@ def fit_terms(
     rows = known_rows(conditions, terms) & ~np.isnan(power_mw)
     layout = layout or layout_of(conditions, rows)
     point_mw = point_mw or effective_capacity_mw(power_mw[rows]) / 100
-    problem = Problem(design_of(conditions, terms, layout, rows))
+    problem = Problem(Design(conditions, terms, layout, rows))
     target = power_mw / point_mw
     moments = problem.design.moments(target[:, None])
     coefficients = problem.solve(moments)[0, :, 0]

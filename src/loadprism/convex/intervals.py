@@ -23,7 +23,7 @@ def month_bootstrap(
     capacity, and is drawn again. One that never passes takes each month once.
     """
     strata = design.months % 12 // 3 if by_quarter else np.zeros_like(design.months)
-    yearly = (name for name, term in design.columns.items() if term.by_season_year is not None)
+    yearly = (name for name, term in design.columns.items() if term.sizes)
     sunshine = np.hstack([np.empty((len(strata), 0)), *map(design.information, yearly)])
     counts = np.ones((resamples, len(strata)))
     wanted = np.arange(resamples)

@@ -44,7 +44,7 @@ class Contribution:
 def contribution_of(fit: Fit) -> Contribution | None:
     """None for a generator, or a history that is itself too short."""
     design = fit.design
-    if fit.layout.years < POOLED_YEARS or "profile" not in design.columns:
+    if fit.layout.covered_years < POOLED_YEARS or "profile" not in design.columns:
         return None
     names = (name for name in _POOLED if name in design.columns)
     coefficients = {name: fit.coefficients[design.slices[name]] for name in names}

@@ -13,6 +13,7 @@ from loadprism.convex.terms.seasons import SEASONAL_TERMS
 from loadprism.devices import DEVICES, net_of, part_columns
 from loadprism.devices.columns import Columns
 from loadprism.devices.device import LONGEST_LAG_DAYS, Device
+from loadprism.devices.quantity import weighted
 from loadprism.io.open import open_weather
 from loadprism.io.options import ReadOptions, Source
 from loadprism.network.arrays import Floats, Ints, Mask
@@ -88,11 +89,16 @@ class SiteModel:
             for device in found
             if split.is_default and (off := device.off_season(conditions, design.rows)) is not None
         }
+        self._shares = {
+            name: fit.figures[f"{name}_share"]
+            for name in design.columns
+            if f"{name}_share" in fit.figures
+        }
         self.parameters: dict[str, float] = {}
         for device, quantity in ((d, q) for d in found for q in d.quantities):
-            if quantity.measure:
+            if quantity.weights:
                 power_mw = np.where(design.rows, self.fitted_parts(fit)[device.name], np.nan)
-                size_mw = quantity.measure(conditions, power_mw)
+                size_mw = weighted(quantity, conditions, power_mw)
             else:
                 size_mw = fit.estimates[quantity.name] * fit.point_mw
             self.parameters[quantity.name] = size_mw * quantity.unit.per_mw
@@ -143,12 +149,16 @@ class SiteModel:
         conditions = replace(bare, weather=own, metered_sky=self._metered_sky)
         return parts_chart(self._table(conditions), self.site)
 
-    def parts(self, conditions: Conditions) -> dict[str, Floats]:
-        """MW of `base` and of each device that was looked for. Generation is positive."""
+    def parts(self, conditions: Conditions, standing: bool = False) -> dict[str, Floats]:
+        """MW of `base` and of each device that was looked for. Generation is positive.
+
+        With `standing`, every date has the latest sizes, and the last year's level of demand.
+        """
+        layout = replace(self._layout, is_standing=standing)
         if self._metered_sky and not conditions.metered_sky:
             conditions = as_metered(conditions, self._metered_sky)
         band = self._layout.bands.of(conditions.calendar)
-        columns = [term.columns(conditions, self._layout) for term in self._terms]
+        columns = [term.columns(conditions, layout) for term in self._terms]
         by_term = {
             c.name: c.times(self.coefficients[c.name], band) / self._point_mw for c in columns
         }
@@ -163,12 +173,22 @@ class SiteModel:
     ) -> dict[str, Floats]:
         none = np.zeros(grid.size)
         parts = dict.fromkeys(("base", *self._known), none)
+        corrections = {}
         for term in columns:
-            if term.component in parts:
-                parts[term.component] = parts[term.component] + by_term[term.name]
+            power = by_term[term.name]
+            if term.component not in parts:
+                corrections[term.device] = power
+                continue
+            if term.name in self._shares:
+                share = self._shares[term.name][term.first]
+                parts[term.device], power = parts[term.device] + share * power, (1 - share) * power
+            parts[term.component] = parts[term.component] + power
+        for name, power in corrections.items():
+            # The weather's error may switch a device off, but not run it backwards.
+            parts[name] = parts[name] + np.clip(power, -np.abs(parts[name]), np.abs(parts[name]))
         seasonal = sum((by_term[name] for name in SEASONAL_TERMS if name in by_term), none)
-        for name, share in self._seasonal.items():
-            moved = share.power(replace(grid).seconds, band, seasonal)
+        for name, rise in self._seasonal.items():
+            moved = rise.power(replace(grid).seconds, band, seasonal)
             parts["base"], parts[name] = parts["base"] - moved, parts[name] + moved
         signs = {device.name: device.sign for device in DEVICES}
         return {k: signs.get(k, 1) * self._point_mw * power + 0.0 for k, power in parts.items()}

@@ -1,10 +1,12 @@
 """Split one site's history: choose its terms and rows, restore its sign, find its transfers."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from loadprism.convex.capacity_steps import borne_out, find_steps
 from loadprism.convex.fit import Fit, effective_capacity_mw, fit_terms, known_rows
 from loadprism.convex.models import is_rare, sought_devices, terms_for
 from loadprism.convex.options import ModelOptions
@@ -19,6 +21,7 @@ from loadprism.devices.solar import Solar
 from loadprism.network.arrays import Floats, Mask
 from loadprism.network.errors import InputError
 from loadprism.network.grid import YEAR_S
+from loadprism.network.site import DISPATCHED
 from loadprism.prepare.conditions import Conditions
 from loadprism.prepare.flags import Flag, Flags
 from loadprism.prepare.history import History
@@ -73,12 +76,13 @@ class _Fitter:
     pool: Pool | None
     register: pd.DataFrame | None
     rare: tuple[Device, ...]
+    steps_s: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
 
     def __call__(self, split: Split) -> Fit:
         conditions = split.history.conditions
         rows = split.rows & known_rows(conditions, self.rare)
         power_mw = np.where(rows, split.hidden_mw, np.nan)
-        layout = layout_of(conditions, rows)
+        layout = replace(layout_of(conditions, rows), steps_s=self.steps_s)
         point_mw = effective_capacity_mw(power_mw) / 100
         pinned_mw = self._pinned_mw(conditions, layout)
         pins = None if pinned_mw is None else {Solar.name: pinned_mw / point_mw}
@@ -86,7 +90,7 @@ class _Fitter:
         lasting = [int(conditions.grid.seconds[t.start]) for t in split.transfers if t.stop is None]
         if lasting:
             terms.append(Steps(tuple(lasting)))
-        if self.pool and layout.years < POOLED_YEARS:
+        if self.pool and layout.covered_years < POOLED_YEARS:
             terms = self.pool.shrink(terms)
         return fit_terms(conditions, power_mw, terms, layout, point_mw)
 
@@ -112,7 +116,10 @@ def split_history(
     seen: SeenByNeighbours | None = None,
 ) -> Split:
     """Fit a site as its card needs it."""
-    split = _with_rows_chosen(Split(history, history.observed_mw, history.flags), options)
+    split = Split(history, history.observed_mw, history.flags)
+    if history.site.kind in DISPATCHED:
+        return split
+    split = _with_rows_chosen(split, options)
     if not split.rows.any():
         return split
     is_default = options.model == "default" and history.site.kind == "substation"
@@ -123,10 +130,11 @@ def split_history(
     fit = fitter(split)
     if history.unsigned and history.site.kind == "substation":
         split, fit = _with_sign(split, fit, fitter)
+    fitter, fit = _with_steps(split, fit, fitter)
     if is_default:
         split, fit = _without_transfers(split, fit, fitter, seen)
     split = replace(split.without(~fit.design.rows, Flag.NO_WEATHER), fit=fit)
-    if fitter.pool and fit.layout.years < POOLED_YEARS:
+    if fitter.pool and fit.layout.covered_years < POOLED_YEARS:
         split = split.noting(
             f"The history is short, so heating and seasonal terms lean on the network's "
             f"longer-running substations ({fitter.pool.sites} of them)."
@@ -162,6 +170,22 @@ def _with_sign(split: Split, fit: Fit, fitter: _Fitter) -> tuple[Split, Fit]:
     return split.noting(note), fitter(split)
 
 
+def _with_steps(split: Split, fit: Fit, fitter: _Fitter) -> tuple[_Fitter, Fit]:
+    """With the dated steps in each generator's capacity."""
+    if fitter.options.model != "default":
+        return fitter, fit
+    columns = fit.design.columns
+    free = [
+        d for d in split.sought if d.name in fit.design.changes_s and columns[d.name].pinned is None
+    ]
+    for search in (find_steps, borne_out):
+        steps_s = {device.name: found for device in free if (found := search(fit, device))}
+        if steps_s != fitter.steps_s:
+            fitter = replace(fitter, steps_s=steps_s)
+            fit = fitter(split)
+    return fitter, fit
+
+
 def _without_transfers(
     whole: Split, fit: Fit, fitter: _Fitter, seen: SeenByNeighbours | None
 ) -> tuple[Split, Fit]:
@@ -181,4 +205,6 @@ def _without_transfers(
             break
         split, fitter = found, replace(fitter, rare=rare)
         fit = fitter(split)
+        if fitter.steps_s:
+            fitter, fit = _with_steps(split, fit, fitter)
     return split, fit

@@ -17,6 +17,7 @@ from loadprism.convex.spread import spread_by_sun
 from loadprism.convex.terms.seasons import SEASONAL_TERMS
 from loadprism.devices import DEVICES
 from loadprism.network.arrays import Floats, Ints
+from loadprism.network.grid import DAY_S
 from loadprism.prepare.conditions import Conditions
 from loadprism.prepare.history import History
 from loadprism.prepare.series import SD_PER_MAD, mean_of_known, shifted
@@ -91,13 +92,22 @@ def find_transfers(
         theirs = [
             t
             for t in seen.transfers
-            if (seen.follows and clearer) or _step_mw(unexplained_mw, t, per_day) / t.step_mw > 0.5
+            if (seen.follows and clearer and not _at_capacity_step(t, fit))
+            or _step_mw(unexplained_mw, t, per_day) / t.step_mw > 0.5
         ]
         found = [
             *theirs,
             *(t for t in found if not any(_same(t, other, per_day) for other in theirs)),
         ]
     return sorted(_with_overrides(found, history, unexplained_mw), key=lambda t: t.start)
+
+
+def _at_capacity_step(transfer: Transfer, fit: Fit) -> bool:
+    """To its neighbours, a farm that connects looks like load that leaves."""
+    grid, reach_s = fit.conditions.grid, _MONTH_DAYS * DAY_S
+    edges_s = [grid.start_s + grid.step_s * (edge or 0) for edge in (transfer.start, transfer.stop)]
+    steps_s = (at for steps in fit.layout.steps_s.values() for at in steps)
+    return any(abs(at - edge_s) < reach_s for at in steps_s for edge_s in edges_s)
 
 
 def _daily_noise_mw(unexplained_mw: Floats, per_day: int) -> float:

@@ -17,6 +17,8 @@ from loadprism.physics.array import Array
 
 DEVICES: list[Device] = [Heating(), Cooling(), Solar(), Wind()]
 """In the order of the components."""
+DISPATCHED_PART = "dispatched"
+"""The output of metered batteries and engines, which no weather drives."""
 
 
 class PartStyle(NamedTuple):
@@ -32,7 +34,27 @@ def devices_at(kind: Kind) -> list[Device]:
 
 def net_of(parts: Mapping[str, Array]) -> Array:
     """Import less generation, of the base and whichever devices are among the parts."""
-    return parts["base"] + sum(d.sign * parts[d.name] for d in DEVICES if d.name in parts)
+    devices = sum(d.sign * parts[d.name] for d in DEVICES if d.name in parts)
+    return parts["base"] + devices - parts.get(DISPATCHED_PART, 0)
+
+
+def demand_of(parts: Mapping[str, Floats]) -> Floats:
+    """The base and the devices that draw."""
+    return parts["base"] + sum(parts[d.name] for d in DEVICES if d.sign > 0 and d.name in parts)
+
+
+def generation_of(parts: Mapping[str, Floats]) -> Floats:
+    return np.asarray(demand_of(parts) - net_of(parts))
+
+
+def part_of(kind: Kind) -> str:
+    """The part that a metered generator's output counts in."""
+    return next((device.name for device in DEVICES if device.kind == kind), DISPATCHED_PART)
+
+
+def revised(values: Mapping[str, Floats]) -> dict[str, Floats]:
+    """A fit's linear figures, with each device's corrections."""
+    return {**values, **{k: v for device in DEVICES for k, v in device.revised(values).items()}}
 
 
 def families() -> dict[str, Family]:

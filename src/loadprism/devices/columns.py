@@ -1,6 +1,6 @@
 """What a term hands to the solver: its columns, penalty, bounds and quantities."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -14,15 +14,12 @@ from loadprism.prepare.conditions import Conditions
 RIDGE = 0.1
 
 
-class ShapeError(NamedTuple):
-    """How far the truth may lie from a quantity however quiet the readings, because the term's
-    shape and weather are not the real ones."""
+class Sizes(NamedTuple):
+    """A term's part in its device's size, between the instants at which that changes."""
 
-    below: float = 0.0
-    """As a share of the estimate, like `above`."""
-    above: float = 0.0
-    imitated_points: float = 0.0
-    """What demand can pass off as the device. A range that starts below this starts from zero."""
+    changes_s: Sequence[int]
+    weights: Floats
+    """(changes + 1, coefficients)"""
 
 
 @dataclass(frozen=True)
@@ -55,9 +52,9 @@ class Columns:
     """Coefficients that are given, not fitted; with a second axis, one set for each target."""
     quantities: Mapping[str, Floats] = field(default_factory=dict)
     """What the term reports, as weights on its coefficients."""
-    by_season_year: Floats | None = None
-    """(season-years, count): weights that give the capacity in each season-year."""
-    shape_error: Mapping[str, ShapeError] = field(default_factory=dict)
+    auxiliary: Mapping[str, Floats] = field(default_factory=dict)
+    """Further weights, for figures that its device needs and no card shows."""
+    sizes: Sizes | None = None
     device: str = ""
     """The device that brought the term into the model, if any."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from loadprism.devices.device import SHARE_OF_DAYS_OFF, Device, ForecastColumns, Penalty, Simulated
-from loadprism.devices.quantity import SLOPE, Quantity, daily_slope
+from loadprism.devices.quantity import SLOPE, Family, Quantity, daily_slope, weighted
 from loadprism.network.arrays import Floats, Mask
 from loadprism.physics.array import Array
 from loadprism.physics.heating import warmth
@@ -26,8 +26,8 @@ _HABIT = Penalty(ridge=0.7, smoothness=30)
 _BRIGHT_W_M2 = 300
 
 
-def _slope(conditions: Conditions, power_mw: Floats) -> float:
-    return daily_slope(conditions, power_mw, (_WARM_DAY_C, np.inf))
+def _slope(conditions: Conditions, rows: Mask) -> Floats:
+    return daily_slope(conditions, rows, (_WARM_DAY_C, np.inf))
 
 
 _SLOPE = Quantity(
@@ -35,7 +35,15 @@ _SLOPE = Quantity(
     "Cooling",
     f"How much more a day above {_WARM_DAY_C:g} °C draws on average for being 10 °C hotter.",
     SLOPE,
-    measure=_slope,
+    Family(
+        "cooling",
+        "Cooling",
+        "cooling of the model's own form",
+        "humidity, or cooling that saturates",
+        truth="T-all",
+        decides=False,
+    ),
+    weights=_slope,
     otherwise=f"Too few days had a mean above {_WARM_DAY_C:g} °C.",
 )
 
@@ -70,7 +78,7 @@ class Cooling(Device):
         return f"Too little warm weather: under {_LEAST_WARM_DAYS} days passed {_WARM_C:g} °C."
 
     def sized(self, conditions: Conditions, power_mw: Floats) -> Simulated:
-        slope = _slope(conditions, power_mw)
+        slope = weighted(_SLOPE, conditions, power_mw)
         return Simulated(power_mw, {} if np.isnan(slope) else {_SLOPE.name: slope})
 
     def forecast_columns(self, drivers: Drivers, conditions: Conditions) -> ForecastColumns:

@@ -1,15 +1,15 @@
 """What every device is. A new one needs its class variables and `shapes`; the rest has defaults."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
-from loadprism.devices.columns import Columns, Term
+from loadprism.devices.columns import Columns, Sizes, Term
 from loadprism.devices.layout import Layout
-from loadprism.devices.quantity import Quantity
+from loadprism.devices.quantity import ENERGY, Allowance, Interval, Quantity
 from loadprism.network.arrays import Floats, Mask
 from loadprism.network.grid import YEAR_S
 from loadprism.network.site import Kind
@@ -100,20 +100,66 @@ class Device(ABC):
         """A quantity is the sum of its band's sizes, or else the power in the best conditions."""
         shapes = np.column_stack(self.shapes(conditions.drivers))
         count, bands = shapes.shape[1], np.eye(len(layout.bands) if self.per_band else 1)
+        best = at_best(shapes, np.full(count, 1 / count))
+        if self.sign < 0:
+            steps_s = layout.steps_s.get(self.name, ())
+            return self.stepped(self.name, shapes, best, steps_s, conditions, layout)
         quantities = {
-            quantity.name: np.kron(bands.mean(axis=0), at_best(shapes, np.full(count, 1 / count)))
+            quantity.name: np.kron(bands.mean(axis=0), best)
             if quantity.band is None
             else np.repeat(bands[quantity.band], count)
             for quantity in self.quantities
-            if not quantity.measure
+            if not quantity.weights
         }
         return Columns(
-            *(self.name, self.name, count, self.sign * shapes),
+            *(self.name, self.name, count, shapes),
             per_band=self.per_band,
             cone=np.eye(count),
             quantities=quantities,
             device=self.name,
         )
+
+    @classmethod
+    def stepped(
+        cls,
+        name: str,
+        shapes: Floats,
+        best: Floats,
+        changes_s: Sequence[int],
+        conditions: Conditions,
+        layout: Layout,
+    ) -> Columns:
+        """A generator's columns, with a rating for each shape between each two changes."""
+        span, spans, count = (
+            layout.passed(changes_s, conditions.grid),
+            len(changes_s) + 1,
+            len(best),
+        )
+        fitted = layout.spans(conditions.grid) & ~np.isnan(shapes[:, 0])
+        totals = [np.bincount(span[fitted], shape, spans) for shape in shapes[fitted].T]
+        energy = np.ravel(totals, order="F") / max(fitted.sum(), 1)
+        capacities = np.kron(np.eye(spans), best).astype(np.float64)
+        return Columns(
+            *(name, cls.name, spans * count, -shapes),
+            first=span * count,
+            cone=np.eye(spans * count),
+            quantities={
+                q.name: energy if q.unit == ENERGY else capacities[-1] for q in cls.quantities
+            },
+            sizes=Sizes(changes_s, capacities),
+            device=cls.name,
+        )
+
+    def revised(self, values: Mapping[str, Floats]) -> dict[str, Floats]:
+        """Any of a fit's linear figures that it corrects, given all of them. `<term>_share` is the
+        share of one of its demand terms that counts as its own power."""
+        return {}
+
+    def allowance(
+        self, quantity: Quantity, noise: Mapping[str, Interval], conditions: Conditions
+    ) -> Allowance:
+        """What a card's interval adds to the noise, given that of all the fit's figures."""
+        return Allowance()
 
     def can_show(self, conditions: Conditions, rows: Mask) -> bool:
         """Whether these periods have weather in which it would run. If not, it counts as zero."""
@@ -153,7 +199,9 @@ class Device(ABC):
     def sized(self, conditions: Conditions, power_mw: Floats) -> Simulated:
         """Synthetic power, whose size is the highest in its last year."""
         last_year = conditions.grid.seconds >= conditions.grid.end_s - YEAR_S
-        return Simulated(power_mw, {q.name: power_mw[last_year].max() for q in self.quantities[:1]})
+        return Simulated(
+            power_mw, {q.name: np.nanmax(power_mw[last_year]) for q in self.quantities[:1]}
+        )
 
 
 def at_best(outputs: Floats, shares: Floats) -> Floats:

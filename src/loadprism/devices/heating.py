@@ -1,6 +1,6 @@
 """Electric heating: demand that follows the cold, with the lag of a building."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -14,7 +14,7 @@ from loadprism.devices.device import (
     Simulated,
 )
 from loadprism.devices.layout import Bands, Layout
-from loadprism.devices.quantity import SLOPE, Family, Quantity, daily_slope
+from loadprism.devices.quantity import SLOPE, Family, Quantity, daily_slope, weighted
 from loadprism.network.arrays import Floats, Mask
 from loadprism.physics.array import Array
 from loadprism.physics.heating import HEATING_BASE_C, cold
@@ -56,8 +56,8 @@ _BAND_SLOPES = tuple(
 )
 
 
-def _seasonal_slope(conditions: Conditions, power_mw: Floats) -> float:
-    return -daily_slope(conditions, power_mw, (-np.inf, COLD_DAY_C))
+def _seasonal_slope(conditions: Conditions, rows: Mask) -> Floats:
+    return -daily_slope(conditions, rows, (-np.inf, COLD_DAY_C))
 
 
 _SEASONAL_SLOPE = Quantity(
@@ -65,9 +65,10 @@ _SEASONAL_SLOPE = Quantity(
     "Heating",
     "How much more a day draws on average for being 10 °C colder, the season included.",
     SLOPE,
+    replace(_FAMILY, name="seasonal", label="Seasonal heating", truth="T-all", decides=False),
     total="Heating",
-    measure=_seasonal_slope,
-    note="It counts any rise in winter demand as heating.",
+    weights=_seasonal_slope,
+    note="The range runs from the response to weather alone to all of winter's rise in demand.",
     otherwise=f"Too few days were below {COLD_DAY_C:g} °C.",
 )
 
@@ -134,5 +135,5 @@ class Heating(Device):
         felt = np.average(by_lag, axis=0, weights=[*_SIMULATED_LAG_SHARES.values()])
         power_mw = slopes[Bands().of(conditions.calendar)] * felt
         card = {quantity.name: slopes[band] for band, quantity in enumerate(_BAND_SLOPES)}
-        card[_SEASONAL_SLOPE.name] = _seasonal_slope(conditions, power_mw)
+        card[_SEASONAL_SLOPE.name] = weighted(_SEASONAL_SLOPE, conditions, power_mw)
         return Simulated(power_mw, card)

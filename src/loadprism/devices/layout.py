@@ -1,16 +1,21 @@
 """What a fit's training rows decide about its columns."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from loadprism.network.arrays import Ints, Mask
-from loadprism.network.grid import HOUR_S, YEAR_S, Grid
+from loadprism.network.grid import DAY_S, HOUR_S, YEAR_S, Grid
 from loadprism.prepare.calendar import DAY_TYPES, Calendar
 from loadprism.prepare.conditions import Conditions
 
 SEASON_YEAR_HOURS = 500
 """A season-year with fewer hours of training rows (1,000 half-hours) shares a neighbour's PV."""
+_SHORT_GAP_YEARS = 0.15
+_STEP_REACH_DAYS = 120
+"""Growth this near a dated step cannot be told from it."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,15 @@ class Layout:
     special_names: tuple[str, ...]
     has_holidays: bool
     """Whether the training rows hold a public holiday at every time of day."""
+    steps_s: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """By device: the instants at which its size stepped, up or down."""
+    is_standing: bool = False
+    """Every period has the sizes of the cut, and the demand of the year before it."""
+
+    @property
+    def covered_years(self) -> float:
+        """The length of the history. Gaps of a few weeks cost it no season."""
+        return min((self.cut_s - self.start_s) / YEAR_S, self.years + _SHORT_GAP_YEARS)
 
     def spans(self, grid: Grid) -> Mask:
         """The periods from the first training row to the cut."""
@@ -51,7 +65,31 @@ class Layout:
     def season_year(self, calendar: Calendar) -> Ints:
         """Each period's index into `season_years`: the last that had opened, or else the first."""
         opened = np.searchsorted(self.season_years, calendar.season_year, side="right")
-        return np.maximum(opened - 1, 0).astype(np.int64)
+        latest = (len(self.season_years) - 1) * self.is_standing
+        return np.maximum(opened - 1, latest).astype(np.int64)
+
+    def passed(self, instants_s: Sequence[int], grid: Grid) -> Ints:
+        """How many of these sorted instants each period comes after."""
+        count = np.searchsorted(instants_s, grid.seconds, side="right")
+        return np.maximum(count, len(instants_s) * self.is_standing).astype(np.int64)
+
+    def openings_s(self, latitude: float) -> list[int]:
+        """Of the season-years."""
+        return [int(season_opening(year, latitude).timestamp()) for year in self.season_years]
+
+    def growth_s(self, device: str, latitude: float) -> list[int]:
+        """The instants at which a device's gradual growth is counted."""
+        steps_s, reach_s = self.steps_s.get(device, ()), _STEP_REACH_DAYS * DAY_S
+        openings_s = self.openings_s(latitude)[1:]
+        return [at for at in openings_s if all(abs(at - step) > reach_s for step in steps_s)]
+
+    def changes_s(self, device: str, latitude: float) -> list[int]:
+        """Those, and its steps."""
+        return sorted([*self.steps_s.get(device, ()), *self.growth_s(device, latitude)])
+
+
+def season_opening(year: int, latitude: float) -> pd.Timestamp:
+    return pd.Timestamp(year, 7 if latitude >= 0 else 1, 1, tz="UTC")
 
 
 def layout_of(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from loadprism.network.arrays import Floats
+from loadprism.network.arrays import Floats, Mask
 from loadprism.network.grid import YEAR_DAYS
 from loadprism.prepare.conditions import Conditions
 from loadprism.prepare.series import group_means
@@ -22,6 +22,30 @@ class CardUnit(NamedTuple):
 MW = CardUnit("MW")
 SLOPE = CardUnit("MW per 10 °C")
 ENERGY = CardUnit("MWh a year", 24 * YEAR_DAYS)
+
+
+class Interval(NamedTuple):
+    """80%, in points. The last axis has a value for each target."""
+
+    estimate: Floats
+    low: Floats
+    high: Floats
+
+    def holds(self, value: Floats) -> Mask:
+        return np.asarray((self.low <= value) & (value <= self.high))
+
+
+class Allowance(NamedTuple):
+    """How far the truth may lie from an estimate however quiet the readings, because the device's
+    shape and weather are not the real ones."""
+
+    below: Floats | float = 0.0
+    """As a share of the estimate, like `above`."""
+    above: Floats | float = 0.0
+    imitated_points: float = 0.0
+    """What demand can pass off as the device. It can hide half as much."""
+    least_points: float = 1.0
+    """A range reaches this at least, since an estimate on its bound shows no noise."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +71,7 @@ class Family:
 
 @dataclass(frozen=True)
 class Quantity:
-    """A line of a card. Without a family, it gets no interval."""
+    """A line of a card. Without a family, the gate does not test it."""
 
     name: str
     label: str
@@ -58,8 +82,9 @@ class Quantity:
     """The part of the day that it is confined to."""
     total: str = ""
     """Its label as a sum over the network, if that is worth showing."""
-    measure: Callable[[Conditions, Floats], float] | None = None
-    """Reads it from the device's power, if the coefficients do not give it."""
+    weights: Callable[[Conditions, Mask], Floats] | None = None
+    """On the device's power in these periods, if the coefficients do not give it. NaN if the
+    periods cannot."""
     is_latest: bool = False
     """It describes the site as it now stands, so it needs the latest readings."""
     note: str = ""
@@ -67,14 +92,20 @@ class Quantity:
     """Why it is withheld if it cannot be measured."""
 
 
-def daily_slope(conditions: Conditions, power_mw: Floats, range_c: tuple[float, float]) -> float:
-    """MW per 10 °C warmer: daily mean power against the day's temperature, on days in the range."""
-    day = conditions.calendar.day - conditions.calendar.day.min()
-    day_c, day_mw = (
-        group_means(values, day, int(0.9 * conditions.grid.per_day))
-        for values in (conditions.temperature_c + 0 * power_mw, power_mw)
-    )
+def daily_slope(conditions: Conditions, rows: Mask, range_c: tuple[float, float]) -> Floats:
+    """Weights that give the slope of daily mean power per 10 °C warmer, on days in the range."""
+    day, air_c = conditions.calendar.day - conditions.calendar.day.min(), conditions.temperature_c
+    rows = rows & ~np.isnan(air_c)
+    day_c = group_means(np.where(rows, air_c, np.nan), day, int(0.9 * conditions.grid.per_day))
     within = (day_c > range_c[0]) & (day_c < range_c[1])
     if within.sum() < _LEAST_SLOPE_DAYS:
-        return np.nan
-    return float(10 * np.polyfit(day_c[within], day_mw[within], 1)[0])
+        return np.full(len(day), np.nan)
+    warmer_c = np.where(within, day_c - day_c[within].mean(), 0.0)
+    by_day = 10 * warmer_c / (warmer_c @ warmer_c) / np.maximum(np.bincount(day, rows), 1)
+    return np.asarray(rows * by_day[day])
+
+
+def weighted(quantity: Quantity, conditions: Conditions, power: Floats) -> float:
+    """A quantity that has `weights`, from the periods in which its device's power is known."""
+    assert quantity.weights
+    return float(quantity.weights(conditions, ~np.isnan(power)) @ np.nan_to_num(power))

@@ -1,5 +1,6 @@
 """Wind turbines, and the demand that rises with the wind and would hide them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,15 +8,20 @@ import numpy as np
 from loadprism.devices.columns import Columns, Term
 from loadprism.devices.device import Device, Installation, Penalty, Simulated
 from loadprism.devices.layout import Layout
-from loadprism.devices.quantity import Quantity
+from loadprism.devices.quantity import Allowance, Family, Interval, Quantity
 from loadprism.network.arrays import Floats
 from loadprism.physics.array import Array
 from loadprism.physics.heating import cold
 from loadprism.physics.wind import power_curve
 from loadprism.prepare.conditions import Conditions, Drivers
+from loadprism.prepare.series import red_noise
 
 _TYPICAL_M_S, _SIMULATED_M_S = 9.0, 8.5
 _ERROR = 0.12  # a typical miss of hourly output from reanalysis wind
+_LOCAL_WIND, _LOCAL_WIND_H = 0.13, 4
+"""The error of the speed that gives that, as a share of it, and how long it lasts."""
+_ALLOWANCE = Allowance(below=0.1, above=0.2, imitated_points=1.5, least_points=3.0)
+"""`kelmarsh`, hidden in real demand, reads a tenth low."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,20 @@ class Wind(Device):
     needs = ("hub_wind_m_s",)
     quantities = (
         Quantity(
-            "wind_capacity", "Wind capacity", "Output in the best conditions.", total="Hidden wind"
+            "wind_capacity",
+            "Wind capacity",
+            "Output in the best conditions.",
+            family=Family(
+                "wind",
+                "Wind capacity",
+                "turbines of another curve, in another wind",
+                "curtailment or outages",
+                truth="T-all",
+                precise=0.2,
+                decides=False,
+            ),
+            total="Hidden wind",
+            is_latest=True,
         ),
     )
     kind = "wind"
@@ -51,13 +70,20 @@ class Wind(Device):
             return [self]
         return [self, _WindChill(float(np.nanmean(self.typical(conditions.drivers))))]
 
+    def allowance(
+        self, quantity: Quantity, noise: Mapping[str, Interval], conditions: Conditions
+    ) -> Allowance:
+        return _ALLOWANCE
+
     def error(self, conditions: Conditions) -> float:
         return _ERROR
 
     def simulate(
         self, conditions: Conditions, installed: Installation, rng: np.random.Generator
     ) -> Simulated:
-        output = power_curve(conditions.hub_wind_m_s, _SIMULATED_M_S)
+        grid = conditions.grid
+        local = np.exp(_LOCAL_WIND * red_noise(rng, grid.size, _LOCAL_WIND_H * grid.per_hour))
+        output = power_curve(local * conditions.hub_wind_m_s, _SIMULATED_M_S)
         return self.sized(conditions, installed.size_mw * output)
 
 

@@ -24,7 +24,16 @@ from loadprism.network.site import Site
 
 _CACHE_BYTES = 30_000_000
 _SAME_SITE_KM = 2.0
-_SITE_FACTS = ("timezone", "holidays", "altitude_m", "limit_mw", "behind")
+_SITE_FACTS = (
+    "timezone",
+    "holidays",
+    "altitude_m",
+    "limit_mw",
+    "behind",
+    "parent",
+    "export_limit_mw",
+    "id",
+)
 
 
 def respelled(new: Network, old: Network, files: Collection[Path]) -> Network:
@@ -62,11 +71,15 @@ def respelled(new: Network, old: Network, files: Collection[Path]) -> Network:
 
 def added(new: Network, old: Network) -> Network:
     """Both together. Where each has a value for one time, the new one is its revision."""
-    sites = dict(old.sites) | {n: _site(site, old.sites.get(n)) for n, site in new.sites.items()}
+    sites = dict(old.sites) | {
+        n: _site(site, old.sites.get(n, old.groups.get(n))) for n, site in new.sites.items()
+    }
     power = {name: functools.partial(_power, name, new, old) for name in sites}
     tables: dict[str, Any] = {name: _weather(name, new, old, sites) for name in WEATHER_TABLES}
     for name in ANNOTATIONS:
         tables[name] = _annotations(getattr(new, name), getattr(old, name), new.sites)
+    groups = {n: _site(g, old.groups.get(n)) for n, g in new.groups.items()}
+    tables["groups"] = {n: g for n, g in {**old.groups, **groups}.items() if n not in sites}
     return Network(sites, LazyFrames(power, _CACHE_BYTES), notes=new.notes, **tables)
 
 

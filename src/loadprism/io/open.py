@@ -1,6 +1,7 @@
 """Open a user's input as a network."""
 
 import functools
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +24,7 @@ from loadprism.io.time.timeline import Clock
 from loadprism.io.weather.places import by_place, read_weather, refuse_unmapped
 from loadprism.io.weather.table import WeatherFile
 from loadprism.network.errors import InputError, NoReadingsError
+from loadprism.network.hierarchy import Hierarchy
 from loadprism.network.nearest import WeatherIndex
 from loadprism.network.network import Cell, Network
 from loadprism.network.site import Site
@@ -53,9 +55,9 @@ def open_network(source: Source, **options: Unpack[ReadOptions]) -> Network:
     reading = replace(reading, in_folder="sites" in tables)
     listed = read_sites(tables["sites"], options) if "sites" in tables else {}
     meters, power_clock = read_power(tables["power"], reading, listed)
-    sites = _sites(listed, meters, reading)
+    sites, groups = _groups(_sites(listed, meters, reading), meters)
     power = _power(sites, meters, reading)
-    kept = _narrowed(Network(sites, power), several(options.get("site")))
+    kept = _narrowed(Network(sites, power, groups=groups), several(options.get("site")))
     power.probe(kept.sites)
     if len(kept.sites) == 1:
         reading.notes.extend(power[next(iter(kept.sites))].attrs["notes"])
@@ -77,6 +79,7 @@ def open_network(source: Source, **options: Unpack[ReadOptions]) -> Network:
         notes,
         overrides,
         kept.unselected,
+        kept.groups,
     )
 
 
@@ -128,6 +131,19 @@ def _sites(listed: dict[str, Site], meters: dict[str, Meter], reading: Reading) 
     return listed
 
 
+def _groups(
+    listed: Mapping[str, Site], meters: Mapping[str, Meter]
+) -> tuple[dict[str, Site], dict[str, Site]]:
+    """The sites, and the parents that have no meter."""
+    parents = dict.fromkeys(site.parent for site in listed.values() if site.parent)
+    groups = {n: listed.get(n, Site(n, math.nan, math.nan)) for n in parents if n not in meters}
+    sites = {name: site for name, site in listed.items() if name not in groups}
+    hierarchy = Hierarchy(sites, groups)
+    for name in parents:
+        hierarchy.above(name)
+    return sites, groups
+
+
 def _power(
     sites: Mapping[str, Site], meters: Mapping[str, Meter], reading: Reading
 ) -> LazyFrames[str]:
@@ -174,14 +190,16 @@ def _weather_clock(power: Clock, reading: Reading) -> Clock:
 
 
 def _narrowed(network: Network, wanted: list[str]) -> Network:
-    """The wanted sites, and the metered generators behind them."""
+    """The wanted sites, the wanted groups with their members, and the generators behind them."""
     if not wanted:
         return network
-    names = set(map(Names(network.sites).spelled, wanted))
-    if unknown := sorted(names - network.sites.keys()):
-        raise InputError(
-            f"--site: there is no {listing(unknown)}. Choose from {listing(network.sites)}."
-        )
+    known = [*network.sites, *network.groups]
+    names = set(map(Names(known).spelled, wanted))
+    if unknown := sorted(names.difference(known)):
+        raise InputError(f"--site: there is no {listing(unknown)}. Choose from {listing(known)}.")
+    members = {group: network.hierarchy.members(group) for group in network.groups}
+    names.update(*(members[group] for group in names & members.keys()))
     kept = {n: site for n, site in network.sites.items() if n in names or site.behind in names}
     others = {name: site for name, site in network.all_sites.items() if name not in kept}
-    return replace(network, sites=kept, unselected=others)
+    groups = {name: group for name, group in network.groups.items() if names >= {*members[name]}}
+    return replace(network, sites=kept, unselected=others, groups=groups)

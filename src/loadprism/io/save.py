@@ -1,5 +1,6 @@
 """Write a network folder as Parquet, holding one site or place in memory at a time."""
 
+import math
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import asdict
@@ -21,8 +22,9 @@ WEATHER_TABLES = {"weather": "period_start", "weather_forecasts": "issue_time"}
 """Each with the column that says when a row was known."""
 _POWER = ["power_mw", "power_mva"]
 _SITE_TYPES = {
-    **dict.fromkeys(["timezone", "holidays", "behind"], "str"),
-    **dict.fromkeys(["altitude_m", "limit_mw"], "float64"),
+    **dict.fromkeys(["timezone", "holidays", "behind", "parent"], "str"),
+    **dict.fromkeys(["altitude_m", "limit_mw", "export_limit_mw"], "float64"),
+    "id": "Int64",
 }
 
 
@@ -50,7 +52,12 @@ def save_network(
             places = [place for place in weather if not isinstance(place, str) or place in sites]
             save_weather(weather, places, folder / f"{name}.parquet", known_from, until)
     (folder / FORMAT_FILE).write_text(f"format = {FOLDER_FORMAT}\n", encoding="utf-8")
-    return sites
+    return sites | listed_groups(network)
+
+
+def listed_groups(network: Network) -> dict[str, Site]:
+    """The groups of which more is known than their members' rows say."""
+    return {n: g for n, g in network.groups.items() if repr(g) != repr(Site(n, math.nan, math.nan))}
 
 
 def _save_power(power: Iterable[tuple[str, pd.DataFrame]], folder: Path) -> list[str]:

@@ -23,18 +23,28 @@ from loadprism.network.site import Kind, Site
 
 SITE = "(site|(primary )?substation|time series)( name| id)?|name"
 _CODE = r" (number|no|id|code)$"
-_TEXTS = {"timezone": "time ?zone|tz", "holidays": "holidays?", "kind": "kind", "behind": "behind"}
+_TEXTS = {
+    "timezone": "time ?zone|tz",
+    "holidays": "holidays?",
+    "kind": "kind",
+    "behind": "behind",
+    "parent": "parent( site| name| group)?",
+}
 _NUMBERS = {
     "latitude": "lat(itude)?( deg(rees)?)?",
     "longitude": "(lon|long|lng|longitude)( deg(rees)?)?",
     "altitude_m": "(altitude|elevation)( m)?",
-    "limit_mw": "limit mw",
+    "limit_mw": "(import )?limit mw",
+    "export_limit_mw": "export limit mw",
 }
 KINDS: dict[Kind, str] = {
     "substation": "|substation",
     "solar": "(solar|pv)( .*)?",
     "wind": "wind( .*)?",
+    "battery": "(battery|bess|storage)( .*)?",
+    "generator": "(generator|dispatched|gas|chp|hydro|bio ?(fuel|gas|mass)|diesel)( .*)?",
 }
+_LARGEST_ID = 2**31 - 1
 
 
 def _opened(source: Source, options: ReadOptions) -> tuple[Table, Batch, str]:
@@ -49,10 +59,21 @@ def _opened(source: Source, options: ReadOptions) -> tuple[Table, Batch, str]:
     return table, rows, site
 
 
+def _ids(table: Table, rows: Batch) -> tuple[str | None, list[int | None]]:
+    """The column of the operator's numbers, and those. An `id` of other text is just a column."""
+    column = table.find("id") or table.find("time series id")
+    texts = list(map(label, rows[column].to_pylist())) if column else []
+    if not any(texts) or not all(re.fullmatch(r"(-?\d{1,10})?", text) for text in texts):
+        return None, [None] * len(rows)
+    ids = [int(text) if text else None for text in texts]
+    fits = all(abs(number or 0) <= _LARGEST_ID for number in ids)
+    return (column, ids) if fits else (None, [None] * len(rows))
+
+
 def other_columns(source: Source) -> pd.DataFrame:
     """The columns that are none of a site's own fields, by site."""
     table, rows, site = _opened(source, {})
-    known = {site, *map(table.find, (*_TEXTS.values(), *_NUMBERS.values()))}
+    known = {site, _ids(table, rows)[0], *map(table.find, (*_TEXTS.values(), *_NUMBERS.values()))}
     others = rows.cells.select([name for name in table.columns if name not in known]).to_pandas()
     others = others.reindex(range(len(rows))).set_axis(list(map(label, rows[site].to_pylist())))
     return cast(pd.DataFrame, others[~others.index.duplicated()])
@@ -67,7 +88,8 @@ def read_sites(source: Source, options: ReadOptions) -> dict[str, Site]:
     figures = {field: table.find(pattern) for field, pattern in _NUMBERS.items()}
     cells: dict[str, Any] = {f: rows[c].to_pylist() for f, c in texts.items() if c}
     cells |= {field: numbers(table, rows, column) for field, column in figures.items() if column}
-    known = {site, *texts.values(), *figures.values()}
+    id_column, cells["id"] = _ids(table, rows)
+    known = {site, id_column, *texts.values(), *figures.values()}
     geography = {}
     for name in table.columns:
         with contextlib.suppress(InputError):
@@ -82,6 +104,10 @@ def read_sites(source: Source, options: ReadOptions) -> dict[str, Site]:
         extra = {key: float(v[at]) for key, v in geography.items() if np.isfinite(v[at])}
         if repr(sites.setdefault(name, found := replace(found, geography=extra))) != repr(found):
             raise table.error(f"{name!r} is listed twice. Keep one row.", rows.rows[at])
+    # A group is spelled as its own row has it, or else as its first member does.
+    spellings = Names(sites)
+    for name, each in sites.items():
+        sites[name] = replace(each, parent=each.parent and spellings.learn(each.parent))
     return {name: _linked(table, site, sites) for name, site in sites.items()}
 
 
@@ -97,7 +123,8 @@ def site_of(name: str, details: Mapping[str, Any], options: ReadOptions, where: 
         )
     kind = label(details.get("kind")) or options.get("kind") or ""
     if not (known := meaning(kind, KINDS)):
-        raise InputError(f"{where}: kind {kind!r} is unknown. Use substation, solar or wind.")
+        raise InputError(f"{where}: kind {kind!r} is unknown. Use {listing(KINDS)}.")
+    export_limit_mw = _figure(details, "export_limit_mw", where)
     zone = label(details.get("timezone"))
     holidays = label(details.get("holidays")) or options.get("holidays")
     return Site(
@@ -110,6 +137,9 @@ def site_of(name: str, details: Mapping[str, Any], options: ReadOptions, where: 
         altitude_m=_figure(details, "altitude_m", where),
         limit_mw=_figure(details, "limit_mw", where),
         behind=label(details.get("behind")) or None,
+        parent=label(details.get("parent")) or None,
+        export_limit_mw=export_limit_mw and abs(export_limit_mw),
+        id=details.get("id"),
     )
 
 
@@ -156,7 +186,7 @@ def _linked(table: Table, site: Site, sites: Mapping[str, Site]) -> Site:
         return site
     host = sites.get(site.behind) or sites.get(Names(sites).spelled(site.behind))
     if site.kind == "substation":
-        raise table.error(f"{site.name!r} is behind another site. Set its kind to solar or wind.")
+        raise table.error(f"{site.name!r} is behind another site. Set its kind, such as solar.")
     if host is None or host.kind != "substation":
         raise table.error(
             f"{site.name!r} is behind {site.behind!r}, which is not a substation in this table. "

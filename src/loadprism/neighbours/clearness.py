@@ -9,7 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from loadprism.devices.solar import PLANES, TYPICAL_SHARES, plane_outputs
+from loadprism.devices.planes import (
+    clear_output,
+    typical_output,
+)
 from loadprism.network.arrays import Floats, Ints
 from loadprism.physics.sky import clear_sky_ghi
 from loadprism.prepare.conditions import Conditions, as_metered
@@ -34,12 +37,12 @@ class TypicalFleet:
 
     @cached_property
     def clear(self) -> Floats:
-        return np.asarray(plane_outputs(self.conditions, PLANES, clear=True) @ TYPICAL_SHARES)
+        return clear_output(self.conditions)
 
     @property
     def reported(self) -> Floats:
         """By the weather; NaN where that is unknown."""
-        return np.asarray(plane_outputs(self.conditions) @ TYPICAL_SHARES)
+        return typical_output(self.conditions)
 
     def scale(self, anomaly: Floats) -> float:
         """What turns an anomaly of output in any unit into a share of capacity; NaN if unknown."""
@@ -79,7 +82,7 @@ class TypicalFleet:
         weathers = (
             {"temperature_c": c.temperature_c, "ghi_w_m2": k * clear} for k in _LEVELS[1:-1]
         )
-        between = [plane_outputs(replace(c, weather=w)) @ TYPICAL_SHARES for w in weathers]
+        between = [typical_output(replace(c, weather=w)) for w in weathers]
         return np.array([0 * clear, *between, self.clear])
 
 

@@ -43,7 +43,7 @@ def panel_of(
             readings = readings_of(data, until)
             is_spike = readings.flags == Flag.SPIKE
             flowed = replace(readings, flags=np.where(is_spike, np.uint8(Flag.OK), readings.flags))
-            power_mw = flowed.usable_on(grid) * (1 if data.site.kind == "substation" else -1)
+            power_mw = flowed.usable_on(grid) * data.site.meter_sign
             power_mw[_called_transfers(data, grid)] = np.nan
             if np.count_nonzero(np.abs(power_mw) > 0) >= _LEAST_DAYS * grid.per_day:
                 sites.append(data.site)

@@ -110,7 +110,7 @@ def survey(data: SurveyData, until: pd.Timestamp | None) -> dict[str, FromNeighb
     anomalies = completed(normal - week)
     own, told = [i for i, site in enumerate(panel.sites) if site.name in data.own], {}
     for i, (power, share) in zip(own, lent_by(anomalies, week, own, grid.per_day), strict=True):
-        clearness = None if kinds[i] == "wind" else sky.clearness(i)
+        clearness = sky.clearness(i) if kinds[i] in ("substation", "solar") else None
         told[panel.sites[i].name] = FromNeighbours(
             grid=grid,
             lent=Lent(power * np.float32(panel.size_mw[i]), share.astype(np.float16)),

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from loadprism.network.errors import InputError
+from loadprism.network.hierarchy import Hierarchy
 from loadprism.network.nearest import Place, WeatherIndex
 from loadprism.network.site import Site
 
@@ -62,6 +63,12 @@ class Network:
     """`site` (missing for all), `start` and `end` (NaT for no bound), `verdict` and `reason`."""
     unselected: Mapping[str, Site] = field(default_factory=dict)
     """The sites that were not asked for. They still serve as neighbours."""
+    groups: Mapping[str, Site] = field(default_factory=dict)
+    """The parents that have no meter, with any limits that the sites table gives them."""
+
+    @cached_property
+    def hierarchy(self) -> Hierarchy:
+        return Hierarchy(self.all_sites, self.groups)
 
     @property
     def all_sites(self) -> Mapping[str, Site]:

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-Kind: TypeAlias = Literal["substation", "solar", "wind"]
+Kind: TypeAlias = Literal["substation", "solar", "wind", "battery", "generator"]
+DISPATCHED: tuple[Kind, ...] = ("battery", "generator")
+"""Plant that runs when it is told to, not with the weather."""
 
 
 @dataclass(frozen=True)
@@ -24,3 +26,13 @@ class Site:
     """The substation that a metered generator feeds."""
     geography: Mapping[str, float] = field(default_factory=dict, hash=False)
     """Any further numeric columns, such as terrain or distance to the coast."""
+    parent: str | None = None
+    """The site or group above this one."""
+    export_limit_mw: float | None = None
+    id: int | None = None
+    """The operator's own number for the series."""
+
+    @property
+    def meter_sign(self) -> int:
+        """Turns import-positive power into the meter's own convention, and back."""
+        return 1 if self.kind == "substation" else -1

@@ -111,7 +111,7 @@ def joined(parts: Sequence[Rows]) -> Rows:
 
 def import_positive(known: AsOfView, quantiles_mw: Floats) -> Floats:
     """Ordered quantiles from the meter's convention, or back to it."""
-    return known.history.meter_sign * quantiles_mw[:, :: known.history.meter_sign]
+    return known.history.site.meter_sign * quantiles_mw[:, :: known.history.site.meter_sign]
 
 
 def unit_mw_of(details: ForecastDetails) -> Floats:

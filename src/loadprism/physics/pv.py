@@ -7,6 +7,7 @@ from loadprism.physics.sky import Light, Sun, on_plane
 
 _LOSS_PER_K = 0.004  # crystalline silicon
 _CELL_RISE_K = 25.0  # above the air, at 1,000 W/m²
+_GROUND_COVER = 0.35  # of a tracker's rows, as is usual at large plants
 
 
 class Plane(NamedTuple):
@@ -16,13 +17,25 @@ class Plane(NamedTuple):
     towards_west_deg: Array = 0.0
     """Turned from the direction of the equator; negative is east."""
     dc_ac_ratio: Array = 1.15
+    tracks: bool = False
+    """It turns with the sun about a north-south axis, by up to its tilt."""
 
 
 def sunlight(light: Light, sun: Sun, plane: Plane, latitude: Array) -> Array:
     """Irradiance on the panels, in suns (1,000 W/m²)."""
+    if plane.tracks:
+        return on_plane(light, sun, tracker_angle_deg(sun, plane.tilt_deg), 90.0) / 1000
     xp = namespace(latitude, plane.towards_west_deg)
     azimuth = xp.where(latitude >= 0, 180 + plane.towards_west_deg, -plane.towards_west_deg)
     return on_plane(light, sun, plane.tilt_deg, azimuth) / 1000
+
+
+def tracker_angle_deg(sun: Sun, most_deg: Array) -> Array:
+    """Towards the east. Under a low sun it turns back, so that no row shades the next."""
+    xp = namespace(sun.up)
+    facing = xp.arctan2(sun.east, xp.maximum(sun.up, 1e-6))
+    back = xp.arccos(xp.minimum(xp.cos(facing) / _GROUND_COVER, 1.0))
+    return xp.clip((facing - xp.sign(facing) * back) * 180 / xp.pi, -most_deg, most_deg)
 
 
 def derating(temperature_c: Array, suns: Array) -> Array:

@@ -7,7 +7,7 @@ from functools import partial
 
 import pandas as pd
 
-from loadprism.calibration.gate import LENGTHS, Gate, Length, Verdict, length_of
+from loadprism.calibration.gate import LENGTHS, Gate, Length, Verdict, held_out_verdict, length_of
 from loadprism.calibration.noise import Donor
 from loadprism.calibration.trial import Trial, pooled_verdict, trial_of
 from loadprism.convex.options import ModelOptions
@@ -17,6 +17,7 @@ from loadprism.devices.solar import Solar
 from loadprism.network.grid import YEAR_S, instant_of
 from loadprism.network.network import Network
 from loadprism.pipeline.executor import Workers, map_sites
+from loadprism.pipeline.held_out import held_out
 from loadprism.pipeline.sample import Sample, TemplateData, sample_of, template_data
 
 SAMPLE_SITES = 8
@@ -25,6 +26,8 @@ GATE_DRAWS = 400
 MOST_ROUNDS = 3
 
 _LEAST_TEMPLATES = 4
+_HELD_OUT_YEARS, _TRIALS = 1.7, 4
+"""The history that can spare a year, and the fewest years to hold out over all sites."""
 _PINNED = Verdict("untested", "The capacity was given, not estimated.")
 
 
@@ -58,7 +61,22 @@ def first_pass(
         for family, verdict in _verdicts(test, executor, load).items():
             is_pinned = options.capacity != "fitted" and family in solar
             verdicts[family, length] = _PINNED if is_pinned else verdict
-    return FirstPass(Gate(verdicts), sample.pool())
+    later_years = _later_years(network, sample, executor, until, options)
+    return FirstPass(Gate(verdicts, later_years), sample.pool())
+
+
+def _later_years(
+    network: Network,
+    sample: Sample,
+    executor: Workers,
+    until: pd.Timestamp | None,
+    options: ModelOptions,
+) -> Verdict:
+    names = [name for name, member in sample.members.items() if member.years > _HELD_OUT_YEARS]
+    work = partial(held_out, until=until, options=options, years=-(-_TRIALS // max(len(names), 1)))
+    outcomes = (outcome for _, outcome in map_sites(executor, work, network.site_data, names))
+    trials = [trial for outcome in outcomes if isinstance(outcome, list) for trial in outcome]
+    return held_out_verdict(sum(r.low <= came <= r.high for r, came in trials), len(trials))
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar, Unpack
+from typing import Unpack
 
 import pandas as pd
 
@@ -11,16 +11,15 @@ from loadprism.convex.options import ModelOptions
 from loadprism.convex.site_model import SiteModel
 from loadprism.io.open import open_network
 from loadprism.io.options import ReadOptions, Source, documented
-from loadprism.neighbours.survey import FromNeighbours
 from loadprism.network.display import Displayed
-from loadprism.network.network import Network, SiteData
+from loadprism.network.network import Network
 from loadprism.pipeline.executor import Progress
-from loadprism.pipeline.first_pass import first_pass
+from loadprism.pipeline.first_pass import FirstPass, first_pass
+from loadprism.pipeline.groups import Row, Task, for_parent, sites_then_groups
 from loadprism.pipeline.job import Job
-from loadprism.pipeline.site_fit import SiteFit, fit_site
-from loadprism.pipeline.surveys import Surveys
+from loadprism.pipeline.modelled import modelled
+from loadprism.pipeline.site_fit import SiteFit, site_fit
 
-_Result = TypeVar("_Result")
 _SITE_S = 1.5  # with its share of the first pass, in the few-site networks where this matters
 
 
@@ -30,6 +29,10 @@ class FitResult(Displayed):
 
     cards: pd.DataFrame
     components: pd.DataFrame
+    capacity: pd.DataFrame
+    """Each generator's size over time."""
+    planning: pd.DataFrame
+    """Peaks, minimum and growth, by season."""
     pv_by_season_year: pd.DataFrame
     transfers: pd.DataFrame
     notes: pd.DataFrame
@@ -47,19 +50,17 @@ def fit_sites(
     network: Network,
     options: ModelOptions,
     job: Job,
-    finish: Callable[[SiteFit], _Result],
+    finish: Callable[[SiteFit], Row],
     failures: dict[str, str],
-) -> Iterator[_Result]:
-    """`finish` of each site's fit, neighbours together; it runs on the worker, beside the fit."""
+) -> Iterator[Row]:
+    """`finish` of each site's fit, and then each group's. It runs on the worker, beside the fit."""
     network = replace(network, weather_forecasts={})  # not worth sending to the workers
     with job.executor(_SITE_S * len(network.sites)) as executor:
         shared = first_pass(
             network.whole(), executor, until=job.until, options=options, seed=job.seed
         )
-        fit_one = partial(fit_site, shared=shared, until=job.until, options=options)
-        work = partial(_fit_and_finish, fit_one, finish)
-        surveys = Surveys(network, executor, job.until)
-        yield from job.results(executor, work, surveys.load, surveys.names, failures)
+        work = partial(_fit_and_finish, shared, job.until, options, finish)
+        yield from sites_then_groups(network, job, executor, work, failures)
 
 
 @documented
@@ -83,25 +84,35 @@ def fit(
     """
     job, failures = Job.of(until, seed, workers, scheduler, progress), dict[str, str]()
     network = open_network(source, **read)
-    fits = dict(fit_sites(network, options or ModelOptions(), job, _tables, failures))
-    models, sites = zip(*(fits[name] for name in network.sites if name in fits), strict=True)
-    cards, components, solar, transfers, notes = (
-        pd.concat([t for t in tables if len(t)] or tables[:1], ignore_index=True)
-        for tables in zip(*sites, strict=True)
+    fits: dict[str, Row] = dict(
+        fit_sites(network, options or ModelOptions(), job, _tables, failures)
     )
+    names = (name for name in (*network.sites, *network.groups) if name in fits)
+    models, sites = zip(*map(fits.__getitem__, names), strict=True)
+    tables = {
+        name: pd.concat([s[name] for s in sites if len(s[name])] or [table], ignore_index=True)
+        for name, table in sites[0].items()
+    }
     by_site = {model.site.name: model for model in models if model}
-    return FitResult(cards, components, solar, transfers, notes, by_site, failures)
+    return FitResult(**tables, models=by_site, failures=failures)
 
 
 def _fit_and_finish(
-    fit_one: Callable[..., SiteFit],
-    finish: Callable[[SiteFit], _Result],
-    task: tuple[SiteData, FromNeighbours | None],
-) -> _Result:
-    return finish(fit_one(task[0], told=task[1]))
+    shared: FirstPass,
+    until: pd.Timestamp | None,
+    options: ModelOptions,
+    finish: Callable[[SiteFit], Row],
+    task: Task,
+) -> Row:
+    data, told, _ = task
+    site = modelled(data, until, options, shared.pool, told)
+    return (*finish(site_fit(site, data, shared.gate, until)), for_parent(site))
 
 
-def _tables(fit: SiteFit) -> tuple[str, tuple[SiteModel | None, list[pd.DataFrame]]]:
-    unnamed = (fit.pv_by_season_year, pd.DataFrame({"note": fit.notes}))
-    solar, notes = (table.assign(site=fit.site.name)[["site", *table]] for table in unnamed)
-    return fit.site.name, (fit.model, [fit.card, fit.components, solar, fit.transfers, notes])
+def _tables(fit: SiteFit) -> tuple[str, tuple[SiteModel | None, dict[str, pd.DataFrame]]]:
+    unnamed = {
+        "pv_by_season_year": fit.pv_by_season_year,
+        "notes": pd.DataFrame({"note": fit.notes}),
+    }
+    tables = {k: table.assign(site=fit.site.name)[["site", *table]] for k, table in unnamed.items()}
+    return fit.site.name, (fit.model, {**fit.tables, "components": fit.components, **tables})

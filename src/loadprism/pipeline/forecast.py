@@ -175,6 +175,6 @@ def _forecast_site(
 def _recent(known: AsOfView) -> pd.DataFrame:
     history, week = known.history, slice(-_RECENT_DAYS * known.horizon.per_day, None)
     flowed = really_flowed(history.flags, history.observed_mw)
-    power_mw = np.where(flowed, history.meter_sign * history.observed_mw, np.nan)[week]
+    power_mw = np.where(flowed, history.site.meter_sign * history.observed_mw, np.nan)[week]
     starts = pd.to_datetime(history.grid.seconds[week], unit="s", utc=True)
     return pd.DataFrame({"period_start": starts, "power_mw": power_mw})

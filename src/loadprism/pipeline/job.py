@@ -11,6 +11,7 @@ import pandas as pd
 from loadprism.io.instants import parse_instant
 from loadprism.pipeline.executor import (
     Data,
+    Failure,
     Progress,
     Result,
     Workers,
@@ -47,5 +48,14 @@ class Job:
         failures: dict[str, str],
     ) -> Iterator[Result]:
         """`work(load(name))` in order. The reason for any that fails goes into `failures`."""
+        return successes(self.outcomes(executor, work, load, names), failures)
+
+    def outcomes(
+        self,
+        executor: Workers,
+        work: Callable[[Data], Result],
+        load: Callable[[str], Data],
+        names: Collection[str],
+    ) -> Iterator[tuple[str, Result | Failure]]:
         executor = self.saved.over(executor) if self.saved else executor
-        return successes(map_sites(executor, work, load, names, self.progress), failures)
+        return map_sites(executor, work, load, names, self.progress)

@@ -110,5 +110,8 @@ def _member(data: SiteData, until: pd.Timestamp | None, options: ModelOptions) -
     template = template_of(data, until, options)
     layout = template.fit.layout
     return Member(
-        donor_of(template.reference), contribution_of(template.fit), layout.years, layout.start_s
+        donor_of(template.reference),
+        contribution_of(template.fit),
+        layout.covered_years,
+        layout.start_s,
     )

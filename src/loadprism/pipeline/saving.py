@@ -14,7 +14,7 @@ from loadprism.io.folder import table_files, table_parts
 from loadprism.io.lazy import LazyFrames
 from loadprism.io.open import UNLISTED, open_network
 from loadprism.io.replace import replacing_tables
-from loadprism.io.save import save_network, save_sites
+from loadprism.io.save import listed_groups, save_network, save_sites
 from loadprism.network.errors import InputError
 from loadprism.network.grid import epoch_seconds
 from loadprism.network.network import Network
@@ -50,7 +50,7 @@ def save_checked(
                 )
 
         sites = save_network(whole, power(), stage, job.until, old)
-        if not old or repr(sites) != repr(dict(old.sites)):
+        if not old or repr(sites) != repr({**old.sites, **listed_groups(old)}):
             save_sites(sites, stage, table_files(folder).get("sites"))
     return kept
 

@@ -1,34 +1,33 @@
 """Everything that `fit` finds at one site."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
-import numpy as np
 import pandas as pd
 
+from loadprism.calibration.gate import Gate
 from loadprism.cards import generator, substation, support
+from loadprism.cards.capacity import capacity_table, season_year_table
 from loadprism.cards.line import Line, card_table, withheld
-from loadprism.cards.planning import METERED_PEAK, SIZING, Planning, metered_extreme
+from loadprism.cards.planning import Planning, metered_extreme
+from loadprism.cards.seasons import season_table
+from loadprism.cards.sizing import METERED_PEAK, SIZING
 from loadprism.cards.support import device_quantities
-from loadprism.convex.fit import Fit, effective_capacity_mw
+from loadprism.convex.fit import effective_capacity_mw
 from loadprism.convex.options import ModelOptions
-from loadprism.convex.register import registered_mw
 from loadprism.convex.site_model import SiteModel
 from loadprism.convex.split import Split
-from loadprism.devices import devices_at, net_of, part_columns
+from loadprism.devices import DISPATCHED_PART, net_of, part_columns
 from loadprism.neighbours.survey import FromNeighbours
-from loadprism.neighbours.told import normal_running, split_with
 from loadprism.network.arrays import Floats
-from loadprism.network.errors import InputError
 from loadprism.network.network import Cell, SiteData
-from loadprism.network.site import Site
+from loadprism.network.site import DISPATCHED, Site
 from loadprism.pipeline.first_pass import FirstPass
+from loadprism.pipeline.modelled import Modelled, modelled
 from loadprism.prepare.flags import flag_names
-from loadprism.prepare.history import History, history_of
 from loadprism.prepare.weather import known_by
 
-_LEAST_DAYS_READ = 2
-_NO_SOLAR = np.empty((0, 3))
+TABLES = ("cards", "capacity", "planning", "transfers")
+"""Each is written as a CSV file."""
 
 
 @dataclass(frozen=True)
@@ -42,12 +41,21 @@ class SiteFit:
     components: pd.DataFrame
     temperature_c: Floats
     """One value for each row of `components`."""
+    capacity: pd.DataFrame
+    planning: pd.DataFrame
     pv_by_season_year: pd.DataFrame
     transfers: pd.DataFrame
     """`site`, `start`, `end` (none for a lasting change), `step_mw` and `counterparts`."""
     flag_counts: dict[str, int]
     effective_capacity_mw: float
     notes: tuple[str, ...]
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Those of `TABLES`."""
+        return dict(
+            zip(TABLES, (self.card, self.capacity, self.planning, self.transfers), strict=True)
+        )
 
 
 def fit_site(
@@ -59,21 +67,18 @@ def fit_site(
     told: FromNeighbours | None = None,
 ) -> SiteFit:
     """Fit one site. Too little data gives a withheld card; next to none is an error."""
-    history = history_of(data, until)
-    cells = known_by(data.weather, until)
-    _require_data(history, data.weather)
-    has_weather, told = bool(history.conditions.weather), told and told.on(history.grid)
-    split = split_with(history, told, options, shared.pool, data.register)
-    history = split.history
-    model, parts = None, {"base": np.full(history.grid.size, np.nan)}
-    if split.fit:
-        model = SiteModel(split, split.fit)
-        parts = model.fitted_parts(split.fit)
-        for kind, output_mw in history.behind_mw.items():
-            (device,) = devices_at(kind)
-            parts[device.name] = output_mw + parts.get(device.name, 0.0)
-    lines, solar = _card(split, model, parts, shared, cells if has_weather else None)
-    lines += [metered_extreme(split, METERED_PEAK)] * (history.site.kind == "substation")
+    return site_fit(modelled(data, until, options, shared.pool, told), data, shared.gate, until)
+
+
+def site_fit(site: Modelled, data: SiteData, gate: Gate, until: pd.Timestamp | None) -> SiteFit:
+    split, history, parts = site.split, site.split.history, site.parts_mw
+    has_weather = bool(history.conditions.weather)
+    planning = Planning(site.standing) if site.standing else None
+    cells = known_by(data.weather, until) if has_weather else None
+    lines, sizes = _card(site, planning, gate, cells)
+    lines += [metered_extreme(split, METERED_PEAK)] * (
+        history.site.kind in ("substation", *DISPATCHED)
+    )
     size_mw = 100 * split.fit.point_mw if split.fit else effective_capacity_mw(split.observed_mw)
     table = pd.DataFrame(
         {
@@ -81,19 +86,24 @@ def fit_site(
             "period_start": history.grid.times,
             "observed_mw": split.observed_mw,
             **part_columns(parts),
+            f"{DISPATCHED_PART}_mw": parts[DISPATCHED_PART],
             "residual_mw": split.observed_mw - net_of(parts),
-            **normal_running(split, net_of(parts), told),
+            **site.normal_mw,
             "flag": flag_names(split.flags),
         }
     )
+    sizes_hold = has_weather and not support.why_nothing(split)
+    capacity = capacity_table(history.site.name, split.fit, sizes)
     counts = table["flag"].value_counts()
     return SiteFit(
         site=history.site,
-        model=model,
+        model=site.model,
         card=card_table(history.site.name, lines, size_mw / 100),
         components=table,
         temperature_c=history.conditions.temperature_c,
-        pv_by_season_year=_season_years(split.fit if len(solar) else None, solar, data.register),
+        capacity=capacity,
+        planning=season_table(split, planning if sizes_hold else None),
+        pv_by_season_year=season_year_table(split.fit, capacity, data.register),
         transfers=_transfers(split),
         flag_counts={str(flag): count for flag, count in counts.items() if count},
         effective_capacity_mw=size_mw,
@@ -101,62 +111,19 @@ def fit_site(
     )
 
 
-def _require_data(history: History, cells: tuple[Cell, ...]) -> None:
-    name, times, read = history.site.name, history.grid.times, ~np.isnan(history.observed_mw)
-    if read.sum() < _LEAST_DAYS_READ * history.grid.per_day:
-        raise InputError(
-            f"Site {name!r} has only {read.sum()} readings, and a fit needs {_LEAST_DAYS_READ} "
-            "days of them. Check its rows, or leave it out with --site."
-        )
-    if history.spoilt_by or any(
-        (read & ~np.isnan(values)).any() for values in history.conditions.weather.values()
-    ):
-        return
-    stamps = [cell.table["period_start"] for cell in cells if len(cell.table)]
-    if not stamps:
-        return
-    first, last = min(s.iloc[0] for s in stamps), max(s.iloc[-1] for s in stamps)
-    raise InputError(
-        f"Power and weather do not overlap at site {name!r}: power runs from {times[0]:%Y-%m-%d} "
-        f"to {times[-1]:%Y-%m-%d}, and weather from {first:%Y-%m-%d} to {last:%Y-%m-%d} with no "
-        "usable value in that time. Supply weather for the dates of the readings."
-    )
-
-
 def _card(
-    split: Split,
-    model: SiteModel | None,
-    parts: Mapping[str, Floats],
-    shared: FirstPass,
-    cells: tuple[Cell, ...] | None,
-) -> tuple[list[Line], Floats]:
-    """The card's lines, and solar capacity by season-year. `cells` is None without weather."""
-    fit, kind = split.fit, split.history.site.kind
-    if (reason := support.why_nothing(split)) or not (fit and model):
+    site: Modelled, planning: Planning | None, gate: Gate, cells: tuple[Cell, ...] | None
+) -> tuple[list[Line], dict[str, Floats]]:
+    """The card's lines, and each generator's sizes over time. `cells` is None without weather."""
+    split, fit, kind = site.split, site.split.fit, site.split.history.site.kind
+    if (reason := support.why_nothing(split)) or not (fit and site.model):
         quantities = [*device_quantities(kind), *SIZING * (kind == "substation")]
-        return [withheld(quantity, str(reason)) for quantity in quantities], _NO_SOLAR
-    if kind != "substation":
-        metered = np.outer(generator.metered_by_season_year(fit), [1, np.nan, np.nan])
-        lines = support.kept_current(generator.generator_lines(fit), split, fit)
-        return lines, metered if kind == "solar" else _NO_SOLAR
-    planning = Planning(split, fit, parts)
-    card = substation.SubstationCard(split, model, planning, shared.gate, cells)
-    return card.lines(), card.pv_by_season_year()
-
-
-def _season_years(fit: Fit | None, solar: Floats, register: pd.DataFrame | None) -> pd.DataFrame:
-    years = fit.layout.season_years if fit else ()
-    month = 7 if fit and fit.conditions.site.latitude >= 0 else 1
-    starts = pd.DatetimeIndex([pd.Timestamp(year, month, 1) for year in years], tz="UTC")
-    return pd.DataFrame(
-        {
-            "season_year": np.array(years, np.int64),
-            "start": starts,
-            "end": starts + pd.DateOffset(years=1),
-            **dict(zip(("capacity_mw", "low", "high"), solar.T, strict=True)),
-            "register_mw": registered_mw(register, fit.conditions, fit.layout) if fit else np.nan,
-        }
-    )
+        return [withheld(quantity, str(reason)) for quantity in quantities], {}
+    if planning is None:
+        (spans,) = (sizes := generator.metered_sizes(fit)).values()
+        return support.kept_current(generator.generator_lines(fit, spans[-1, 0]), split, fit), sizes
+    card = substation.SubstationCard(split, site.model, planning, gate, cells)
+    return card.lines(), card.sizes()
 
 
 def _transfers(split: Split) -> pd.DataFrame:

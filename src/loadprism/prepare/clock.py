@@ -75,7 +75,7 @@ def shifted_stretches(conditions: Conditions, power_mw: Floats) -> tuple[Mask, l
     grid, day = conditions.grid, conditions.calendar.day - conditions.calendar.day.min()
     days = np.full((day.max() + 1, grid.per_day), np.nan)
     days[day, conditions.slot] = power_mw
-    shifts = _shifts(days) if conditions.site.kind != "wind" else {}
+    shifts = _shifts(days) if conditions.site.kind in ("substation", "solar") else {}
     edges = np.searchsorted(day, [0, *shifts, len(days)])
     late = (np.cumsum([0, *shifts.values()]) + grid.per_day // 2) % grid.per_day - grid.per_day // 2
     late_min = np.repeat(late * grid.step_s / 60, np.diff(edges))

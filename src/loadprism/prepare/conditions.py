@@ -54,11 +54,26 @@ class Conditions:
 
     @property
     def drivers(self) -> Drivers:
-        def mean(name: str, hours: int = 0) -> Floats:
-            values: Floats = getattr(self, name)
-            return trailing_mean(values, hours * self.grid.per_hour) if hours else values
+        return Drivers(self._mean, self.sun, self.site.latitude)
 
-        return Drivers(mean, self.sun, self.site.latitude)
+    def _mean(self, name: str, hours: int = 0) -> Floats:
+        if (name, hours) not in self._means:
+            values, periods = getattr(self, name), hours * self.grid.per_hour
+            self._means[name, hours] = trailing_mean(values, periods) if hours else values
+        return self._means[name, hours]
+
+    @cached_property
+    def _means(self) -> dict[tuple[str, int], Floats]:
+        return {}
+
+    def warmer(self, by_c: float) -> Drivers:
+        """The drivers, had the air been warmer throughout."""
+        drivers = self.drivers
+
+        def mean(name: str, hours: int = 0) -> Floats:
+            return np.asarray(drivers.mean(name, hours) + by_c * (name == "temperature_c"))
+
+        return drivers._replace(mean=mean)
 
     @property
     def minute(self) -> Ints:

@@ -1,8 +1,11 @@
 """Stretches that are too even to be real: false zeros, stuck values, and fills by line or copy."""
 
+import math
+
 import numpy as np
 
 from loadprism.network.arrays import Floats, Ints, Mask
+from loadprism.network.site import DISPATCHED
 from loadprism.prepare.series import count_in, shifted, spans_of, within
 from loadprism.prepare.trace import Trace, by_day
 
@@ -13,8 +16,8 @@ _COARSE = 0.0151
 _IMPROBABLE = np.log(1e-10)
 """Far below one in any record's length, because quiet readings come in spells."""
 
-_LONGEST_IDLE_H = {"substation": 12, "solar": 60, "wind": 96}
-_LONGEST_AT_LIMIT_H = {"substation": 16, "solar": 16, "wind": 60}
+_LONGEST_IDLE_H = {"substation": 12, "solar": 60, "wind": 96} | dict.fromkeys(DISPATCHED, math.inf)
+_LONGEST_AT_LIMIT_H = {"substation": 16, "solar": 16, "wind": 60} | dict.fromkeys(DISPATCHED, 720)
 _LONGEST_REPEAT_H = 36
 _LEAST_RESTS, _IDLE_SHARE, _IDLE_MARGIN = 20, 0.05, 4
 """A load idles if it has come to rest this often, and is at rest for this share of some time of
@@ -27,7 +30,7 @@ def false_zeros(trace: Trace) -> Mask:
     """Zeros that the flow did not come down to, or that last longer than a night or a calm."""
     values = trace.values
     starts, stops = spans_of(values == 0)
-    false = stops - starts > trace.periods(_LONGEST_IDLE_H[trace.kind])
+    false = (stops - starts) / trace.periods(1) > _LONGEST_IDLE_H[trace.kind]
     if trace.kind == "substation" and len(starts):
         before, after = trace.at(starts - 1), trace.at(stops)
         came_down = np.abs(before) <= 1.5 * trace.large_step[starts]

@@ -11,7 +11,7 @@ from loadprism.network.arrays import Floats, Mask
 from loadprism.network.errors import NoReadingsError
 from loadprism.network.grid import Grid
 from loadprism.network.network import SiteData, require_place
-from loadprism.network.site import Kind, Site
+from loadprism.network.site import DISPATCHED, Kind, Site
 from loadprism.network.vocabulary import WEATHER
 from loadprism.prepare.alignment import check_hemisphere, ended_early, misdated, too_dim
 from loadprism.prepare.clock import check_sunlight, demand_clock, shifted_stretches
@@ -51,14 +51,9 @@ class History:
         return self.conditions.grid
 
     @property
-    def meter_sign(self) -> int:
-        """Turns import-positive power into the meter's own convention, and back."""
-        return 1 if self.site.kind == "substation" else -1
-
-    @property
     def readings_mw(self) -> Floats:
         """Usable readings in the meter's own convention; NaN elsewhere."""
-        return self.meter_sign * self.usable_mw
+        return self.site.meter_sign * self.usable_mw
 
     @cached_property
     def usable(self) -> Mask:
@@ -89,7 +84,7 @@ def history_on(
     flags = np.nan_to_num(grid.place(seconds, readings.flags.astype(float)), nan=Flag.MISSING)
     power_mw = grid.place(seconds, readings.power_mw)
     history = History(conditions, power_mw, flags.astype(np.uint8), readings.unsigned)
-    observed_mw = history.meter_sign * power_mw
+    observed_mw = history.site.meter_sign * power_mw
     return replace(
         history, observed_mw=observed_mw, findings=readings.findings, overrides=overrides
     )
@@ -101,6 +96,8 @@ def screened(history: History, readings: Readings | None = None) -> History:
     Given the `readings`, this also refuses a wrong sign or place, which no later data would mend.
     """
     conditions, grid = history.conditions, history.grid
+    if history.site.kind in DISPATCHED:  # it answers to neither sun nor weather
+        return replace(history, notes=check_sign(history.site, readings) if readings else ())
     shifted, findings = shifted_stretches(conditions, history.readings_mw)
     shifted &= history.usable & ~overridden(history.overrides, grid, "keep")
     history = replace(history, flags=np.where(shifted, np.uint8(Flag.METER_CHANGE), history.flags))

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.network.grid import Grid, instant_of
-from loadprism.network.site import Kind
+from loadprism.network.site import DISPATCHED, Kind
 from loadprism.prepare.flags import Finding
 from loadprism.prepare.series import mean_of_known, spans_of
 from loadprism.prepare.trace import by_day, known_quantile
@@ -20,6 +20,8 @@ from loadprism.prepare.trace import by_day, known_quantile
 # The thresholds here were set on 200 real sites, as they are and with changes injected.
 _LEAST_FACTOR = 1.6
 """Under √3, a common error. Less is treated as a load transfer."""
+_MOST_REVERSALS = 0.05
+"""A flow that reverses on more of its days, as with much wind, shows only a change of unit."""
 _UNIT_FACTOR = 50.0
 """No rearrangement of a network does this, so it is a change of unit."""
 _WINDOW_DAYS = 14
@@ -72,14 +74,17 @@ def changed_stretches(
     """The stretches that are not on the scale and sign that can be trusted."""
     days = by_day(np.where(np.isfinite(power_mw), power_mw, np.nan), per_day)
     kept = np.flatnonzero(4 * np.sum(np.abs(days) > 0, axis=1) >= per_day)
-    if len(kept) < _WINDOW_DAYS:
+    if len(kept) < _WINDOW_DAYS or kind in DISPATCHED:
         return []
     days = days[kept]
     level = _steady_level(days)
     known = np.abs(level) > 0
     kept, days, level = kept[known], days[known], level[known]
+    if is_windy := np.mean(level[1:] * level[:-1] < 0) > _MOST_REVERSALS:
+        days = np.abs(days)
+        level = mean_of_known(days.T)
     changes = _changes(days, level, _UNIT_FACTOR)
-    if kind == "substation":  # a spell of weather can halve a generator's output
+    if kind == "substation" and not is_windy:  # a spell of weather can halve a generator's output
         others = _changes(days, level, _LEAST_FACTOR**0.8).items()
         changes |= {d: k for d, k in others if all(abs(d - other) > 7 for other in changes)}
     changes = _borne_out(dict(sorted(changes.items())), level, kept)

@@ -11,7 +11,7 @@ import numpy as np
 
 from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.network.grid import DAY_S
-from loadprism.network.site import Kind
+from loadprism.network.site import DISPATCHED, Kind
 from loadprism.prepare.commissioning import commissioning_periods
 from loadprism.prepare.flags import Flag, Flags
 from loadprism.prepare.flatlines import copies, false_zeros, straight_lines, stuck
@@ -48,7 +48,8 @@ def flags_of(
 
     mark(Flag.MISSING, np.isnan(readings))
     mark(Flag.SENTINEL, np.isinf(readings) | (unsigned & (readings < 0)))
-    mark(Flag.COMMISSIONING, slice(commissioning_periods(trusted(), per_day, kind)))
+    if kind not in DISPATCHED:
+        mark(Flag.COMMISSIONING, slice(commissioning_periods(trusted(), per_day, kind)))
 
     read = np.flatnonzero(~np.isnan(readings))
     mark(Flag.STRAY, read[strays(read * (DAY_S // per_day))])
@@ -60,6 +61,8 @@ def flags_of(
     trace = Trace(values, per_day, kind, _resolution(values, per_day))
     mark(Flag.FALSE_ZERO, false_zeros(trace))
     mark(Flag.STUCK, stuck(trace))
+    if kind in DISPATCHED:  # ramps, repeated schedules and sudden runs are what it is for
+        return flags
     mark(Flag.STRAIGHT_LINE, straight_lines(trace))
     mark(Flag.COPIED, copies(trace))
     mark(Flag.SPIKE, spikes(replace(trace, values=trusted() / size)))
@@ -89,7 +92,8 @@ def _size(readings: Floats, kind: Kind) -> float:
     if not len(magnitudes):
         return 1.0
     distinct = magnitudes[np.diff(magnitudes, prepend=0) > _ARITHMETIC_NOISE * magnitudes]
-    size = min(values[int(0.95 * (len(values) - 1))] for values in (magnitudes, distinct))
+    high = 0.995 if kind in DISPATCHED else 0.95  # such plant may idle for most of the year
+    size = min(values[int(high * (len(values) - 1))] for values in (magnitudes, distinct))
     if kind == "substation":
         size = min(size, 10 * magnitudes[int(0.7 * len(magnitudes))])
     return float(size)

@@ -85,6 +85,12 @@ def covers(values: Floats, rows: Mask, enough: int) -> bool:
     return known > 0 and known >= min(enough, rows.sum() / 2)
 
 
+def fading_mean(values: Floats, memory: float) -> Floats:
+    """A mean of the past whose weights fall to 1/e over `memory` periods. It starts from zero."""
+    weights = np.exp(-np.arange(min(round(8 * memory), len(values))) / memory)
+    return np.asarray(np.convolve(values, weights * -np.expm1(-1 / memory))[: len(values)])
+
+
 def red_noise(rng: np.random.Generator, size: int, memory: float) -> Floats:
     """Noise of unit variance that forgets its past over `memory` periods."""
     from scipy.signal import lfilter  # slow to import, and only simulations need it

@@ -20,6 +20,7 @@ _REMEDY = (
 _CLEAR_RESPONSE = 0.4
 """At 200 real substations, no response to the weather had the wrong sign by over 0.25."""
 _SURE_RESPONSE = 0.6
+_BATTERY_GAIN = 0.02  # of its throughput; losses make a real one's negative
 _WRONG_WAYS = {
     "sun": (1, "rises with sunshine, as solar output does"),
     "wind": (1, "rises with the wind, as turbines' output does"),
@@ -39,6 +40,11 @@ def check_sign(
     power_mw = readings.usable_mw
     if readings.unsigned or readings.sign_is_given or np.isnan(power_mw).all():
         return ()
+    if site.kind == "battery":
+        gains = np.nanmean(power_mw) > _BATTERY_GAIN * np.nanmean(np.abs(power_mw))
+        return (
+            f"It gives out more than it takes in, so charging may be positive. {_REMEDY}",
+        ) * bool(gains)
     if site.kind != "substation":
         _check_generator(site, power_mw)
         return ()
@@ -108,7 +114,7 @@ def _check_generator(site: Site, power_mw: Floats) -> None:
     lowest, highest = np.nanquantile(power_mw, [0.01, 0.99])
     if -lowest > 2 * max(highest, 0):
         raise InputError(
-            f"Site {site.name!r} is a {site.kind} generator, but its output is negative (down to "
+            f"Site {site.name!r} is of the kind {site.kind}, but its output is negative (down to "
             f"{lowest:.3g} MW). Output must be positive: pass --import-negative to reverse it."
         )
 

@@ -16,7 +16,7 @@ from loadprism.network.network import Network
 from loadprism.pipeline.fit import fit_sites
 from loadprism.pipeline.job import Job
 from loadprism.pipeline.resume import Tables
-from loadprism.pipeline.site_fit import SiteFit
+from loadprism.pipeline.site_fit import TABLES, SiteFit
 from loadprism.report import network_page
 from loadprism.report.page import render, scripts, start_bundling, static
 from loadprism.report.site_page import site_article, summary_of
@@ -49,20 +49,20 @@ def write_fit(
     folder: Path,
     truth: pd.DataFrame | None = None,
 ) -> Written:
-    """Write the cards, components, transfers and report, holding few sites at a time."""
+    """Write the tables and the report, holding few sites at a time."""
     start_bundling()
     one_file = len(network.sites) <= _MOST_SITES_IN_ONE_FILE
     if not one_file:
         (folder / _PAGES).mkdir()
     failures: dict[str, str] = {}
     notes: dict[str, list[str]] = {}
-    card_rows, transfer_rows, summaries, articles, links = {}, {}, {}, {}, {}
+    small_tables, summaries, articles, links = {}, {}, {}, {}
     results = fit_sites(network, options, job, partial(_outputs, one_file=one_file), failures)
     with table_stream(folder / "components.parquet") as append:
-        for card, components, transfers, summary, page in results:
+        for components, summary, page, *small in results:
             append(components)
             name, html = summary["name"][0].as_py(), page["html"][0].as_py()
-            card_rows[name], transfer_rows[name] = card, transfers
+            small_tables[name] = small
             (summaries[name],) = summary.to_pylist()
             for note in page["notes"][0].as_py():
                 notes.setdefault(note, []).append(name)
@@ -71,14 +71,16 @@ def write_fit(
             else:
                 links[name] = f"{_PAGES}/{safe_name(name)}.html"
                 (folder / links[name]).write_text(html, encoding="utf-8")
-    done = [name for name in network.sites if name in summaries]
-    cards, switched = (
-        pa.concat_tables(map(rows.get, done), promote_options="permissive").to_pandas()
-        for rows in (card_rows, transfer_rows)
-    )
-    write_csv(cards, folder / "cards.csv")
-    write_csv(switched, folder / "transfers.csv")
+    done = [name for name in (*network.sites, *network.groups) if name in summaries]
+    tables = {}
+    for name, rows in zip(
+        TABLES, zip(*map(small_tables.__getitem__, done), strict=True), strict=True
+    ):
+        tables[name] = pa.concat_tables(rows, promote_options="permissive").to_pandas()
+        write_csv(tables[name], folder / f"{name}.csv")
+    cards = tables["cards"]
     sites = network_page.site_table(pd.DataFrame([summaries[name] for name in done]), cards)
+    sites["is_parent"] = [network.hierarchy.leaves(name) != [name] for name in done]
     if not one_file:
         (folder / _PAGES / _SCRIPT).write_text(_script(), encoding="utf-8")
     compared = [] if truth is None else network_page.truth_rows(cards.merge(truth))
@@ -113,11 +115,10 @@ def _outputs(fit: SiteFit, one_file: bool) -> Tables:
         "flag": pa.array(table["flag"]),
     }
     return (
-        pa.Table.from_pandas(fit.card, preserve_index=False),
         pa.table(components),
-        pa.Table.from_pandas(fit.transfers, preserve_index=False),
         pa.Table.from_pylist([summary_of(fit)]),
         pa.table({"html": [html], "notes": [list(fit.notes)]}),
+        *(pa.Table.from_pandas(rows, preserve_index=False) for rows in fit.tables.values()),
     )
 
 

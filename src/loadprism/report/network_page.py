@@ -122,7 +122,7 @@ def concerns(sites: pd.DataFrame) -> list[Concern]:
 
 def _totals(sites: pd.DataFrame) -> list[tuple[str, str, str, str]]:
     """Label, value, unit and the sites summed. A withheld estimate is not counted as zero."""
-    substations = sites[sites["kind"] == "substation"]
+    substations = sites[(sites["kind"] == "substation") & ~sites["is_parent"]]
     sums = [(q.total, substations[k], q.unit.text) for k, q in card_quantities().items() if q.total]
     return [
         (

@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
-from loadprism.cards.planning import HEADROOMS, METERED_PEAK, SIZING
+from loadprism.cards.sizing import HEADROOMS, METERED_PEAK, SIZING
 from loadprism.cards.support import device_quantities
 from loadprism.devices.quantity import Quantity
 
@@ -31,6 +31,8 @@ KIND_LABELS = {
     "substation": "Substation",
     "solar": "Metered solar farm",
     "wind": "Metered wind farm",
+    "battery": "Metered battery",
+    "generator": "Metered generator",
 }
 
 
@@ -55,16 +57,21 @@ def card_quantities() -> dict[str, Quantity]:
 
 
 def card_line(row: Mapping[Hashable, Any]) -> CardLine:
-    """A row of `cards.csv`, with its three numbers rounded alike."""
+    """A row of `cards.csv`."""
     quantity = card_quantities()[row["quantity"]]
-    values = (row["estimate"], row["low"], row["high"])
-    size = max((abs(value) for value in values if math.isfinite(value)), default=0.0)
-    estimate, low, high = (number(value, size) for value in values)
-    interval = f"{low} to {high}" if math.isfinite(row["low"]) else ""
+    estimate, interval = rounded_alike(row)
     note = row["note"] if isinstance(row.get("note"), str) else ""
     return CardLine(
         quantity.label, quantity.meaning, estimate, interval, row["unit"], row["status"], note
     )
+
+
+def rounded_alike(row: Mapping[Hashable, Any]) -> tuple[str, str]:
+    """A row's `estimate`, and its range from `low` to `high`."""
+    values = (row["estimate"], row["low"], row["high"])
+    size = max((abs(value) for value in values if math.isfinite(value)), default=0.0)
+    estimate, low, high = (number(value, size) for value in values)
+    return estimate, f"{low} to {high}" if math.isfinite(row["low"]) else ""
 
 
 def number(value: float, size: float | None = None) -> str:

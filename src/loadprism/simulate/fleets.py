@@ -11,9 +11,12 @@ import numpy as np
 from pvlib import atmosphere, iam, irradiance, pvsystem, temperature
 
 from loadprism.convex.fit import Fit
-from loadprism.devices.solar import Solar, panel_air_c
+from loadprism.devices.planes import panel_air_c
+from loadprism.devices.solar import Solar
 from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.network.grid import YEAR_S
+from loadprism.physics.heating import HEATING_BASE_C
+from loadprism.physics.sky import clear_sky_ghi
 from loadprism.prepare.conditions import Conditions
 from loadprism.prepare.series import trailing_mean
 from loadprism.simulate.skies import Clouds, sky_differences
@@ -21,10 +24,14 @@ from loadprism.simulate.skies import Clouds, sky_differences
 FLEET_KINDS = ("roofs", "farm", "roofs and farm", "wide area", "metered farm")
 _SKIES = 8
 _BEST_SHARE = 0.001
-_LEAST_POINTS, _MOST_POINTS = 10.0, 80.0
+_LEAST_POINTS, _MOST_POINTS = 6.0, 80.0
 _MOST_GROWTH_A_YEAR = 0.2
-_MOST_CLOUD_DEMAND_POINTS = 4.0
-"""Per 1,000 W/m². Lights and heating that answer to cloud look just like so much solar."""
+_SUN_DEMAND_POINTS = ((0.0, 8.0), (0.0, 6.0), (-1.5, 2.5), (-5.0, 12.0))
+"""The ranges of lights, stored warmth, a response that is just like solar's, and summer's midday
+dip. Fitted as solar alone, they give the 3 to 10 points that six countries' demand does."""
+_LIGHTS_OFF_W_M2 = (50.0, 250.0)
+_WARMTH_LASTS_H = (3.0, 12.0)
+_BRIGHT_W_M2, _USUAL_CLEARNESS = 900.0, 0.6
 _TRANSPOSITIONS = ("perez", "haydavies", "reindl")
 
 
@@ -52,14 +59,13 @@ class Fleets:
     """One fleet for each draw, in points."""
 
     net_power: Floats
-    """(periods, draws): any demand that follows cloud, less the fleet's output."""
+    """(periods, draws): the demand that follows the sun, less the fleet's output."""
     capacity: Floats
     """AC output in the best conditions, at the fleet's mean size in the latest season-year."""
     energy: Floats
     """Mean output over the fitted period."""
     kind: Ints
     """An index into `FLEET_KINDS`."""
-    cloud_demand: Floats
 
 
 def best_output(output: Floats, periods: int) -> Floats:
@@ -81,7 +87,7 @@ def fleets_of(
     draws: int,
     rng: np.random.Generator,
 ) -> Fleets:
-    """From roofs of every orientation to one clipped farm; half with demand that follows cloud."""
+    """From roofs of every orientation to one clipped farm, with demand that follows the sun."""
     conditions, rows = fit.conditions, fitted_period(fit)
     lit = rows & (conditions.sun.up > 0)
     clouds, invented = Clouds(conditions), sky_differences(_SKIES - len(neighbouring_ghi), rng)
@@ -103,11 +109,11 @@ def fleets_of(
     latest = years[rows & (season_year == len(fit.layout.season_years) - 1)].mean()
     output *= np.exp(np.outer(years[lit] - latest, rng.uniform(0, _MOST_GROWTH_A_YEAR, draws)))
 
-    cloud_demand = rng.uniform(-1, 1, draws).clip(0) * _MOST_CLOUD_DEMAND_POINTS
-    felt = np.column_stack([_felt_suns(ghi, conditions.grid.per_hour) for ghi in skies])
-    net_power = felt @ (np.eye(_SKIES)[:, sky] * -cloud_demand)
+    felt = np.column_stack([_sun_demand(conditions, ghi, rng) for ghi in skies])
+    points = np.column_stack([rng.uniform(*span, draws) for span in _SUN_DEMAND_POINTS])
+    net_power = felt @ (np.eye(_SKIES)[sky][:, :, None] * points[:, None]).reshape(draws, -1).T
     net_power[lit] -= output
-    return Fleets(net_power, capacity, output.sum(axis=0) / rows.sum(), kind, cloud_demand)
+    return Fleets(net_power, capacity, output.sum(axis=0) / rows.sum(), kind)
 
 
 def _plants(conditions: Conditions, lit: Mask, ghi: Floats, rng: np.random.Generator) -> Floats:
@@ -142,7 +148,11 @@ def _shares(kind: Ints, sky: Ints, rng: np.random.Generator) -> Floats:
     return np.asarray(skies[:, None] * plants).reshape(-1, draws)
 
 
-def _felt_suns(ghi: Floats, per_hour: int) -> Floats:
-    """Sunshine as demand feels it: half at once, in lights, and half over hours, in warm rooms."""
-    suns = np.nan_to_num(ghi) / 1000
-    return (suns + trailing_mean(suns, 6 * per_hour)) / 2
+def _sun_demand(conditions: Conditions, ghi: Floats, rng: np.random.Generator) -> Floats:
+    """(periods, 4): the shapes of `_SUN_DEMAND_POINTS`, in forms that the fit does not have."""
+    ghi, hours = np.nan_to_num(ghi), round(rng.uniform(*_WARMTH_LASTS_H))
+    lights = 1 / (1 + (ghi / rng.uniform(*_LIGHTS_OFF_W_M2)) ** 2)
+    is_heated = ~(conditions.drivers.mean("temperature_c", 24) > HEATING_BASE_C)
+    stored = trailing_mean(ghi, hours * conditions.grid.per_hour) * is_heated
+    dip = _USUAL_CLEARNESS * clear_sky_ghi(conditions.sun)
+    return np.column_stack([lights, *(-suns / _BRIGHT_W_M2 for suns in (stored, ghi, dip))])

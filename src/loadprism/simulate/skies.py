@@ -30,12 +30,13 @@ class SkyDifference(NamedTuple):
 def sky_differences(count: int, rng: np.random.Generator) -> list[SkyDifference]:
     """Errors spread evenly from those of a nearby instrument to those of a coarse reanalysis.
 
-    A metered farm in Devon stands against MERRA-2 at about (0.78, 0.2, 1.8). A poor source
+    A metered farm in Devon stands against MERRA-2 at about (0.78, 0.2, 1.8), and a
+    country against one point's weather at a daily 0.65. A poor source
     usually smooths its clouds too, so contrast rises with the error, by a varying amount.
     """
     poor = (np.arange(count) + 0.5) / count
     smoothed = 0.2 + 0.9 * rng.permutation(poor)
-    return list(map(SkyDifference, 0.97 - 0.22 * poor, 0.85 - 0.7 * poor, 1 + poor * smoothed))
+    return list(map(SkyDifference, 0.97 - 0.32 * poor, 0.85 - 0.7 * poor, 1 + poor * smoothed))
 
 
 class Clouds:

@@ -36,9 +36,9 @@ class Drift:
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
         last = max(int(np.ceil((layout.cut_s - layout.start_s) / KNOT_SPACING_S)), 1)
-        position = np.clip(
-            last - (layout.cut_s - conditions.grid.seconds) / KNOT_SPACING_S, 0, last
-        )
+        before_s = layout.cut_s - conditions.grid.seconds
+        before_s = (before_s - 1) % YEAR_S + 1 if layout.is_standing else before_s
+        position = np.clip(last - before_s / KNOT_SPACING_S, 0, last)
         knot = np.minimum(position.astype(np.int64), last - 1)
         bends = np.diff(np.eye(last + 1), 2, axis=0)
         return Columns(
@@ -61,5 +61,5 @@ class Steps:
     needs = ()
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
-        after = conditions.grid.seconds[:, None] >= np.array(self.from_s)
+        after = layout.passed(self.from_s, conditions.grid)[:, None] > np.arange(len(self.from_s))
         return Columns("steps", "base", len(self.from_s), after.astype(np.float64), per_band=True)

@@ -129,7 +129,7 @@ def _quantiles(known: AsOfView, members_mw: Floats, errors: Errors) -> Floats:
     centres = (members_mw + errors.centre_mw).T.astype(np.float32)
     draws = errors.size_mw[:, None].astype(np.float32) * errors.draws
     draws.reshape(len(draws), -1, centres.shape[1])[:] += centres[:, None]
-    draws *= known.history.meter_sign
+    draws *= known.history.site.meter_sign
     draws.sort(axis=1)
     lowest, highest = physical_bounds(known)
     return np.clip(draws[:, (LEVELS * DRAWS).astype(np.int64)], lowest, highest[:, None])
