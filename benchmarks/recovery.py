@@ -142,26 +142,6 @@ def transfers():
         yield from fitted(WPD.site_data(name)).transfers.assign(site=name).to_dict("records")
 
 
-def held_out():
-    """Figures from before a season, beside what the meter then showed in it."""
-    for name in SUBSTATIONS:
-        data = WPD.site_data(name)
-        parts = fitted(data).components.set_index("period_start").query("flag == 'ok'")
-        year = parts.index[-1].year - (name == "stentaway")
-        winter, summer = (
-            pd.Timestamp(day, tz="UTC") for day in (f"{year - 1}-11-15", f"{year}-05-01")
-        )
-        before_winter, season = card(data, until=winter), pd.Timedelta(days=122)
-        yield {
-            "site": name,
-            "peak_demand": before_winter.peak_demand,
-            "peak_demand_cold": before_winter.peak_demand_cold,
-            "next winter's peak": parts.observed_mw[winter : winter + season].max(),
-            "minimum_net_load": card(data, until=summer).minimum_net_load,
-            "next summer's lowest": parts.observed_mw[summer : summer + season].min(),
-        }
-
-
 def short_histories():
     """The band slopes' error against the site's whole history, alone and pooled with the others."""
     options = ModelOptions()
@@ -196,5 +176,4 @@ if __name__ == "__main__":
     show("Unsigned meters", folded())
     show("Transfers in the real readings", transfers())
     show("Injected transfers", switching())
-    show("Planning figures, MW", held_out())
     show("Short histories", short_histories())

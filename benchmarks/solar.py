@@ -27,9 +27,10 @@ FARM = readings(WPD.site_data("newton_downs"))
 TRUTH_ERROR = 0.05
 CHOICES = {
     (sunshine, "_LOW_LIGHT_W_M2"): (100.0, 150.0),
-    (sunshine, "_LIGHTS_RIDGE_PER_ROW"): (1e-4, 1e-3, 1e-2),
+    (sunshine, "_LIGHTS_RIDGE_PER_ROW"): (1e-4, 1e-3),
     (sunshine, "_WARMTH_LASTS_HOURS"): ((4, 24), (8,)),
     (sunshine, "_QUICK_HOURS"): (6, 24),
+    (sunshine, "_LIGHTS_POINTS"): (1.5, 3.0),
     (solar, "_SOLAR_SHARE_OF_DIP"): (0.0, 0.6),
 }
 

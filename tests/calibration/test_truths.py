@@ -26,19 +26,33 @@ def test_slopes_and_capacities_are_drawn_as_the_reference_study_drew_them(draws)
     assert ((first >= 5) & (first <= 25) & (second - first >= 1) & (second - first <= 5)).all()
 
 
-def test_a_fleets_true_values_describe_its_output(draws):
-    fleets, calendar = draws.fleets, draws.template.fit.conditions.calendar
-    plain = fleets.cloud_demand == 0
-    output = -fleets.net_power[:, plain]
-    assert 0.3 < plain.mean() < 0.7
+@pytest.fixture
+def no_sun_demand(monkeypatch):
+    monkeypatch.setattr("loadprism.simulate.fleets._SUN_DEMAND_POINTS", [(0, 0)] * 4)
+
+
+def test_a_fleets_true_values_describe_its_output(draws, no_sun_demand):
+    fleets, calendar = replace(draws).fleets, draws.template.fit.conditions.calendar
+    output = -fleets.net_power
     assert (output[draws.template.fit.conditions.sun.up <= 0] == 0).all()
-    np.testing.assert_allclose(output.mean(axis=0), fleets.energy[plain])
+    np.testing.assert_allclose(output.mean(axis=0), fleets.energy)
     best = np.percentile(output[calendar.season_year == 2022], 99.9, axis=0)
-    assert np.median(best / fleets.capacity[plain]) == pytest.approx(1, abs=0.06)
+    assert np.median(best / fleets.capacity) == pytest.approx(1, abs=0.06)
 
 
-def test_farms_clip_and_roofs_do_not(draws):
-    fleets = draws.fleets
+def test_demand_that_follows_the_sun_passes_for_as_much_solar_as_real_demand_does(
+    draws, monkeypatch
+):
+    reference, with_it = draws.template.reference, draws.fleets.net_power
+    monkeypatch.setattr("loadprism.simulate.fleets._SUN_DEMAND_POINTS", [(0, 0)] * 4)
+    demand = with_it - replace(draws).fleets.net_power
+    found = reference.problem.solve(reference.design.moments(demand))[0]
+    low, high = np.quantile(reference.design.quantities["pv_capacity"] @ found, [0.1, 0.9])
+    assert 0.5 < low < 4 < 6 < high < 12
+
+
+def test_farms_clip_and_roofs_do_not(draws, no_sun_demand):
+    fleets = replace(draws).fleets
     flat_top = (-fleets.net_power > 0.85 * fleets.capacity).mean(axis=0)
     farm, roofs = (
         flat_top[fleets.kind == FLEET_KINDS.index(kind)].mean() for kind in ("farm", "roofs")
@@ -68,12 +82,12 @@ def test_a_true_sky_keeps_the_climate_and_loses_the_weather_by_degrees(templates
     assert clouds.true_ghi(SkyDifference(1, 1, 1.5), rng).mean() < 0.95 * reported.mean()
 
 
-def test_a_metered_farm_is_hidden_where_it_overlaps(templates):
+def test_a_metered_farm_is_hidden_where_it_overlaps(templates, no_sun_demand):
     site = known_site(days=600, minutes=60)
     output = site.table.pv**2
     farm = site.data(3 * output, site={"kind": "solar"})
     fleets = Draws(replace(templates[0], farms=(farm,)), (), 30, seed=0).fleets
-    metered = (fleets.kind == FLEET_KINDS.index("metered farm")) & (fleets.cloud_demand == 0)
+    metered = fleets.kind == FLEET_KINDS.index("metered farm")
     assert np.corrcoef(-fleets.net_power[:, metered][:, 0], output)[0, 1] > 0.99
     brief = replace(farm, power=farm.power[:5000])
     assert replace(templates[0], farms=(brief,)).farms_mw() == []

@@ -133,7 +133,7 @@ def test_the_cold_peak_says_how_short_the_weather_record_is():
     )
     data = replace(known.data(), weather=(Cell(0.0, pd.concat([earlier, cell.table])),))
     line = card_of(data).loc["peak_demand_cold"]
-    assert line.status == "uncalibrated"
+    assert line.low < line.estimate < line.high
     assert "too short" not in line.note
 
 

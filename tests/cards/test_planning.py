@@ -8,6 +8,8 @@ import pytest
 from known_site import card_of, fitted, known_site
 
 import loadprism
+from loadprism.calibration.gate import held_out_verdict
+from loadprism.pipeline.held_out import held_out
 
 KNOWN = known_site(minutes=60)
 TIMES, DEMAND_MW = KNOWN.table.index, KNOWN.power(pv=0)
@@ -110,3 +112,63 @@ def test_a_real_fortnights_transfer_in_a_cold_spell_is_not_taken_for_the_weather
     assert card_of(switched).estimate.peak_demand == pytest.approx(
         card_of(data).estimate.peak_demand, rel=0.05
     )
+
+
+def test_every_headline_line_has_a_range_that_is_no_narrower_without_an_input(cooled):
+    limits = {"limit_mw": 9.0, "export_limit_mw": 1.0}
+    weather = ("temperature_c", "ghi_w_m2", "wind_speed_100m_m_s")
+    card = card_of(KNOWN.data(weather=weather, site=limits))
+    lines = card[(card.status != "withheld") & (card.index != "peak_metered")]
+    assert {"wind_capacity", "heating_slope_seasonal", "headroom_export", *PEAKS} <= {*lines.index}
+    assert (
+        (lines.low <= lines.estimate) & (lines.estimate <= lines.high) & (lines.low < lines.high)
+    ).all()
+    assert card.high.headroom == pytest.approx(9 - card.low.peak_demand)
+    assert card.low.headroom_export == pytest.approx(1 + card.low.minimum_net_load)
+    assert cooled[2].low.cooling_slope - 0.1 < 3 < cooled[2].high.cooling_slope + 0.1
+    sunless, sizing = card_of(KNOWN.data(weather=weather[:1])), [*PEAKS, "minimum_net_load"]
+    assert ((sunless.high - sunless.low)[sizing] >= (card.high - card.low)[sizing]).all()
+
+
+def test_the_planning_table_has_each_seasons_extremes_and_growth_without_the_weather():
+    years = np.arange(len(TIMES)) / 8766
+    demand_mw = DEMAND_MW + 0.4 * years
+    table = fitted(KNOWN.data(demand_mw - SOLAR_MW)).planning.set_index(["year", "season"])
+    winter, row = demand_mw["2022-12":"2023-02"], table.loc[2022, "winter"]
+    metered = (demand_mw - SOLAR_MW)[winter.index]
+    assert (row.metered_peak_mw, row.metered_peak_time) == (metered.max(), metered.idxmax())
+    assert (row.minimum_mw, row.minimum_time) == (metered.min(), metered.idxmin())
+    assert row.gross_peak_low < winter.max() < row.gross_peak_high
+    assert (table.gross_peak_mw >= table.metered_peak_mw).all()
+    assert row.growth == pytest.approx(0.4 / table.corrected_peak_mw[2021, "winter"], abs=0.015)
+
+
+def test_growth_since_the_peak_is_counted():
+    years = np.arange(len(TIMES)) / 8766
+    grown = card_for(DEMAND_MW * (1 + 0.2 * years)).loc["peak_demand"]
+    assert grown.estimate > 1.04 * (DEMAND_MW * (1 + 0.2 * years))[LAST_YEAR].max()
+    assert "has grown" in grown.note
+
+
+@pytest.mark.parametrize(
+    ("site", "since"), [("geevor", "2021-06-20"), ("staplegrove", "2021-06-20")]
+)
+def test_a_real_lasting_rise_counts_even_if_it_is_listed_as_another_transfer(shared, site, since):
+    data = loadprism.open_network(shared / "data" / "wpd").site_data(site)
+    times, power_mw = data.power["period_start"], data.power["power_mw"]
+    switched, always = (
+        card_of(
+            replace(data, power=data.power.assign(power_mw=power_mw * (1 + 0.5 * (times >= at))))
+        )
+        for at in (since, "2000")
+    )
+    assert not switched.estimate.peak_demand_cold < 0.85 * always.estimate.peak_demand_cold
+
+
+def test_later_years_test_the_ranges_and_can_refute_them(shared):
+    data = loadprism.open_network(shared / "data" / "us_zones").site_data("pjm_west")
+    trials = held_out(data, None, loadprism.ModelOptions(), years=3)
+    assert len(trials) == 6
+    assert sum(figure.low <= came <= figure.high for figure, came in trials) >= 4
+    assert held_out_verdict(4, 6).allows_interval
+    assert not held_out_verdict(1, 8).allows_interval

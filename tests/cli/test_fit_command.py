@@ -13,7 +13,14 @@ from running import run
 import loadprism
 from loadprism.simulate.network import SyntheticNetwork
 
-OUTPUTS = {"cards.csv", "components.parquet", "transfers.csv", "report.html"}
+OUTPUTS = {
+    "capacity.csv",
+    "planning.csv",
+    "cards.csv",
+    "components.parquet",
+    "transfers.csv",
+    "report.html",
+}
 KILLED_AFTER_THREE_SITES = """
 import contextlib, os, signal, sys
 from loadprism.cli import console

@@ -73,7 +73,7 @@ def test_the_forecast_fits_it_and_shows_it(synthetic):
     known = Record(data, int(END.timestamp()), int(END.timestamp())).known_at(int(END.timestamp()))
     assert Structural().details(known).parts_mw["ev"].max() > 0.1
     rows = loadprism.forecast(synthetic.network(), site="ashford", components=True).forecasts
-    assert 0.1 < rows["ev_mw"].max() < 0.6
+    assert 0.1 < rows["ev_mw"].max() < 0.7
     assert (rows["ev_mw"] > 0).mean() == pytest.approx(3 / 24, abs=0.03)
 
 

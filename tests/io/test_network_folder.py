@@ -46,7 +46,7 @@ def test_sites_as_a_spreadsheet_saves_them(folder):
         ("timezone", "51,-1,London", "row 2: 'London' is not a time zone"),
         ("holidays", "51,-1,GB-XYZ", "row 2: GB has no holidays 'XYZ'"),
         ("holidays", "51,-1,Narnia", "row 2: holidays 'Narnia' are unknown"),
-        ("kind", "51,-1,battery", "row 2: kind 'battery' is unknown"),
+        ("kind", "51,-1,windmill", "row 2: kind 'windmill' is unknown"),
         ("kind", "151,-1,", "row 2: latitude 151.0.*not on the globe"),
         ("kind", "51°N,-1,", "row 2: '51°N' in column 'latitude' is not a number"),
         ("kind", "51,-1,\n007,52,-1,", "row 3: '007' is listed twice"),

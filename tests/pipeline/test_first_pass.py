@@ -54,7 +54,9 @@ def test_the_default_passes_and_a_model_without_seasons_does_not(first_pass):
 def test_only_a_close_call_is_drawn_again(first_pass, monkeypatch):
     def trial_of(host, donors, draws, seed, families, repeat):
         shares = {"heating": 0.8, "capacity": 0.69 if repeat == 0 else 0.8, "energy": 0.71}
-        return Trial(host.name, draws, False, {f: [shares[f], 0.8] for f in families})
+        return Trial(
+            host.name, draws, False, {f: [shares[f], 0.8] for f in families if f in shares}
+        )
 
     monkeypatch.setattr(module, "trial_of", trial_of)
     verdicts = first_pass(network_of([200]), draws=400, rounds=3).gate.verdicts.values()
@@ -84,7 +86,7 @@ def test_a_sample_is_cut_down_to_stand_for_shorter_sites_outside_it(first_pass, 
 def test_what_the_data_cannot_support_is_untested(first_pass):
     gate = first_pass(network_of([200], weather=["temperature_c"])).gate
     assert "its own residuals" in gate.verdict(NIGHT, 0.55).sentence
-    for quantity in ("pv_capacity", "heating_slope_seasonal", "wind_capacity"):
+    for quantity in ("pv_capacity", "peak_metered", "wind_capacity"):
         assert gate.verdict(quantity, 0.55).label == "untested"
 
 

@@ -11,9 +11,13 @@ from loadprism.devices import DEVICES
 from loadprism.devices.device import Installation
 from loadprism.devices.solar import Solar
 from loadprism.network.arrays import Floats
+from loadprism.network.vocabulary import WIND_HEIGHTS_M
+from loadprism.prepare.series import red_noise
 from loadprism.simulate.fleets import Fleets, best_output, fitted_period
 
 _LEAST_POINTS, _MOST_POINTS = (4.0, 40.0)
+_LOCAL_WIND, _LOCAL_WIND_H = 0.13, 4
+"""The error of reported wind speed, as a share, and how long it lasts."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,12 @@ def without_seasons(truth: Truth, reference: Fit) -> Truth:
 def with_all_devices(truth: Truth, reference: Fit, fit: Fit, rng: np.random.Generator) -> Truth:
     """The same draws with the devices of `fit` that the reference model lacks, and with the values
     of the quantities that weigh a device's power."""
-    conditions, design = fit.conditions, reference.design
+    design, grid = reference.design, fit.conditions.grid
+    local = np.exp(_LOCAL_WIND * red_noise(rng, grid.size, _LOCAL_WIND_H * grid.per_hour))
+    weather = {
+        k: v * local if k in WIND_HEIGHTS_M else v for k, v in fit.conditions.weather.items()
+    }
+    conditions = replace(fit.conditions, weather=weather)
     slopes = {name: w[0] @ truth.coefficients for name, w in slope_figures(design).items()}
     power, values = truth.power.copy(), truth.values | slopes
     for device in (

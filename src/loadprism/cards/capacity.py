@@ -10,7 +10,7 @@ from loadprism.convex.register import registered_mw
 from loadprism.devices.layout import season_opening
 from loadprism.devices.solar import Solar
 from loadprism.network.arrays import Floats
-from loadprism.network.grid import epoch_seconds
+from loadprism.network.grid import YEAR_S, epoch_seconds
 
 _SIZE_COLUMNS = ("capacity_mw", "low", "high")
 
@@ -35,13 +35,15 @@ def capacity_table(site: str, fit: Fit | None, sizes: Mapping[str, Floats]) -> p
 def season_year_table(
     fit: Fit | None, capacity: pd.DataFrame, register: pd.DataFrame | None
 ) -> pd.DataFrame:
-    """Solar capacity at the end of each season-year, beside the register's mean over it."""
+    """Solar capacity midway through each season-year, or now; and the register's mean over it."""
     solar = capacity[capacity["device"] == Solar.name]
     years = fit.layout.season_years if fit and len(solar) else ()
     latitude = fit.conditions.site.latitude if fit else 0.0
     starts = pd.DatetimeIndex([season_opening(year, latitude) for year in years], tz="UTC")
     ends = starts + pd.DateOffset(years=1)
-    spans = np.searchsorted(epoch_seconds(solar["from"]), epoch_seconds(pd.Series(ends))) - 1
+    middles_s = epoch_seconds(pd.Series(starts)) + YEAR_S / 2
+    middles_s[-1:] = np.inf
+    spans = (np.searchsorted(epoch_seconds(solar["from"]), middles_s) - 1).clip(0)
     return pd.DataFrame(
         {
             "season_year": np.array(years, np.int64),

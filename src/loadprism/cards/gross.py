@@ -15,6 +15,7 @@ from loadprism.prepare.series import SD_PER_MAD, shifted
 _LEAST_DEMAND_ERROR = 0.03  # as a share of demand
 _MOST_SIGMAS = 5.0  # a larger residual is more likely a fault that no flag caught than a peak
 _MOST_SIGMAS_OF_GENERATION = 2.5  # its errors have long tails, and demand's are hidden in them
+_BORROWED_SHARE = 0.5  # so that a reading, and not a guess, is nearly always the peak
 _IDLE_SHARE, _MOST_OVER_IDLE = 0.1, 1.5
 """Demand's scatter is seen when generation is lowest, and may be this much wider at other times."""
 
@@ -44,8 +45,8 @@ def gross_mw(split: Split, fit: Fit, parts_mw: Mapping[str, Floats]) -> Floats:
     share = np.minimum(np.maximum(own, _LEAST_DEMAND_ERROR * np.abs(modelled)) / sd, 1)
     most = _MOST_SIGMAS_OF_GENERATION + (_MOST_SIGMAS - _MOST_SIGMAS_OF_GENERATION) * share**2
     residual = share * np.clip(residual, -most * sd, most * sd)
-    # A period that was left out borrows its scatter from four weeks before.
-    borrowed = shifted(residual, 28 * conditions.grid.per_day)
+    # A period that was left out borrows some scatter from four weeks before.
+    borrowed = _BORROWED_SHARE * shifted(residual, 28 * conditions.grid.per_day)
     demand = modelled + np.where(np.isnan(residual), borrowed, residual)
     demand[~fit.layout.spans(conditions.grid)] = np.nan
     # Whatever the model says, no less was drawn than came in through the meters.

@@ -19,6 +19,7 @@ from loadprism.cards.spells import (
     SeasonRecord,
 )
 from loadprism.cards.standing import StandingSite
+from loadprism.cards.switched import as_switched
 from loadprism.convex.fit import Fit
 from loadprism.convex.intervals import Z_80
 from loadprism.convex.split import Split
@@ -137,15 +138,16 @@ class Planning:
         split, demand_mw = self.site.split, self.site.demand_mw
         at = int(np.nanargmax(np.where(self._last_year, demand_mw, np.nan)))
         note = f"On {_local_time(split, at):%Y-%m-%d at %H:%M %Z}."
-        lasting = [t.start for t in split.transfers if t.stop is None]
-        if lasting and self._last_year[max(lasting)]:
-            since = _local_time(split, max(lasting))
+        if (switch := self.site.last_switch) is not None and self._last_year[switch]:
+            since = _local_time(split, switch)
             note += f" Demand before {since:%Y-%m-%d} is taken as the site has been switched since."
         if (grown := demand_mw[at] / self.site.switched_mw[at] - 1) >= 0.01:
             note += f" Demand has grown by {grown:.0%} since, which is added."
         peak = self._ranged(demand_mw[at], np.fmax.reduce(self.extremes.demand, axis=1))
         error_mw = Z_80 * generation_error_mw(self.fit)[at]
-        return peak._replace(high=max(peak.high, peak.estimate + error_mw)), note
+        return peak._replace(
+            high=max(peak.high, peak.estimate + error_mw, self._if_scaled(peak.estimate))
+        ), note
 
     def metered_peak(self) -> Ranged:
         """The same for the meter, which unlike demand can be checked against a later year."""
@@ -161,7 +163,16 @@ class Planning:
         seen_mw = self.site.demand_mw[self._in(record.season.whole)].max()
         mild, peak, severe = np.maximum([peak_in(record, z) for z in (-Z_80, 0, Z_80)], seen_mw)
         below, above = np.hypot([peak - mild, severe - peak], Z_80 * _SPELL_ERROR * peak)
-        return Ranged(peak, peak - below, peak + above)
+        return Ranged(peak, peak - below, self._if_scaled(peak) + above)
+
+    def _if_scaled(self, peak_mw: float) -> float:
+        """Load that was switched in and looks steady may yet have a winter of its own."""
+        site = self.site
+        if site.last_switch is None:
+            return peak_mw
+        scaled_mw = as_switched(site.split, site.past_fit, site.past_mw, scaled=True)
+        most_mw, usual_mw = (np.nanmax(mw[self._last_year]) for mw in (scaled_mw, site.switched_mw))
+        return float(peak_mw * max(most_mw / usual_mw, 1))
 
     def _cold_peak(self, record: SeasonRecord, errors: float) -> float:
         """Last midwinter's working days, each as cold as the design spell."""

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
 from loadprism.cards.gross import gross_mw
+from loadprism.cards.switched import as_switched, unexplained_rise
 from loadprism.convex.fit import Fit, fit_terms
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.site_model import SiteModel
@@ -16,11 +16,8 @@ from loadprism.network.arrays import Floats, Ints
 from loadprism.network.grid import YEAR_DAYS, YEAR_S
 from loadprism.prepare.flags import Flag
 from loadprism.prepare.history import History
-from loadprism.prepare.series import group_means, shifted
+from loadprism.prepare.series import shifted
 
-_COMPARED_DAYS = 28
-_SHAPE_SHOWN = 0.5
-"""On `wpd`, added customers showed 0.4 to 1 of the site's shape, a steady load under 0.25."""
 _GROWTH_NOISE, _MOST_GROWTH = 0.03, 0.3
 """One year's change in demand is about this large by chance, and then does not go on."""
 
@@ -40,15 +37,30 @@ class StandingSite:
         return gross_mw(self.split, self.past_fit, self.parts_mw)
 
     @cached_property
+    def _switched(self) -> tuple[Floats, int | None]:
+        demand_mw = as_switched(self.split, self.past_fit, self.past_mw)
+        at, rise = unexplained_rise(
+            self.split, self.past_fit, np.nan_to_num(demand_mw - self.past_mw)
+        )
+        demand_mw[:at] *= 1 + rise
+        lasting = [t.start for t in self.split.transfers if t.stop is None]
+        return demand_mw, max([*lasting, *[at] * (rise > 0)], default=None)
+
+    @property
     def switched_mw(self) -> Floats:
         """And as it would have been with the customers that the site now feeds."""
-        return _as_switched(self.split, self.past_fit, self.past_mw)
+        return self._switched[0]
+
+    @property
+    def last_switch(self) -> int | None:
+        """The period since which it has fed them."""
+        return self._switched[1]
 
     @cached_property
     def fit(self) -> Fit:
         """Of the readings as they would have been."""
         fit = self.past_fit
-        if "steps" not in fit.design.columns:
+        if self.last_switch is None:
             return fit
         terms = [
             t for t, name in zip(fit.terms, fit.design.columns, strict=True) if name != "steps"
@@ -103,38 +115,3 @@ class StandingSite:
     def demand_mw(self) -> Floats:
         """The last year's gross demand as it would be now. A fall is not counted on."""
         return self.switched_mw * np.maximum(self.grown(self.fit.conditions.grid.seconds), 1)
-
-
-def _as_switched(split: Split, fit: Fit, demand_mw: Floats) -> Floats:
-    """Each lasting transfer changes the time before it as it changed the weeks around it.
-
-    Customers bring their winters with them, and a steady load does not. How far the change follows
-    the site's own daily shape tells which it was.
-    """
-    grid, slot = fit.conditions.grid, fit.conditions.slot
-    rows = np.arange(grid.size)
-    scale, offset_mw = np.ones(grid.size), np.zeros(grid.size)
-    steps_mw, reach = fit.power("steps") * fit.point_mw, _COMPARED_DAYS * grid.per_day
-    unexplained_mw = fit.residual * fit.point_mw + steps_mw
-    switches = [0, *(t.start for t in split.transfers if t.stop is None), grid.size]
-
-    def profile(power_mw: Floats, start: int, stop: int) -> Floats:
-        return group_means(np.where((rows >= start) & (rows < stop), power_mw, np.nan), slot)
-
-    for (earlier, at), (_, later) in pairwise(pairwise(switches)):
-        first, last = max(at - reach, earlier), min(at + reach, later)
-        change_mw = profile(unexplained_mw, at, last) - profile(unexplained_mw, first, at)
-        # Across a long gap, the fit's own step has to serve.
-        fitted_mw = profile(steps_mw, at, later) - profile(steps_mw, earlier, at)
-        change_mw = np.nan_to_num(np.where(np.isnan(change_mw), fitted_mw, change_mw))
-        level_mw = profile(demand_mw, first, at)
-        is_known, share = ~np.isnan(level_mw), 0.0
-        if is_known.sum() > 2 and level_mw[is_known].mean() > 0:
-            level, change = level_mw[is_known], change_mw[is_known]
-            slope = np.cov(level, change)[0, 1] / (level.var(ddof=1) + 1e-12)
-            whole = change.mean() / level.mean()
-            share = float(np.clip(slope / _SHAPE_SHOWN, min(whole, 0), max(whole, 0)))
-        scale[:at] *= 1 + share
-        offset_mw[:at] *= 1 + share
-        offset_mw[:at] += (change_mw - share * np.nan_to_num(level_mw))[slot[:at]]
-    return scale * demand_mw + offset_mw

@@ -41,6 +41,8 @@ _PULL_TO_TYPICAL = 1.6e-4
 _DEMAND_DIP_POINTS, _SOLAR_SHARE_OF_DIP = 5.0, 0.6
 """Demand alone dips this much at midday. Of a deeper dip, this share is solar that the weather's
 error hid, up to the size that the weather shows."""
+_POOR_SKY = 0.7
+"""The sky's error under a reanalysis. Better weather hides less."""
 _LEAST_ALLOWANCE, _ALLOWANCE_PER_SKY_ERROR, _MOST_ALLOWANCE = 0.04, 0.5, 0.19
 """Of an estimate. The sky's error is the share of its passing changes that the meter lacks."""
 _CLOUD_COVER_BELOW, _CLOUD_COVER_ABOVE = 0.4, 0.35
@@ -145,7 +147,9 @@ class Solar(Device):
         if "midday_dip" not in values:
             return {}
         dip, sizes = values["midday_dip"], values[self.name]
-        hidden = _SOLAR_SHARE_OF_DIP * np.clip(dip - _DEMAND_DIP_POINTS, 0, np.maximum(sizes, 0))
+        sky_error = values["sky_error"] / np.maximum(values["pv_energy"], 1e-9)
+        most = np.maximum(sizes, 0) * np.clip(sky_error / _POOR_SKY, 0, 1) ** 2
+        hidden = _SOLAR_SHARE_OF_DIP * np.clip(dip - _DEMAND_DIP_POINTS, 0, most)
         share = hidden / np.maximum(dip, _DEMAND_DIP_POINTS)
         return {
             self.name: sizes + hidden,

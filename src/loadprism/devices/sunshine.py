@@ -21,8 +21,8 @@ from loadprism.prepare.series import fading_mean, shifted
 DEVICE = "pv"
 _ECHO_HOURS = (-3, -2, 2, 3)
 _LOW_LIGHT_W_M2 = 150.0
-_LIGHTS_POINTS, _LIGHTS_RIDGE_PER_ROW = 3.0, 1e-3
-"""Real lights draw about this much. Left free, they would take the flat top of a capped farm."""
+_LIGHTS_POINTS, _LIGHTS_RIDGE_PER_ROW = 1.5, 1e-3
+"""Lights are drawn towards a small size. Left free, they take the flat top of a capped farm."""
 _WARMTH_LASTS_HOURS = (4, 24)
 _HEATED_BELOW_C, _COOLED_ABOVE_C, _SEASON_EDGE_C = 15.0, 19.0, 2.0
 _QUICK_HOURS = 6

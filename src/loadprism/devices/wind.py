@@ -14,12 +14,9 @@ from loadprism.physics.array import Array
 from loadprism.physics.heating import cold
 from loadprism.physics.wind import power_curve
 from loadprism.prepare.conditions import Conditions, Drivers
-from loadprism.prepare.series import red_noise
 
 _TYPICAL_M_S, _SIMULATED_M_S = 9.0, 8.5
 _ERROR = 0.12  # a typical miss of hourly output from reanalysis wind
-_LOCAL_WIND, _LOCAL_WIND_H = 0.13, 4
-"""The error of the speed that gives that, as a share of it, and how long it lasts."""
 _ALLOWANCE = Allowance(below=0.1, above=0.2, imitated_points=1.5, least_points=3.0)
 """`kelmarsh`, hidden in real demand, reads a tenth low."""
 
@@ -81,9 +78,7 @@ class Wind(Device):
     def simulate(
         self, conditions: Conditions, installed: Installation, rng: np.random.Generator
     ) -> Simulated:
-        grid = conditions.grid
-        local = np.exp(_LOCAL_WIND * red_noise(rng, grid.size, _LOCAL_WIND_H * grid.per_hour))
-        output = power_curve(local * conditions.hub_wind_m_s, _SIMULATED_M_S)
+        output = power_curve(conditions.hub_wind_m_s, _SIMULATED_M_S)
         return self.sized(conditions, installed.size_mw * output)
 
 

@@ -27,6 +27,8 @@ _LEAST_DAYS_READ = 2
 class Modelled:
     split: Split
     told: FromNeighbours | None
+    has_weather: bool
+    """Of its own, and not only a sky that was read from its neighbours."""
 
     @cached_property
     def model(self) -> SiteModel | None:
@@ -68,7 +70,11 @@ def modelled(
     history = history_of(data, until)
     _require_data(history, data.weather)
     told = told and told.on(history.grid)
-    return Modelled(split_with(history, told, options, pool, data.register), told)
+    return Modelled(
+        split_with(history, told, options, pool, data.register),
+        told,
+        bool(history.conditions.weather),
+    )
 
 
 def _require_data(history: History, cells: tuple[Cell, ...]) -> None:

@@ -72,7 +72,7 @@ def fit_site(
 
 def site_fit(site: Modelled, data: SiteData, gate: Gate, until: pd.Timestamp | None) -> SiteFit:
     split, history, parts = site.split, site.split.history, site.parts_mw
-    has_weather = bool(history.conditions.weather)
+    has_weather = site.has_weather
     planning = Planning(site.standing) if site.standing else None
     cells = known_by(data.weather, until) if has_weather else None
     lines, sizes = _card(site, planning, gate, cells)

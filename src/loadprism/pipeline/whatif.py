@@ -201,8 +201,7 @@ def _figures(
 ) -> tuple[Floats, str]:
     """Unknown, with the reason, wherever a card would withhold the site's peak."""
     split, standing = site.split, site.standing
-    has_weather = bool(split.history.conditions.weather)
-    reason = support.why_nothing(split) or (None if has_weather else support.NO_WEATHER)
+    reason = support.why_nothing(split) or (None if site.has_weather else support.NO_WEATHER)
     if standing and not reason:
         reason = (
             support.why_stale(split, standing.past_fit) or Planning(standing).why_not_all_year()
