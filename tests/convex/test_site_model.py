@@ -116,9 +116,7 @@ def test_a_real_forecasts_components_agree_with_the_card(shared, site, monkeypat
         parts = part_columns(median_parts(known, Structural()(known), told))
         ahead.append(pd.DataFrame(parts, known.horizon.times)[:96])
     found = pd.concat(ahead)[["heating_mw", "pv_mw"]]
-    # The whole record's solar differs from that of the readings before each origin.
-    ratios = found.mean() / card.loc[found.index, found.columns].mean()
-    assert ((ratios - 1).abs() < [0.08, 0.15]).all()
+    np.testing.assert_allclose(found.mean(), card.loc[found.index, found.columns].mean(), rtol=0.08)
 
 
 def test_a_forecasts_components_are_those_of_the_card_of_its_day(shared, monkeypatch):

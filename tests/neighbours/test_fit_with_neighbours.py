@@ -103,8 +103,8 @@ def test_the_meters_reveal_the_cloud_that_the_weather_missed():
     network.weather[None]["ghi_w_m2"] = (daily + daily.shift(48 * 3).bfill()) / 2
     error, energy = solar_error(network)
     lone = replace(network, sites={"site 3": network.sites["site 3"]})
-    assert error < min(0.4, 0.9 * solar_error(lone)[0])
-    assert 0.7 < energy < 1.15  # this sky is seldom clear, so the meters put it too dark
+    assert error < min(0.3, 0.75 * solar_error(lone)[0])
+    assert 0.78 < energy < 1.15  # this sky is seldom clear, so the meters put it too dark
 
 
 def test_one_metered_farm_reveals_it_too():

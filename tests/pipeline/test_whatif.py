@@ -109,6 +109,7 @@ def test_a_table_gives_each_year_and_a_group_gains_what_its_members_do(plain):
         ({"growth": 5}, "5% or as 0.05"),
         ({"replay": 1999}, "lacks 1999"),
         ({"changes": pd.DataFrame({"site": ["c"], "pv": [1]})}, "'c' is not a site"),
+        ({"changes": pd.DataFrame({"pv": ["#DIV/0!"], "ev": [1]})}, "'pv' is unknown"),
         ({"profile": {"ev": pd.DataFrame({"hour": [1, 24], "kw": 1})}}, "under 24"),
     ],
 )

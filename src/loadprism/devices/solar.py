@@ -122,14 +122,12 @@ class Solar(Device):
             fleet = [OneShape(usual.best, pinned)]
         if conditions.site.kind == self.kind:
             return fleet
-        return [
-            *fleet,
-            sunshine.SkyError(usual),
-            sunshine.MiddayDip(usual, may_be_solar=pinned is None),
-            sunshine.LowLight(),
-            sunshine.SolarGain(usual),
-            sunshine.QuickWarmth(),
-        ]
+        fleet += [sunshine.SkyError(usual), sunshine.MiddayDip(usual, may_be_solar=pinned is None)]
+        # The meters' sky lacks what the temperature foretells, so these would take that from solar.
+        warmth = (
+            [] if conditions.metered_sky else [sunshine.SolarGain(usual), sunshine.QuickWarmth()]
+        )
+        return [*fleet, sunshine.LowLight(), *warmth]
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
         outputs, steps_s = plane_outputs(conditions), layout.steps_s.get(self.name, ())

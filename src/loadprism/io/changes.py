@@ -12,7 +12,7 @@ import pandas as pd
 from loadprism.io.names import Names, label
 from loadprism.io.options import Source
 from loadprism.io.sites import SITE
-from loadprism.io.tables.numbers import numbers
+from loadprism.io.tables.numbers import matches, numbers
 from loadprism.io.tables.open import read_small_table, required
 from loadprism.io.tables.table import listing, meaning, words
 from loadprism.network.errors import InputError
@@ -83,9 +83,16 @@ def read_changes(source: Source, sites: Collection[str], known: Collection[str])
         table.find(pattern) for pattern in (SITE, "year", f"{GROWTH}( pct| percent)?")
     )
     others = [
-        c for c in table.columns if c not in (site, year, growth, table.find("notes?|comment"))
+        c
+        for c in table.columns
+        if c not in (site, year, growth, table.find("notes?|comments?|remarks?"))
     ]
     amounts = {device_named(c, known, table.name): numbers(table, rows, c) for c in others}
+    if not len(rows):
+        raise table.error("it has no rows. Add a change, or leave out --changes.")
+    for column, values in zip(others, amounts.values(), strict=False):
+        for at in np.flatnonzero(np.isnan(values) & ~matches(rows.text(column), "^(-|)$"))[:1]:
+            raise table.error(f"{column!r} is unknown. Empty it for no change.", rows.rows[at])
     if growth:
         sign = "%" * (words(growth) != GROWTH or "%" in growth)
         texts = (label(cell) for cell in rows[growth].to_pylist())
@@ -117,7 +124,10 @@ def read_profile(source: Source) -> pd.DataFrame:
     hour, power, air = "hour|time( of day)?", "(power )?kw", "temp(erature)?( c)?"
     table, rows = read_small_table(source, "profile", {}, f"{hour}|{power}|{air}")
     clock = rows.text(required(table, "hour", hour)).to_pylist()
-    hours = [sum(_number(p, table.name) / 60**i for i, p in enumerate(t.split(":"))) for t in clock]
+    hours = [
+        sum(_number(p, table.name) / 60**i for i, p in enumerate(t.replace(",", ".").split(":")))
+        for t in clock
+    ]
     column = table.find(air)
     cells = pd.DataFrame(
         {
