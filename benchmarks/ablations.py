@@ -1,142 +1,114 @@
-"""What each part of the encoder model is worth: one change at a time, with three seeds each.
+"""What each part of the encoder model is worth on `ausgrid`, one change at a time.
 
-    python benchmarks/ablations.py [wpd] [nyc] [synthetic]
+    python benchmarks/ablations.py [SEED]...
 
-Each variant is trained once, and tested on the months that follow. On the real networks these are
-months that the backtests do not score. Scores are shares of the structural forecaster's on the same
-rows. A seed sets the first weights and the batches; all seeds share the examples.
+Each variant is trained on the readings to 7 January 2021, for a third of the usual rounds. It is
+tested on later origins at sites that `origins.csv` does not score. Forecast scores are shares of
+the structural forecaster's, for a fixed blend and for the model alone. The last figure is the mean
+error, in points, with which it reconstructs later weeks from the neighbours.
 """
 
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from biased_network import biased_network
-from forecast_scores import DATA
-from threadpoolctl import threadpool_limits
+from neighbours import DATA, opened
 
-import loadprism
-from loadprism.forecasting.protocol import MEDIAN, PERCENTILES
 from loadprism.forecasting.record import Record
 from loadprism.forecasting.structural.forecaster import Structural
-from loadprism.network.grid import DAY_S, HOUR_S
-from loadprism.neural.correction import relative_score
-from loadprism.neural.descent import corrections
-from loadprism.neural.examples import ExampleMaker, Examples, Targets, gathered
-from loadprism.neural.places import Places
-from loadprism.neural.rows import import_positive, rows_of, unit_mw_of
+from loadprism.neighbours.told import with_neighbours
+from loadprism.network.grid import DAY_S
+from loadprism.neural.blend import Blend, relative_scores, scores_by_share
+from loadprism.neural.examples import Views
+from loadprism.neural.forecaster import changes_of
+from loadprism.neural.reconstruction import Reconstruction
 from loadprism.neural.settings import Settings
 from loadprism.neural.training import Trainer
-from loadprism.pipeline.examples import training_set_of
+from loadprism.pipeline.examples import network_examples
 from loadprism.pipeline.executor import Workers
-from loadprism.prepare.readings import readings_of
+from loadprism.pipeline.job import Job
+from loadprism.pipeline.surveys import Surveys
+from loadprism.prepare.history import history_of
 
-SEEDS = 3
-TRAINING_ORIGINS = 700
-TEST_ORIGINS = 24
-TEST_ROWS = 84
-OUTAGES = ("weather_absent", "power_stalled_3d", "storm_outage", "all_absent")
-PERIODS = {
-    "wpd": ("2020-03-01", "2020-06-24"),
-    "nyc": ("2024-05-01", "2024-07-17"),
-    "synthetic": ("2025-01-01", "2025-06-15"),
-}
+UNTIL_S = int(pd.Timestamp("2021-01-07 01:00", tz="UTC").timestamp())
+ORIGINS_S = UNTIL_S + 20 * DAY_S * np.arange(4)
+ROUNDS, SITES, BLEND = 10, 12, Blend(model=(0.5, 0.5, 0.5))
+OUTAGES = ("weather_absent", "irradiance_absent", "temperature_absent", "power_stalled_3d")
 VARIANTS = {
     "default": {},
     "value and mask (GRU-D)": {"encoder": "gru_d"},
     "zero-fill": {"encoder": "zero_fill"},
     "random dropout": {"dropout": "random"},
-    "no dropout": {"dropout": "none"},
-    "one model a site": {},
     "no physics": {"physics": False},
     "no time or space": {"time_and_space": False},
+    "one model a site": {},
 }
 
 
-def network_named(name):
-    if name == "synthetic":
-        return biased_network()
-    network = loadprism.open_network(DATA / name)
-    if name == "wpd":  # the other three sites' records start too late
-        return replace(network, sites={k: network.sites[k] for k in ("stentaway", "newton_downs")})
-    return network
+class Tests:
+    """One site's."""
 
+    def __init__(self, data, told, turn):
+        self.history = history_of(data)
+        self.told = told.on(self.history.grid)
+        record = Record(data, ORIGINS_S[0], ORIGINS_S[-1], observed_stands_in=True)
+        structural, self.forecasts = Structural(), []
+        for i, origin_s in enumerate(ORIGINS_S.tolist()):
+            for inputs, scenario in (("fresh", "fresh"), ("outages", OUTAGES[(turn + i) % 4])):
+                known = record.known_at(origin_s, scenario)
+                self.forecasts.append((inputs, known, structural.details(known)))
 
-def tests_of(data, first_s, last_s):
-    """A site's test rows: with fresh inputs, and in each outage by turns."""
-    record, structural = Record(data, first_s, last_s, observed_stands_in=True), Structural()
-    readings, rng, made = readings_of(data), np.random.default_rng(0), {"fresh": [], "outage": []}
-    origins_s = np.linspace(first_s, last_s, TEST_ORIGINS).astype(np.int64) // HOUR_S * HOUR_S
-    for i, origin_s in enumerate(origins_s.tolist()):
-        for scenario in ("fresh", *OUTAGES[i % 2 :: 2]):
-            known = record.known_at(origin_s, scenario)
-            details, grid = structural.details(known), known.horizon
-            median_mw = import_positive(known, details.forecast.quantiles_mw)[:, MEDIAN]
-            error_mw = known.history.site.meter_sign * readings.usable_on(grid) - median_mw
-            periods = rng.permutation(np.flatnonzero(~np.isnan(error_mw)))[:TEST_ROWS]
-            unit_mw, ones = unit_mw_of(details)[periods], np.ones(len(periods), int)
-            outcomes = Targets(
-                error_mw[periods] / unit_mw,
-                unit_mw / details.point_mw,
-                origin_s * ones,
-                grid.seconds[periods],
-                ones > 0,
+    def scores(self, trained):
+        history, found = self.history, {"fresh": 0, "outages": 0}
+        for inputs, known, details in self.forecasts:
+            actual_mw = history.usable_mw[history.grid.period_at(known.origin_s) :][
+                : known.horizon.size
+            ]
+            changes, _ = changes_of(trained, known, details)
+            found[inputs] += (
+                scores_by_share(actual_mw, details.forecast.quantiles_mw, changes)
+                / details.point_mw
             )
-            made["fresh" if scenario == "fresh" else "outage"].append(
-                Examples(rows_of(known, details, data, periods), outcomes)
+        under_sky = with_neighbours(history, self.told).conditions
+        past = Reconstruction(trained, history.conditions, under_sky, self.told.nearby)
+        hidden = (history.grid.seconds > UNTIL_S) & (history.grid.seconds // (7 * DAY_S) % 3 == 0)
+        miss_mw = history.usable_mw - past.expected_mw(np.where(hidden, np.nan, history.usable_mw))
+        return found | {"reconstruction": np.nanmean(np.abs(miss_mw[hidden])) / details.point_mw}
+
+
+def trained_on(examples, settings, seed):
+    return Trainer(settings, seed).fit(dict(examples), UNTIL_S, UNTIL_S, lambda _: Blend())
+
+
+def ablate(seeds):
+    network, scored = opened("ausgrid"), set(pd.read_csv(DATA / "ausgrid/origins.csv").site)
+    job, surveys = Job(), Surveys(network, Workers(), None, one_by_one=True)
+    names = [name for name in surveys.names if name not in scored][5::12][:SITES]
+    tests = {name: Tests(*surveys.load(name), turn) for turn, name in enumerate(names)}
+    with job.executor() as executor:
+        made = {
+            outages: network_examples(
+                network, job, executor, UNTIL_S, Views(0, outages, UNTIL_S), 400, {}
             )
-    return {inputs: gathered(parts) for inputs, parts in made.items()}
-
-
-def measured(trained, site, tests):
-    """Each kind of test's score and p5-p95 coverage at one site."""
-    found, model = {}, trained.model()
-    for inputs, test in tests.items():
-        rows, trust = test.rows.located(site, trained.description.places), trained.description.trust
-        correction = trust.applied(corrections(model, rows), rows, test.outcomes.lead_days)
-        low, high = (
-            correction.offsets(test.rows.offsets)[:, PERCENTILES.index(p)] for p in (5, 95)
-        )
-        inside = (low <= test.outcomes.target) & (test.outcomes.target <= high)
-        found[inputs] = relative_score(correction, test)
-        found[f"{inputs} coverage"] = inside[np.ptp(test.rows.offsets, axis=1) > 1].mean()
-    return found
-
-
-def ablate(name):
-    network = network_named(name)
-    first_s, last_s = (int(pd.Timestamp(date, tz="UTC").timestamp()) for date in PERIODS[name])
-    training_set = training_set_of(network, [first_s], TRAINING_ORIGINS, seed=0)
-    made = {
-        outages: training_set.examples(network, ExampleMaker(0, outages, last_s), Workers(), None)
-        for outages in (True, False)
-    }
-    tests = {s: tests_of(network.site_data(s), first_s + DAY_S, last_s) for s in network.sites}
-    results = []
-    for variant, change in VARIANTS.items():
-        settings = Settings(**change)
+            for outages in (True, False)
+        }
+    for seed, (variant, change) in ((s, v) for s in seeds for v in VARIANTS.items()):
+        settings = Settings(rounds=ROUNDS, **change)
         examples = made[settings.dropout == "outages"]
-        groups = (
-            [[site] for site in examples] if variant == "one model a site" else [list(examples)]
-        )
-        for group in groups:
-            examples = training_set.known_by(
-                first_s, {site: examples[site] for site in group}, Places()
-            )
-            for seed in range(SEEDS):
-                trained = Trainer(settings, seed).fit(*examples, first_s).model
-                results += [
-                    {"variant": variant, "seed": seed}
-                    | measured(trained, network.sites[site], tests[site])
-                    for site in group
-                ]
-    by_seed = pd.DataFrame(results).groupby(["variant", "seed"], sort=False).mean()
-    table = by_seed.groupby("variant", sort=False).agg(["mean", "std"])
-    print(f"\n{name}\n{table.round(3).to_string()}", flush=True)
+        if variant == "one model a site":
+            own = ({site: examples[site]} for site in map(network.sites.get, names))
+            models = [trained_on(each, Settings(), seed) for each in own]
+        else:
+            models = [trained_on(examples, settings, seed)] * len(names)
+        found = [tests[name].scores(model) for name, model in zip(names, models, strict=True)]
+        shares = {
+            k: relative_scores(sum(f[k] for f in found), BLEND).values()
+            for k in ("fresh", "outages")
+        }
+        cells = "  ".join(f"{k}: blend {a:.3f}, alone {b:.3f}" for k, (a, b) in shares.items())
+        error = np.median([f["reconstruction"] for f in found])
+        print(f"{variant:24} seed {seed}  {cells}  reconstruction {error:.2f}", flush=True)
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        for name in sys.argv[1:] or PERIODS:
-            ablate(name)
+    ablate([int(seed) for seed in sys.argv[1:]] or [0])

@@ -1,6 +1,6 @@
-"""The encoder model on the real networks, under the backtest protocol; and what it costs.
+"""The encoder model on the real networks, and what it costs.
 
-python benchmarks/encoder_scores.py [wpd] [nyc] [speed] [memory]
+python benchmarks/encoder_scores.py [ausgrid] [wpd] [nyc] [gaps] [farm] [memory]
 """
 
 import sys
@@ -9,47 +9,53 @@ import time
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-from forecast_scores import DATA, NETWORKS, show
-from forecast_speed import timed
+from neighbours import DATA, dozens, gap_errors, hiding, opened, readings, solar_errors, with_gaps
 from scale import measure
-from threadpoolctl import threadpool_limits
 
 import loadprism
-from loadprism.forecasting.record import Record
-from loadprism.io.instants import read_origins
-from loadprism.network.grid import epoch_seconds
-from loadprism.pipeline.train import load_method
 from loadprism.simulate.network import SyntheticNetwork
+
+SEED = 10
 
 
 def scores(name):
+    """Under the backtest protocol, with retraining."""
     folder, started = DATA / name, time.perf_counter()
     found = loadprism.backtest(
-        folder, origins=folder / "origins.csv", method=["structural", "encoder"], scenario="all"
-    ).scores
-    show(f"{name}, in {time.perf_counter() - started:.0f} s", found)
-    fresh = found[(found["scenario"] == "fresh") & (found["lead"] == "all")]
-    print(fresh.pivot(index="site", columns="method", values=["score", "coverage"]).round(3))
+        folder,
+        origins=folder / "origins.csv",
+        method=["structural", "encoder"],
+        scenario=["fresh", "power_absent"] if name == "ausgrid" else "all",
+    ).summary.pivot(index="scenario", columns="method", values=["score", "coverage"])
+    found["share"] = found["score", "encoder"] / found["score", "structural"]
+    print(f"{name}, in {time.perf_counter() - started:.0f} s\n{found.round(3)}", flush=True)
 
 
-def speed():
-    """Training's wall-clock time, and a compiled forecast's CPU time, structural refit included."""
-    for name in NETWORKS:
-        network, started = loadprism.open_network(DATA / name), time.perf_counter()
-        trained = loadprism.train(network)
-        print(f"{name}: trained in {time.perf_counter() - started:.0f} s. {trained!r}")
-        with tempfile.TemporaryDirectory() as folder:
-            trained.save(folder)
-            method, seconds = load_method(Path(folder)), []
-        for site, rows in read_origins(DATA / name / "origins.csv").groupby("site"):
-            origins_s = sorted(epoch_seconds(rows["origin"]).tolist())
-            data = network.site_data(site)
-            record = Record(data, origins_s[0], origins_s[-1], observed_stands_in=True)
-            forecaster = method(data)
-            with threadpool_limits(1):
-                seconds += [timed(forecaster, record.known_at(each))[1] for each in origins_s]
-        print(f"{name}: {np.mean(seconds[1:]):.3f} CPU-seconds a forecast", flush=True)
+def _with_and_without(network, measured):
+    started, trained = time.perf_counter(), loadprism.train(network)
+    print(
+        f"Trained in {time.perf_counter() - started:.0f} s.",
+        trained.validation.round(3).to_dict("records"),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        trained.save(folder)
+        print("Default:", measured(), "\nEncoder:", measured(encoder=folder), flush=True)
+
+
+def gaps():
+    """The model is trained without the deleted weeks."""
+    network, deleted = with_gaps(opened("ausgrid"), SEED)
+    _with_and_without(
+        network, lambda **k: gap_errors(network, deleted, **k).median().round(3).to_dict()
+    )
+
+
+def farm():
+    """Its hourly error and energy, in the first set of real demand."""
+    wpd = opened("wpd")
+    farm_mw = readings(wpd)["newton_downs"]["2018":"2019"].asfreq("30min")
+    network, truths = hiding(next(dozens(farm_mw.index))[1], farm_mw, wpd, SEED)
+    _with_and_without(network, partial(solar_errors, network, truths))
 
 
 def memory():
@@ -57,12 +63,14 @@ def memory():
     for sites, years in ((50, 3), (250, 6)):
         with tempfile.TemporaryDirectory() as folder:
             SyntheticNetwork(sites, years).save(Path(folder))
-            options = "--past-origins", "200", "--workers", "1"
-            *_, peak_bytes = measure("train", folder, "--out", Path(folder, "model"), *options)
-        print(f"{sites} sites, {years} years: at most {peak_bytes / 1e6:.0f} MB", flush=True)
+            wall_s, *_, peak_bytes = measure("train", folder, "--out", Path(folder, "model"))
+        print(
+            f"{sites} sites, {years} years: {wall_s:.0f} s, {peak_bytes / 1e6:.0f} MB", flush=True
+        )
 
 
 if __name__ == "__main__":
-    parts = {name: partial(scores, name) for name in NETWORKS} | {"speed": speed, "memory": memory}
+    parts = {name: partial(scores, name) for name in ("ausgrid", "wpd", "nyc")}
+    parts |= {part.__name__: part for part in (gaps, farm, memory)}
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -40,7 +40,7 @@ def with_readings(network, series):
     return replace(network, power=power)
 
 
-def gap_errors(network, seed, site=None):
+def with_gaps(network, seed):
     """Two separate weeks are deleted at every third site."""
     rng, series = np.random.default_rng(seed), readings(network)
     deleted = {}
@@ -53,7 +53,11 @@ def gap_errors(network, seed, site=None):
         gone = np.isin(day, [*range(first, first + 7), *range(second, second + 7)])
         deleted[name] = series[name][gone].dropna(), series[name].abs().quantile(0.99) / 100
         series[name] = series[name][~gone]
-    found = loadprism.fit(with_readings(network, series), site=site or list(deleted)).components
+    return with_readings(network, series), deleted
+
+
+def gap_errors(network, deleted, **options):
+    found = loadprism.fit(network, site=list(deleted), **options).components
     rows = []
     for name, table in found.set_index("period_start").groupby("site"):
         truth, point_mw = deleted[name]
@@ -69,7 +73,7 @@ def gap_errors(network, seed, site=None):
 def gaps(seed):
     network = opened("ausgrid")
     for name, each in (("with weather", network), ("without", replace(network, weather={}))):
-        errors = gap_errors(each, seed)
+        errors = gap_errors(*with_gaps(each, seed))
         median = errors.median().round(2).to_dict()
         print(f"Deleted weeks, {name}: median {median}, held {errors['held'].mean():.1%}")
 
@@ -232,10 +236,12 @@ def hiding(demands, farm_mw, wpd, seed):
     return with_readings(loadprism.Network(sites, {}, weather), series), truths
 
 
-def solar_errors(network, truths):
+def solar_errors(network, truths, **options):
     """The median site's hourly error over the truth's spread, and its energy over the truth."""
     rows = []
-    for name, table in loadprism.fit(network).components.set_index("period_start").groupby("site"):
+    for name, table in (
+        loadprism.fit(network, **options).components.set_index("period_start").groupby("site")
+    ):
         both = pd.DataFrame({"found": table["pv_mw"], "true": truths[name]}).dropna()
         found, true = both.resample("h").mean().dropna().to_numpy().T
         rows.append(

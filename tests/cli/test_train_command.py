@@ -1,3 +1,4 @@
+import json
 import sys
 from dataclasses import replace
 from functools import partial
@@ -11,16 +12,12 @@ from simulated import SimulatedSite, day, network_of
 import loadprism
 from loadprism.network.grid import instant_of
 from loadprism.network.network import Cell
+from loadprism.neural.blend import Blend
 from loadprism.neural.settings import Settings
 from loadprism.neural.trained import read_model
 
 SITE = SimulatedSite(days=150)
 FARM = SimulatedSite(days=150, kind="solar", name="farm")
-
-
-@pytest.fixture(autouse=True)
-def short_rounds(monkeypatch):
-    monkeypatch.setattr("loadprism.neural.descent._STEPS_PER_ROUND", 10)
 
 
 @pytest.fixture(scope="module")
@@ -44,9 +41,16 @@ def test_train_learns_from_all_good_sites_and_forecast_uses_the_model(folder, tm
     assert {file.name for file in model.iterdir()} == {"model.json", "weights.safetensors"}
     assert read_model(model).description.places.names == ("farm", "invented")
 
-    forecast = run("forecast", folder, "--site", "invented", "--model", model, "--out", out)
-    assert forecast.exit_code == 0
-    assert pd.read_csv(out)["p50"].between(0, 6).sum() == 336
+    about = json.loads((model / "model.json").read_text())
+    about["model"]["blend"]["model"] = [1, 1, 1]
+    (model / "model.json").write_text(json.dumps(about))
+    medians = []
+    for options in ((), ("--model", model)):
+        asked = "--site", "invented", "--origin", "2022-05-20", *options
+        assert run("forecast", folder, *asked, "--out", out).exit_code == 0
+        medians.append(pd.read_csv(out)["p50"])
+    assert 1e-3 < (medians[0] - medians[1]).abs().mean() < 0.2
+    assert pd.read_csv(out)["warning"].str.contains("seen_by_model").all()
 
 
 def test_too_short_a_record_is_refused_and_writes_nothing(folder, tmp_path):
@@ -68,6 +72,9 @@ def test_without_jax_the_extra_is_named(folder, tmp_path, monkeypatch, command):
 def test_what_was_not_known_changes_no_encoder_forecast(monkeypatch):
     monkeypatch.setattr(
         "loadprism.pipeline.train.Settings", partial(Settings, origins=40, rounds=8)
+    )
+    monkeypatch.setattr(
+        "loadprism.pipeline.train._Judge.__call__", lambda *_: Blend(model=(1, 1, 1))
     )
 
     def forecasts(data, methods):

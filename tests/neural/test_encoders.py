@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loadprism.neural.attention import TokenEncoder
+from loadprism.neural.attention import NeighbourEncoder, TokenEncoder
 from loadprism.neural.dense import DenseEncoder
 from loadprism.neural.nodes import LocalTime
 from loadprism.neural.places import MOST_FACTS
@@ -37,10 +37,10 @@ def encoders():
     )()
 
 
-def tokens(values, lead_days=1.0, distance_km=0.0):
+def tokens(values, lead_days=1.0):
     table = np.full((1, SLOTS), np.nan)
     table[0, list(values)] = list(values.values())
-    return tokens_of(table, lead_days, distance_km)[0]
+    return tokens_of(table, lead_days)[0]
 
 
 def differ(first, second):
@@ -79,9 +79,8 @@ def test_an_empty_set_has_finite_output_and_gradients(encoders, name):
         tokens({6: 1.0}),
         tokens({1: 1.0}),
         tokens({2: 1.0}, 9),
-        tokens({2: 1}, 1, 40),
     ],
-    ids=["value", "variable", "time", "lead", "distance"],
+    ids=["value", "variable", "time", "lead"],
 )
 def test_each_part_of_a_token_counts(encoders, other):
     assert differ(*(call(encoders["tokens"], each, QUERY) for each in (tokens({2: 1.0}), other)))
@@ -95,9 +94,21 @@ def test_time_is_embedded_in_all_its_parts(field):
 
 
 def test_an_unknown_fact_is_not_an_average_one():
-    encoder = eqx.filter_jit(SpaceEncoder)(8, KEY)
+    encoder = eqx.filter_jit(SpaceEncoder)(8, 1, KEY)
     unknown = np.full(MOST_FACTS, np.nan, np.float32)
     average = np.where(np.arange(MOST_FACTS) == 2, 0, unknown)
     first, second = (call(encoder, jnp.zeros(()), jnp.zeros(()), f) for f in (unknown, average))
     assert np.isfinite(first).all()
     assert differ(first, second)
+
+
+def test_a_silent_neighbour_is_not_one_that_reads_as_usual_and_a_farm_says_nothing_of_demand():
+    encoder = eqx.filter_jit(NeighbourEncoder)(KEY)
+    links = np.array([[0.5, 0.8, 0.3, 0.9, 0], [0.2, 0.4, 0.9, 0.9, 1]], np.float32)
+    silent, usual, cloudy = (
+        call(encoder, np.array(values, np.float32), links)
+        for values in ([np.nan, 0], [0, 0], [0, 2])
+    )
+    assert differ(silent[1], usual[1])
+    assert differ(cloudy[0], usual[0])
+    assert not differ(cloudy[1], usual[1])

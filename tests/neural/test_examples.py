@@ -5,14 +5,15 @@ import pytest
 from simulated import day, view
 
 from loadprism.forecasting.outages import SCENARIOS, Outage
-from loadprism.forecasting.structural.forecaster import Structural
 from loadprism.network.grid import instant_of
 from loadprism.network.network import Cell
 from loadprism.neural.dropout import draw_gaps, draw_outage, with_hindsight
-from loadprism.neural.examples import SETTLED_S, ExampleMaker, candidates_of, chosen_origins
-from loadprism.neural.rows import Situation, rows_of, unit_mw_of
+from loadprism.neural.examples import Views, examples_of
+from loadprism.neural.rows import UNIT_POINTS
 from loadprism.neural.tokens import PADDING
-from loadprism.pipeline.examples import MOST_SITES, training_set_of
+from loadprism.pipeline.examples import network_examples
+from loadprism.pipeline.executor import Workers
+from loadprism.pipeline.job import Job
 from loadprism.simulate.network import SyntheticNetwork
 
 
@@ -64,50 +65,48 @@ def test_an_invented_runs_errors_grow_with_lead_and_persist(site):
     assert np.corrcoef(errors_c[:, 6:].ravel(), errors_c[:, :-6].ravel())[0, 1] > 0.8
 
 
-def test_an_example_depends_on_nothing_after_it_has_settled(site):
-    recipe, origins_s = ExampleMaker(0, outages=True), np.array([day(n) for n in range(70, 82, 2)])
-    whole = recipe.examples(site.data, np.append(origins_s, day(120)))
-    whole = whole.at(np.flatnonzero(whole.outcomes.origin_s < day(120)))
-    known = recipe.examples(cut(site.data, origins_s[-1] + SETTLED_S), origins_s)
-    for first, second in zip(*((*e.rows, *e.outcomes) for e in (whole, known)), strict=True):
-        np.testing.assert_allclose(first, second, atol=1e-3)
+def examples(data, days=120, most_rows=2000):
+    return examples_of(data, None, day(days), Views(0, outages=True), most_rows, origins=4)
 
 
-@pytest.mark.parametrize(("until_s", "observed"), [(None, 0), (day(100), 1), (day(160), 0)])
-def test_a_model_is_judged_on_the_weather_that_it_will_be_given(site, until_s, observed):
-    recipe, origins_s = ExampleMaker(0, False, until_s), np.array([day(n) for n in range(60, 66)])
-    rows, outcomes = recipe.examples(site.with_runs([150]), origins_s)
-    assert set(Situation(*rows.situation.T).is_observed[outcomes.is_judged]) == {observed}
+def test_examples_depend_on_nothing_later(site):
+    whole, known = examples(site.data), examples(cut(site.data, day(120)))
+    assert len(whole.rows.band) == 2000 + 4 * 112
+    for first, second in zip(*((*e.rows, *e.targets) for e in (whole, known)), strict=True):
+        np.testing.assert_allclose(first, second, atol=1e-2)
 
 
-def test_later_readings_change_no_choice_of_origins(site):
-    first, second = (
-        chosen_origins({"a": candidates_of(data, seed=0)}, day(130), most=50)["a"]
-        for data in (site.data, cut(site.data, day(130)))
+def test_no_row_holds_the_sites_own_reading(site):
+    power = site.data.power.assign(power_mw=site.data.power.power_mw.to_numpy()[::-1])
+    own, other = (examples(d, most_rows=9999) for d in (site.data, replace(site.data, power=power)))
+    shared_s, *rows = np.intersect1d(
+        *(e.targets.period_s[:2400] for e in (own, other)), return_indices=True
     )
-    np.testing.assert_array_equal(first, second)
-    assert len(first) == 50
-    assert first.max() + SETTLED_S <= day(130)
+    assert len(shared_s) > 1000
+    np.testing.assert_equal(own.rows.at(rows[0]), other.rows.at(rows[1]))
 
 
-def test_a_larger_network_has_no_more_examples():
-    network = SyntheticNetwork(MOST_SITES + 12, years=0.3).network()
-    (by_site,) = training_set_of(network, [2**31], origins=200, seed=0).origins_s.values()
-    assert len(by_site) == MOST_SITES
-    assert sum(map(len, by_site.values())) == 200
+def test_devices_start_from_the_convex_fit(site):
+    own = examples(site.data, 170)
+    sizes_mw = {
+        name: UNIT_POINTS * own.point_mw * sizes.sum(axis=1).mean()
+        for name, sizes in own.sizes.items()
+    }
+    assert [sizes_mw[name] for name in ("heating", "pv", "wind")] == pytest.approx(
+        [1, 1, 0], abs=0.25
+    )
 
 
-def test_nodes_take_their_sizes_from_the_structural_fit(site):
-    known = view(site.data, day(120))
-    details = Structural().details(known)
-    rows = rows_of(known, details, site.data, np.arange(336))
-    heating_mw, _, pv_mw, wind_mw = (rows.sizes * unit_mw_of(details)[:, None])[0]
-    assert (heating_mw, pv_mw, wind_mw) == pytest.approx((1, 1, 0), abs=0.25)
+def test_every_site_trains_in_rows_that_do_not_grow_with_the_network(monkeypatch):
+    monkeypatch.setattr("loadprism.pipeline.examples.MOST_ROWS", 6000)
+    for size in (3, 12):
+        network = SyntheticNetwork(size, years=0.3).network()
+        made = network_examples(network, Job(), Workers(), 2**31, Views(0, True), 0, {})
+        assert len(made) == size
+        assert sum(len(own.rows.band) for own in made.values()) == 6000
 
 
 def test_a_site_without_weather_has_finite_rows(site):
-    data = replace(site.data, weather=())
-    known = view(data, day(100), "power_absent")
-    rows = rows_of(known, Structural().details(known), data, np.arange(336))
+    rows = examples(replace(site.data, weather=())).rows
     assert (rows.weather == PADDING).all()
-    assert all(np.isfinite(field).all() for field in rows._replace(facts=0))
+    assert all(np.isfinite(field).all() for field in rows._replace(neighbours=0))

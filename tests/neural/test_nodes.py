@@ -4,20 +4,25 @@ import pytest
 from simulated import SimulatedSite
 
 from loadprism.devices import DEVICES
-from loadprism.devices.planes import TYPICAL_SHARES, plane_outputs
-from loadprism.devices.solar import Solar
+from loadprism.devices.planes import plane_outputs
 from loadprism.forecasting.structural.drivers import drivers_of
-from loadprism.neural.nodes import Air, LocalTime, meter_reading, unit_power
+from loadprism.neural.nodes import LAGS_H, Air, Felt, LocalTime, device_shapes, meter_reading
 from loadprism.physics.sky import Sun
 
 NOON, NIGHT = Sun(0.2, -0.6, np.sqrt(0.6), 1361.0), Sun(0.0, 0.8, -0.6, 1361.0)
 MONDAY = LocalTime(0.5, 0, 0.3, False, False, 100, 20)
 
 
+def shapes_in(air, sun, adjustments):
+    lags_c = np.zeros(len(LAGS_H))
+    return device_shapes(Felt(air, lags_c, 5.0, 0.5).drivers(sun, 51.0, MONDAY), adjustments)
+
+
 def flows(x, sun, reactive):
-    """Each node's power and the meter's reading, from weather and demand."""
-    devices = unit_power(Air(*x[:3]), sun, 51.0, MONDAY)
-    return *devices, meter_reading(x[3], devices, reactive)
+    """Each device's power and the meter's reading, from weather, an adjustment and demand."""
+    shapes = shapes_in(x[:3], sun, dict.fromkeys(["heating", "pv"], x[3]))
+    powers = [shapes[device.name].sum() for device in DEVICES]
+    return *powers, meter_reading(x[3] + powers[0] - powers[2], reactive)
 
 
 def test_gradients_agree_with_finite_differences():
@@ -34,15 +39,21 @@ def test_gradients_agree_with_finite_differences():
             np.testing.assert_allclose(np.transpose(jacobian(x, *rest)), expected, atol=1e-6)
 
 
-def test_the_solar_node_is_the_cards_typical_fleet():
+def test_the_solar_node_is_the_cards_planes():
     conditions = SimulatedSite(days=20).conditions
-    air = Air(*(drivers_of(conditions)[name] for name in Air._fields))
-    nodes = unit_power(air, conditions.sun, 51.0, MONDAY)
-    cards = plane_outputs(conditions) @ TYPICAL_SHARES
-    np.testing.assert_allclose(nodes[:, DEVICES.index(Solar())], cards, atol=0.01)
+    air = np.array([drivers_of(conditions)[name] for name in Air._fields])
+    np.testing.assert_allclose(
+        shapes_in(air, conditions.sun, {})["pv"], plane_outputs(conditions), atol=0.02
+    )
+
+
+def test_an_adjustment_moves_the_base_temperature_and_turns_the_panels():
+    air = np.array([10.0, 0.9, 5.0])
+    usual, adjusted = (shapes_in(air, NOON, {"heating": k, "pv": k}) for k in (0.0, 1.0))
+    np.testing.assert_allclose(usual["heating"] - adjusted["heating"], 0.3, atol=0.01)
+    assert abs(usual["pv"][2] - adjusted["pv"][2]) > 0.05
 
 
 def test_an_unsigned_meter_reads_export_as_a_magnitude():
-    devices = np.array([{"heating": 1.0, "pv": 5.0, "wind": 1.0}.get(d.name, 0) for d in DEVICES])
-    assert meter_reading(np.array(1.0), devices, 0.0) == -4
-    assert meter_reading(np.array(1.0), devices, 3.0) == pytest.approx(5)
+    assert meter_reading(np.array(-4.0), 0.0) == -4
+    assert meter_reading(np.array(-4.0), 3.0) == pytest.approx(5)

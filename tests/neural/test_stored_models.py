@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
+from simulated import SimulatedSite, day, view
 
+from loadprism.forecasting.structural.forecaster import Structural
 from loadprism.network.errors import InputError
-from loadprism.neural.descent import corrections
-from loadprism.neural.rows import Rows
+from loadprism.neural.forecaster import Encoder
 from loadprism.neural.trained import DESCRIPTION, WEIGHTS, Trained, read_model
 
 STORED = Path(__file__).parents[1] / "stored" / "model_v1"
@@ -27,13 +28,28 @@ def rewrite(folder, change):
     (folder / DESCRIPTION).write_text(json.dumps(stored))
 
 
-def test_a_format_1_model_opens_and_corrects_as_it_did():
-    """The probe's devices have no size, as their shapes are not part of the format."""
-    probe = safetensors.numpy.load_file(STORED / "probe.safetensors")
-    correction = corrections(read_model(STORED).model(), Rows(*(probe[f] for f in Rows._fields)))
-    assert np.abs(probe["shift"]).max() > 0.05
-    for name, values in correction._asdict().items():
-        np.testing.assert_allclose(values, probe[name], atol=1e-4)
+def test_a_format_1_model_keeps_its_weights_and_forecasts_much_as_it_did():
+    """The probe holds what that release added to the structural forecast, and to its heating."""
+    old, model = safetensors.numpy.load_file(STORED / WEIGHTS), read_model(STORED)
+    for name in ("space.fact", "weather.time.layers.1.weight", "to_air.layers.0.bias"):
+        np.testing.assert_array_equal(model.weights[name], old[name])
+    data, probe = (
+        SimulatedSite(days=230).data,
+        safetensors.numpy.load_file(STORED / "probe.safetensors"),
+    )
+    known = view(data, day(210))
+    forecast, plain_mw = Encoder(data, [(0, model)])(known), Structural()(known).quantiles_mw
+    half_width_mw = (plain_mw[:, 9] - plain_mw[:, 3]).mean() / 2
+    assert (
+        np.abs(forecast.quantiles_mw - plain_mw - probe["change_mw"]).mean() < 0.04 * half_width_mw
+    )
+    assert np.corrcoef(forecast.corrections_mw["heating"], probe["heating_mw"])[0, 1] > 0.8
+
+
+def test_a_deeply_nested_description_is_refused(folder):
+    (folder / DESCRIPTION).write_text("[" * 100_000)
+    with pytest.raises(InputError, match=f"is damaged: {DESCRIPTION}"):
+        read_model(folder)
 
 
 def test_saving_loses_nothing(tmp_path):
@@ -45,8 +61,8 @@ def test_saving_loses_nothing(tmp_path):
 
 
 def test_a_newer_format_asks_for_an_upgrade(folder):
-    rewrite(folder, lambda stored: stored.update(format=2, model="anything"))
-    with pytest.raises(InputError, match=r"version 2, which is newer.*Upgrade"):
+    rewrite(folder, lambda stored: stored.update(format=3, model="anything"))
+    with pytest.raises(InputError, match=r"version 3, which is newer.*Upgrade"):
         read_model(folder)
 
 

@@ -1,17 +1,15 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from simulated import day, view
 
-from loadprism.forecasting.structural.forecaster import Structural
-from loadprism.network.network import Cell
+from loadprism.forecasting.structural.forecaster import chosen_drivers
+from loadprism.forecasting.structural.outlook import weather_outlook
 from loadprism.network.site import Site
 from loadprism.network.vocabulary import WEATHER
-from loadprism.neural.places import MOST_NAMES, UNSEEN, Places
-from loadprism.neural.reading_tokens import READING_SLOTS, reading_tokens
+from loadprism.neural.places import UNSEEN, Places
+from loadprism.neural.rows import forecast_rows
 from loadprism.neural.tokens import PADDING, Token, tokens_of
-from loadprism.neural.weather_tokens import WEATHER_SLOTS, weather_tokens
+from loadprism.neural.weather_tokens import WEATHER_SLOTS
 from loadprism.prepare.series import window_means
 
 
@@ -25,7 +23,9 @@ def by_variable(tokens, vocabulary):
 
 def weather_at(data, period, scenario="fresh", stand_in=True):
     known = view(data, day(100), scenario, stand_in)
-    return by_variable(weather_tokens(known, data, np.array([period]))[0], WEATHER_SLOTS)
+    outlook = weather_outlook(known, chosen_drivers(known.history)[0])
+    rows = forecast_rows(known, outlook, np.array([known.history.grid.size + period]))
+    return by_variable(rows.weather[0], WEATHER_SLOTS)
 
 
 def test_an_unknown_value_has_no_token_and_a_zero_has_one():
@@ -66,28 +66,6 @@ def test_a_runs_tokens_carry_its_lead(site):
     assert {token.lead_days for token in tokens} == {1.25 + 2}
 
 
-def test_neighbouring_cells_give_their_contrast_and_distance(site):
-    warmer = site.weather.assign(temperature_c=site.weather["temperature_c"] + 2)
-    data = replace(site.data, weather=(Cell(5.0, site.weather), Cell(20.0, warmer)))
-    near, far = weather_at(data, 48)["nearby temperature_c"]
-    assert (near.distance_km, far.distance_km) == (5, 20)
-    assert far.value == pytest.approx(-near.value)
-    assert far.value > 0.3
-    assert "nearby temperature_c" not in weather_at(data, 48, "temperature_absent")
-
-
-@pytest.mark.parametrize("scenario", ["fresh", "power_late_6h"])
-def test_a_surprise_reaches_the_same_time_of_day(site, scenario):
-    power = site.data.power.copy()
-    stamps = power["period_start"]
-    power.loc[(stamps.dt.hour == 18) & (stamps.dt.day_of_year >= 98), "power_mw"] += 0.4
-    known = view(replace(site.data, power=power), day(100), scenario)
-    periods = np.arange(24)
-    tokens = reading_tokens(known, Structural().details(known), periods, 0 * periods, np.ones(24))
-    latest = [by_variable(each, READING_SLOTS)["time of day"][-1].value for each in tokens]
-    assert known.horizon.times[np.argmax(latest)].hour == 18
-
-
 def test_places_keep_their_positions_and_leave_out_what_a_site_lacks():
     coast = [Site(name, 50, -4, geography={"coast_km": km}) for name, km in (("a", 2), ("b", 8))]
     places = Places().including(coast)
@@ -96,8 +74,3 @@ def test_places_keep_their_positions_and_leave_out_what_a_site_lacks():
     assert [fact.name for fact in more.facts] == ["latitude", "longitude", "coast_km", "altitude_m"]
     np.testing.assert_array_equal(more.describe(coast[1])[:4], [0, 0, 1, np.nan])
     assert places.identity(Site("c", 53, 0)) == UNSEEN
-
-
-def test_sites_beyond_the_table_are_unseen():
-    sites = [Site(str(i), 50, 0) for i in range(MOST_NAMES + 1)]
-    assert Places().including(sites).identity(sites[-1]) == UNSEEN

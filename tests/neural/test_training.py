@@ -1,150 +1,131 @@
-import math
 from dataclasses import replace
 
-import equinox as eqx
 import jax
 import numpy as np
 import pytest
+from running import shorten_gate
 from simulated import SimulatedSite, day, view
+from town import PLACE, TIMES, flows, net_mw, town
 
+import loadprism
 from loadprism.forecasting.outages import SCENARIOS
+from loadprism.forecasting.protocol import LEVELS
 from loadprism.forecasting.structural.forecaster import Structural
-from loadprism.neural.correction import Correction
-from loadprism.neural.descent import corrections, untrained
+from loadprism.neighbours.told import with_neighbours
+from loadprism.neural.blend import (
+    Blend,
+    Changes,
+    best_shares,
+    blend_of,
+    relative_scores,
+    scores_by_share,
+)
+from loadprism.neural.descent import untrained
+from loadprism.neural.examples import Views, examples_of
 from loadprism.neural.forecaster import Encoder
-from loadprism.neural.nodes import Air, LocalTime, unit_power
-from loadprism.neural.places import UNSEEN, Places
+from loadprism.neural.places import Places
+from loadprism.neural.reconstruction import Reconstruction
+from loadprism.neural.rows import whereabouts
 from loadprism.neural.settings import Settings
-from loadprism.neural.shrinkage import Shrinkage, validated_shrinkage
-from loadprism.neural.tokens import Token
-from loadprism.neural.trained import Trained, arrays_of
+from loadprism.neural.trained import Trained
 from loadprism.neural.training import Trainer
-from loadprism.neural.weather_tokens import WEATHER_SLOTS
-from loadprism.physics.sky import Sun
+from loadprism.pipeline.executor import Workers
+from loadprism.pipeline.surveys import Surveys
+from loadprism.prepare.history import history_of
 
-WHOLE = Shrinkage(shift=(1, 1, 1), stretch=(1, 1, 1), familiar_c=(-50, 50))
-UNTIL_S = day(165)
+UNTIL_S = day(150)
+HALF = Blend(model=(0.5, 0.5, 0.5))
 
 
 class Interrupted(Exception):
     pass
 
 
-def with_target(examples, target):
-    return examples._replace(outcomes=examples.outcomes._replace(target=target))
+@pytest.fixture(scope="module")
+def examples(site):
+    return {site.data.site: examples_of(site.data, None, UNTIL_S, Views(0, True), 9999, 4)}
 
 
-def fit(site, examples, rounds, earlier=None, **options):
-    places = Places().including([site.data.site])
-    located = examples._replace(rows=examples.rows.located(site.data.site, places))
-    return Trainer(Settings(rounds=rounds), 0, **options).fit(located, places, UNTIL_S, earlier)
-
-
-def with_trust(model, trust):
-    return Trained(model.description.model_copy(update={"trust": trust}), model.weights)
+def fit(examples, rounds=10, earlier=None, **options):
+    trainer = Trainer(Settings(rounds=rounds), 0, **options)
+    return trainer.fit(dict(examples), day(120), UNTIL_S, lambda _: HALF, earlier)
 
 
 @pytest.fixture(scope="module")
-def hidden_heating(examples):
-    """The power of a known bias: in a wind, the site feels colder than its weather says."""
-    rows = examples.rows
-    token = Token(*np.moveaxis(rows.weather.astype(float), 2, 0))
-    now = WEATHER_SLOTS.slots.index(("wind_speed_100m_m_s", 0, 0.5))
-    air = Air(*rows.air.T)
-    felt = air._replace(
-        temperature_c=air.temperature_c - (token.value * (token.slot == now)).sum(1)
-    )
-    sun, time = Sun(*rows.sun.T), LocalTime(*rows.clock.T)
-    given, true = (unit_power(a, sun, 51.0, time)[:, 0] for a in (air, felt))
-    return rows.sizes[:, 0] * (true - given)
+def fitted(examples):
+    return fit(examples)
 
 
-@pytest.fixture(scope="module")
-def biased(examples, hidden_heating):
-    noise = np.random.default_rng(0).normal(0, 0.4, len(hidden_heating))
-    return with_target(examples, hidden_heating + noise)
+def test_training_lowers_the_error_and_moves_the_devices(examples):
+    errors = []
+    model = fit(examples, on_round=lambda _, error: errors.append(error))
+    (own,) = examples.values()
+    assert errors[-1] < 0.5 * errors[0]
+    assert model.weights["sites.adjustments.heating"][1] != 0
+    assert 0 < np.abs(model.weights["sites.sizes.pv"][1] - own.sizes["pv"]).max() < 0.5
 
 
-@pytest.fixture(scope="module")
-def fitted(site, biased):
-    return fit(site, biased, rounds=6)
-
-
-def test_the_untrained_model_is_the_structural_forecast(site, fitted):
-    model = replace(with_trust(fitted.model, WHOLE), weights=arrays_of(untrained(Settings(), 3)))
-    for data in (site.data, SimulatedSite(days=120, kind="solar").data):
-        known = view(data, day(100))
-        ours, structural = Encoder(data, [(0, model)])(known), Structural()(known)
-        np.testing.assert_allclose(ours.quantiles_mw, structural.quantiles_mw, atol=1e-5)
-        np.testing.assert_allclose(list(ours.corrections_mw.values()), 0, atol=1e-5)
-
-
-def test_a_weather_bias_is_learned_through_the_heating_node(biased, hidden_heating, fitted):
-    correction = corrections(fitted.model.model(), biased.rows)
-    assert np.corrcoef(correction.devices[:, 0], hidden_heating)[0, 1] > 0.8
-    assert min(fitted.scores) < 0.9
-    assert min(fitted.model.description.trust.shift) >= 0.5
-
-
-def test_training_stops_early_and_trusts_no_shift_that_the_later_period_denies(site, examples):
-    later = examples.outcomes.origin_s > day(120)
-    reversing = with_target(examples, np.where(later, examples.outcomes.target - 0.5, 1.0))
-    model, scores = fit(site, reversing, rounds=30)
-    assert model.description.trust.shift == (0, 0, 0)
-    assert len(scores) < 12
-
-
-def test_trust_is_the_share_of_a_correction_that_was_right(examples):
-    rng, size = np.random.default_rng(0), len(examples.outcomes.target)
-    shift, first_day = rng.normal(0, 1, size), examples.outcomes.lead_days < 1
-    target = np.where(first_day, 1, 0.5) * shift + rng.normal(0, 0.3, size)
-    correction = Correction(shift, np.zeros((size, 12)), np.zeros((size, 4)))
-    trust = validated_shrinkage(correction, with_target(examples, target), examples.rows)
-    assert trust.shift == pytest.approx((0.9, 0.45, 0.45), abs=0.16)
-    assert trust.stretch == (0, 0, 0)
-
-
-def test_trust_fades_in_unfamiliar_weather_and_at_an_unseen_site(examples):
-    rows = examples.rows.at(slice(3))
-    rows = rows._replace(identity=np.array([1, 1, UNSEEN]), air=np.outer([10, 59, 10], [1, 0, 0]))
-    whole = Correction(np.ones(3), np.ones((3, 12)), np.ones((3, 4)))
-    assert WHOLE.applied(whole, rows, np.zeros(3)).shift == pytest.approx([1, 0.05, 0.5], abs=0.01)
-
-
-def test_an_interrupted_training_resumes_to_the_same_weights(site, biased, fitted, tmp_path):
-    def interrupt(number, _score):
-        if number == 4:
+def test_an_interrupted_training_resumes_to_the_same_weights(examples, fitted, tmp_path):
+    def interrupt(number, _error):
+        if number == 8:
             raise Interrupted
 
     with pytest.raises(Interrupted):
-        fit(site, biased, rounds=6, on_round=interrupt, checkpoints=tmp_path)
+        fit(examples, on_round=interrupt, checkpoints=tmp_path)
     rounds = []
-    resumed = fit(site, biased, 6, on_round=lambda n, _: rounds.append(n), checkpoints=tmp_path)
-    assert rounds == [5, 6]
-    np.testing.assert_equal(resumed.model.weights, fitted.model.weights)
+    resumed = fit(examples, on_round=lambda n, _: rounds.append(n), checkpoints=tmp_path)
+    assert rounds == [9, 10]
+    np.testing.assert_equal(resumed.weights, fitted.weights)
 
 
-def test_fine_tuning_starts_from_the_earlier_model_and_is_not_flattered_by_it(site, biased, fitted):
-    modest = Shrinkage(shift=(0.2, 0.2, 0.2), stretch=(0, 0, 0), familiar_c=(0, 1))
-    tuned = fit(site, biased, rounds=1, earlier=with_trust(fitted.model, modest))
-    assert tuned.scores[0] < 0.9 < fitted.scores[0]
-    assert tuned.model.description.trust.shift == modest.shift
+def test_fine_tuning_starts_from_the_earlier_model(examples, fitted):
+    errors = []
+    for earlier in (None, fitted):
+        fit(examples, 1, earlier, on_round=lambda _, error: errors.append(error))
+    assert errors[1] < 0.6 * errors[0]
 
 
-def test_examples_from_a_few_days_train_nothing(site, examples):
-    few = examples.at(np.flatnonzero(examples.outcomes.origin_s < day(58)))
-    assert fit(site, few, rounds=1) is None
+def scored(changes_are_right, rng):
+    """A fortnight's scores, under a change that foretells the miss or points away from it."""
+    quantiles_mw = np.tile(np.log(LEVELS / (1 - LEVELS)), (336, 1))
+    miss_mw = 1.5 * np.sin(np.arange(336) / 20)
+    change_mw = miss_mw * (1 if changes_are_right else -1)
+    return scores_by_share(
+        miss_mw + rng.logistic(0, 0.5, 336), quantiles_mw, Changes(0 * miss_mw, change_mw)
+    )
 
 
-def test_any_outage_at_an_unseen_site_gets_an_ordered_forecast(fitted):
-    unseen = SimulatedSite(days=130, name="elsewhere", latitude=-34.0, step_s=1800).data
-    encoder, moved = Encoder(unseen, [(-math.inf, with_trust(fitted.model, WHOLE))]), 0
+def test_the_blend_takes_only_what_helped_and_its_score_can_show_harm():
+    rng = np.random.default_rng(0)
+    good, bad = ([scored(is_right, rng) for _ in range(4)] for is_right in (True, False))
+    blend = blend_of(best_shares(good))
+    assert min(blend.model) >= 0.5
+    assert blend_of(best_shares(bad)) == Blend()
+    assert relative_scores(sum(good), blend)["relative_score"] < 0.9
+    assert relative_scores(sum(bad), blend)["relative_score"] > 1.3
+
+
+def test_with_no_share_it_is_the_structural_forecast_and_says_if_it_saw_the_answer(site, fitted):
+    none = Trained(fitted.description.model_copy(update={"blend": Blend()}), fitted.weights)
+    encoder = Encoder(site.data, [(0, none)])
+    for number, warnings in ((140, ("seen_by_model",)), (155, ())):
+        known = view(site.data, day(number))
+        np.testing.assert_allclose(
+            encoder(known).quantiles_mw, Structural()(known).quantiles_mw, atol=1e-5
+        )
+        assert encoder(known).warnings == warnings
+
+
+def test_a_new_site_is_forecast_in_any_outage_without_retraining(fitted):
+    unseen = SimulatedSite(days=130, name="elsewhere", latitude=-34.0, step_s=1800)
+    encoder = Encoder(unseen.data, [(0, fitted)])
     for scenario in SCENARIOS:
-        known = view(unseen, day(110), scenario)
-        forecast = encoder(known)
-        assert (np.diff(forecast.quantiles_mw) >= 0).all()
-        moved += np.abs(forecast.quantiles_mw - Structural()(known).quantiles_mw).max() > 1e-3
-    assert moved == len(SCENARIOS)
+        known = view(unseen.data, day(110), scenario)
+        ours, plain = encoder(known).quantiles_mw, Structural()(known).quantiles_mw
+        errors = [np.abs(mw[:, 6] - unseen.actual_mw(known)).mean() for mw in (ours, plain)]
+        assert (np.diff(ours) >= 0).all()
+        assert errors[0] != errors[1]
+        assert errors[0] < 1.3 * errors[1]
 
 
 @pytest.mark.parametrize(
@@ -152,8 +133,51 @@ def test_any_outage_at_an_unseen_site_gets_an_ordered_forecast(fitted):
     [{"encoder": "gru_d"}, {"encoder": "zero_fill"}, {"physics": False}, {"time_and_space": False}],
 )
 def test_each_alternative_takes_the_same_rows(examples, change):
-    def corrected(rows):
-        return jax.vmap(untrained(Settings(**change), 0))(rows)
+    ((site, own),) = examples.items()
 
-    shapes = eqx.filter_eval_shape(corrected, examples.rows.at(slice(5)))
-    assert [each.shape for each in shapes] == [(5,), (5, 12), (5, 4)]
+    def curves(rows):
+        model = untrained(Settings(**change), 1, {}, 0)
+        return jax.vmap(model, (0, None))(rows, whereabouts(site, Places())).curves
+
+    assert jax.eval_shape(curves, own.rows.at(slice(5))).shape == (5, 48)
+
+
+@pytest.fixture(scope="module")
+def town_model(tmp_path_factory):
+    """Of sites whose reported sky is half another day's."""
+    network, folder = town(net_mw().iloc[:, :6]), tmp_path_factory.mktemp("model")
+    ghi = PLACE.weather["ghi_w_m2"]
+    network.weather[None]["ghi_w_m2"] = (ghi + ghi.shift(48 * 3).bfill()) / 2
+    result = loadprism.train(network, settings=Settings(rounds=8, origins=1), workers=1)
+    result.save(folder)
+    return network, result.model, folder
+
+
+def test_hidden_solar_does_not_leak_into_demand(town_model):
+    network, model, _ = town_model
+    data, told = Surveys(network, Workers(), None, one_by_one=True).load("site 3")
+    history = history_of(data)
+    under_sky = with_neighbours(history, told := told.on(history.grid)).conditions
+    parts = Reconstruction(model, history.conditions, under_sky, told.nearby).parts_mw(
+        history.usable_mw
+    )
+    solar_mw = flows()[1]["site 3"]
+    cloud_mw = solar_mw - solar_mw.groupby([TIMES.month, TIMES.time]).transform("mean")
+    response = {name: np.polyfit(cloud_mw, mw, 1)[0] for name, mw in parts.items()}
+    assert response["pv"] > 0.7
+    assert abs(response["base"]) < 0.12
+
+
+def test_fit_takes_its_weather_and_its_expected_readings(town_model, monkeypatch):
+    shorten_gate(monkeypatch)
+    network, _, folder = town_model
+    power = network.power["site 3"]
+    lost = (power.index // 48 // 7) == 20
+    gappy = replace(network, power={**network.power, "site 3": power[~lost]})
+    plain, helped = (
+        loadprism.fit(gappy, site="site 3", workers=1, encoder=e) for e in (None, folder)
+    )
+    errors = [(r.components.normal_mw - power.power_mw)[lost].abs().mean() for r in (plain, helped)]
+    assert errors[0] != errors[1] < 1.2 * errors[0]
+    assert (plain.components.pv_mw != helped.components.pv_mw).any()
+    assert helped.components.pv_mw.sum() == pytest.approx(plain.components.pv_mw.sum(), rel=0.1)

@@ -1,10 +1,12 @@
 """`loadprism fit`."""
 
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 from loadprism.cli.console import exit_if_failed, say, show_table
 from loadprism.cli.options import RESUME, Input, JobOptions, OutFolder
 from loadprism.convex.options import ModelOptions
+from loadprism.io.options import Help
 
 if TYPE_CHECKING:
     from loadprism.report.fit_folder import Written
@@ -18,6 +20,7 @@ def fit_command(
     run: JobOptions,
     options: ModelOptions,
     out: OutFolder,
+    encoder: Annotated[Path | None, Help("Use this model from `train`.", "MODEL")] = None,
 ) -> None:
     """Estimate each site's demand, heating and hidden generation.
 
@@ -29,9 +32,9 @@ def fit_command(
 
     with (
         run.started("Fitting", out / RESUME) as job,
-        atomic_folder(out, OWN_PAGES, given.paths()) as stage,
+        atomic_folder(out, OWN_PAGES, given.paths(encoder)) as stage,
     ):
-        written = write_fit(given.open(), options, job, stage)
+        written = write_fit(given.open(), options, job, stage, encoder=encoder)
     _show(written)
     _show_notes(written.notes)
     if job.saved and job.saved.reused:

@@ -18,9 +18,9 @@ def train_command(
     ] = None,
     past_origins: Annotated[
         int, typer.Option(metavar="N", min=40, help="How many to learn from. Fewer is faster.")
-    ] = 1500,
+    ] = 400,
 ) -> None:
-    """Learn corrections to the forecast, for `forecast --model`.
+    """Train one model on all the meters, for `forecast --model` and `fit --encoder`.
 
     Writes weights.safetensors and model.json. If it is interrupted, run it again: it carries on
     from the last site or round that it finished.
@@ -34,7 +34,7 @@ def train_command(
     check_writable(out)
     with run.started("Sites", out / RESUME) as job:
         network = given.open()
-        say("Forecasting from past origins, to learn from the errors.")
+        say("Fitting each site, and forecasting from past origins.")
         result = train_sites(network, job, Settings(origins=past_origins), start_from, _show)
         result.save(out)
     if job.saved and job.saved.reused:
@@ -43,5 +43,5 @@ def train_command(
     exit_if_failed(result.failures)
 
 
-def _show(number: int, relative_score: float) -> None:
-    say(f"Round {number}: validation score {relative_score:.4f} of structural", style="dim")
+def _show(number: int, error_points: float) -> None:
+    say(f"Round {number}: a mean error of {error_points:.2f}% of a site's size", style="dim")

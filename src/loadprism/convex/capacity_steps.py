@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from loadprism.convex.fit import Fit
+from loadprism.convex.pooling import POOLED_YEARS
 from loadprism.devices.device import Device, at_best
 from loadprism.network.arrays import Floats, Ints
 from loadprism.network.grid import DAY_S
@@ -21,8 +22,8 @@ _LEAST_SIGMAS = 6.0
 _LEAST_POINTS = 10.0
 _LEAST_HIDDEN_SHARE, _LEAST_METERED_SHARE = 0.35, 0.18
 """Of the larger side. The weather's error moves a size this much from season to season."""
-_SEASON_DAYS, _BRIEF_MARGIN = 90, 1.5
-"""The end of a cooling season looks like more solar, until a further season has been seen."""
+_SEASON_DAYS, _BRIEF_MARGIN, _SHORT_MARGIN = 90, 1.5, 2.0
+"""A change of season can look like one of solar, until another season or a year has been seen."""
 _MOST_STEPS = 8
 
 
@@ -61,9 +62,12 @@ def borne_out(fit: Fit, device: Device) -> tuple[int, ...]:
     design, layout = fit.design, fit.layout
     sizes, changes_s = design.figures[device.name] @ fit.coefficients, design.changes_s[device.name]
     days = np.diff([layout.start_s, *changes_s, layout.cut_s]) / DAY_S
-    is_brief = (np.minimum(days[1:], days[:-1]) < _SEASON_DAYS) & ("profile" in design.columns)
-    least = _least_step(fit, sizes[:-1], sizes[1:]) * np.where(is_brief, _BRIEF_MARGIN, 1)
-    large_s = np.array(changes_s)[np.abs(np.diff(sizes)) > least]
+    margin = np.where(np.minimum(days[1:], days[:-1]) < _SEASON_DAYS, _BRIEF_MARGIN, 1)
+    margin = np.maximum(margin, _SHORT_MARGIN * (layout.covered_years < POOLED_YEARS))
+    least = _least_step(fit, sizes[:-1], sizes[1:]) * (margin if "profile" in design.columns else 1)
+    large_s = np.array(changes_s)[
+        np.abs(np.diff([sizes, fit.figures[device.name]])).min(axis=0) > least
+    ]
     return tuple(at for at in layout.steps_s.get(device.name, ()) if at in large_s)
 
 

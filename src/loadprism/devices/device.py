@@ -23,6 +23,7 @@ BEST_CONDITIONS = 0.002
 DRAWN_SHARE, LEAST_DRAWN_POINTS = (0.7, 1.3), 2.0
 """The reference study's range for a known answer about the real size, and its least size."""
 SHARE_OF_DAYS_OFF = 0.3
+_BASE_SPREAD_C = 3.0
 
 
 class Penalty(NamedTuple):
@@ -89,6 +90,15 @@ class Device(ABC):
         """The usual mix of the shapes, for uses that can fit only one size."""
         shapes = self.shapes(drivers)
         return sum(shapes) / len(shapes)
+
+    def adjusted(self, drivers: Drivers, amount: Array) -> Drivers:
+        """What it feels at a site where it differs from the usual one. 1 is a large difference:
+        by default, that of its base temperature."""
+
+        def mean(name: str, hours: int = 0) -> Array:
+            return drivers.mean(name, hours) + _BASE_SPREAD_C * amount * (name == "temperature_c")
+
+        return drivers._replace(mean=mean)
 
     def terms(
         self, conditions: Conditions, *, reference: bool = False, pinned: Floats | None = None

@@ -29,11 +29,12 @@ from loadprism.devices.quantity import ENERGY, Allowance, Family, Interval, Quan
 from loadprism.network.arrays import Floats
 from loadprism.network.grid import YEAR_DAYS
 from loadprism.physics import pv, sky
-from loadprism.physics.array import Array
+from loadprism.physics.array import Array, namespace
 from loadprism.prepare.conditions import Conditions, Drivers
 from loadprism.prepare.series import red_noise
 
 _ERROR = 0.3  # a typical miss of output from reanalysis irradiance, under a high sun
+_TURN_RADIANS = 0.5
 
 # Set on real fleets (`benchmarks/solar.py`).
 _PULL_TO_TYPICAL = 1.6e-4
@@ -111,6 +112,13 @@ class Solar(Device):
         common = {plane: s for plane, s in zip(PLANES, TYPICAL_SHARES.tolist(), strict=True) if s}
         return sum(map(operator.mul, plane_shapes(drivers, [*common]), common.values()))
 
+    def adjusted(self, drivers: Drivers, amount: Array) -> Drivers:
+        """The whole fleet is turned, towards the east or the west."""
+        xp, sun = namespace(amount), drivers.sun
+        cos, sin = xp.cos(_TURN_RADIANS * amount), xp.sin(_TURN_RADIANS * amount)
+        east, north = cos * sun.east - sin * sun.north, sin * sun.east + cos * sun.north
+        return drivers._replace(sun=sun._replace(east=east, north=north))
+
     def terms(
         self, conditions: Conditions, *, reference: bool = False, pinned: Floats | None = None
     ) -> list[Term]:
@@ -124,7 +132,7 @@ class Solar(Device):
             return fleet
         fleet += [sunshine.SkyError(usual), sunshine.MiddayDip(usual, may_be_solar=pinned is None)]
         # The meters' sky lacks what the temperature foretells, so these would take that from solar.
-        warmth = (
+        warmth: list[Term] = (
             [] if conditions.metered_sky else [sunshine.SolarGain(usual), sunshine.QuickWarmth()]
         )
         return [*fleet, sunshine.LowLight(), *warmth]

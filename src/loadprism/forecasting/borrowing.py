@@ -54,7 +54,7 @@ def borrowed(history: History, neighbours: Sequence[SiteData], until_s: int) -> 
     if explained_share(anomalies, 0) < _LEAST_EXPLAINED:
         return None
     (lent,) = lent_by(anomalies, week, [0], grid.per_day)
-    found = expected(conditions, own_mw, None, lent._replace(power_mw=lent.power_mw * size_mw))
+    found = expected(conditions, own_mw, (), lent._replace(power_mw=lent.power_mw * size_mw))
     is_lent = (lent.share > 0.5) & (np.arange(start, grid.size) >= stop) & ~np.isnan(found.error_mw)
     if not is_lent.any():
         return None

@@ -9,7 +9,7 @@ from loadprism.devices.device import LONGEST_LAG_DAYS
 from loadprism.forecasting.protocol import MEDIAN, AsOfView, Forecast
 from loadprism.forecasting.structural.drivers import as_weather
 from loadprism.neighbours.survey import FromNeighbours
-from loadprism.neighbours.told import split_with
+from loadprism.neighbours.told import split_with, with_neighbours
 from loadprism.network.arrays import Floats
 from loadprism.prepare.conditions import during
 
@@ -26,7 +26,8 @@ def median_parts(
         return {"base": 0 * median_mw} | {
             device.name: median_mw * (device.kind == history.site.kind) for device in DEVICES
         }
-    split = split_with(history, told and told.on(history.grid), ModelOptions())
+    told = told and told.on(history.grid)
+    split = split_with(with_neighbours(history, told), told, ModelOptions())
     if split.fit is None:
         return {"base": median_mw}
     size, stop = known.horizon.size, known.conditions.grid.size

@@ -50,6 +50,8 @@ class Forecast:
     """The drivers that it expects, over the past and the horizon."""
     corrections_mw: Mapping[str, Floats] = field(default_factory=dict)
     """What it adds to each device's power under that weather."""
+    warnings: tuple[str, ...] = ()
+    """Of the method's own."""
 
 
 class Forecaster(Protocol):

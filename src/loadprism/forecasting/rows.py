@@ -16,7 +16,9 @@ def forecast_rows(known: AsOfView, forecast: Forecast) -> pd.DataFrame:
             "origin": instant_of(known.origin_s).as_unit("us"),
             "period_start": known.horizon.times,
             **dict(zip(QUANTILES, forecast.quantiles_mw.T.astype(np.float32), strict=True)),
-            "warning": ";".join(filter(None, (state_of(known), *_codes(known)))),
+            "warning": ";".join(
+                filter(None, (state_of(known), *_codes(known), *forecast.warnings))
+            ),
         }
     )
 

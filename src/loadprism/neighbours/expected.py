@@ -76,7 +76,7 @@ def lent_by(
 
 
 def expected(
-    conditions: Conditions, power_mw: Floats, model_mw: Floats | None, lent: Lent | None
+    conditions: Conditions, power_mw: Floats, models_mw: Sequence[Floats], lent: Lent | None
 ) -> Expected:
     """An estimate for every period, from the readings that are not NaN.
 
@@ -84,7 +84,7 @@ def expected(
     nearby weeks give that week. The range is what this misses by on weeks hidden from it.
     """
     usual, grid = UsualWeek(conditions), conditions.grid
-    guide = _guide(usual, power_mw, model_mw, lent)
+    guide = _guide(usual, power_mw, models_mw, lent)
     left = power_mw - guide
     known = ~np.isnan(left)
     if known.all() or not known.any():
@@ -107,7 +107,7 @@ def expected(
     )
     if lent is not None:
         # Without its neighbours, a site has only its model or its usual week.
-        alone = power_mw - _guide(usual, power_mw, model_mw, None)
+        alone = power_mw - _guide(usual, power_mw, models_mw, None)
         ratio = np.nanmean(np.abs(alone - usual(alone))) / (
             np.nanmean(np.abs(left - usual(left))) + 1e-12
         )
@@ -116,10 +116,10 @@ def expected(
 
 
 def _guide(
-    usual: UsualWeek, power_mw: Floats, model_mw: Floats | None, lent: Lent | None
+    usual: UsualWeek, power_mw: Floats, models_mw: Sequence[Floats], lent: Lent | None
 ) -> Floats:
     """The mix of the neighbours and the model that best follows the readings."""
-    models = [] if model_mw is None or np.isnan(model_mw).all() else [model_mw]
+    models = [mw for mw in models_mw if not np.isnan(mw).all()]
     models = [np.where(np.isnan(mw), np.nan_to_num(usual(mw)), mw) for mw in models]
     if lent is None:
         return _mixed(usual, power_mw, models)

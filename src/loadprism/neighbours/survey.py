@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from loadprism.convex.transfers import Transfer
-from loadprism.neighbours.clearness import TypicalFleet
+from loadprism.neighbours.clearness import TypicalFleet, under_sky
 from loadprism.neighbours.covariance import completed, explained_share
 from loadprism.neighbours.expected import Lent, lent_by
+from loadprism.neighbours.nearby import Nearby, nearby_of
 from loadprism.neighbours.neighbourhood import km_between
 from loadprism.neighbours.panel import Panel, panel_of
 from loadprism.neighbours.profile import UsualWeek
@@ -53,6 +54,8 @@ class FromNeighbours:
     """None if too few sites are near to look for them."""
     clearness: np.ndarray | None
     all_spiked: Mask
+    nearby: Nearby | None = None
+    """Only if the survey was for the encoder model."""
 
     def on(self, grid: Grid) -> "FromNeighbours":
         """The same on a site's own grid."""
@@ -78,10 +81,14 @@ class FromNeighbours:
             and tuple(t for t in transfers if t.start < (grid.size if t.stop is None else t.stop)),
             clearness=None if self.clearness is None else moved(self.clearness),
             all_spiked=moved(self.all_spiked) > 0,
+            nearby=self.nearby
+            and self.nearby._replace(values=np.column_stack([*map(moved, self.nearby.values.T)])),
         )
 
 
-def survey(data: SurveyData, until: pd.Timestamp | None) -> dict[str, FromNeighbours]:
+def survey(
+    data: SurveyData, until: pd.Timestamp | None, one_by_one: bool = False
+) -> dict[str, FromNeighbours]:
     """By own site, for those that have readings and a neighbour with some."""
     if (conditions := _conditions(data, until)) is None:
         return {}
@@ -111,6 +118,14 @@ def survey(data: SurveyData, until: pd.Timestamp | None) -> dict[str, FromNeighb
     own, told = [i for i, site in enumerate(panel.sites) if site.name in data.own], {}
     for i, (power, share) in zip(own, lent_by(anomalies, week, own, grid.per_day), strict=True):
         clearness = sky.clearness(i) if kinds[i] in ("substation", "solar") else None
+        nearby = None
+        if one_by_one:
+            lit = TypicalFleet(
+                conditions if clearness is None else under_sky(conditions, clearness)
+            ).reported
+            nearby = nearby_of(
+                i, anomalies.values, ~np.isnan(normal), lit - usual(lit), km, kinds == "solar"
+            )
         told[panel.sites[i].name] = FromNeighbours(
             grid=grid,
             lent=Lent(power * np.float32(panel.size_mw[i]), share.astype(np.float16)),
@@ -118,6 +133,7 @@ def survey(data: SurveyData, until: pd.Timestamp | None) -> dict[str, FromNeighb
             transfers=None if switched is None else _transfers_of(i, switched, panel, grid),
             clearness=None if clearness is None else clearness.astype(np.float16),
             all_spiked=panel.all_spiked,
+            nearby=nearby,
         )
     return told
 

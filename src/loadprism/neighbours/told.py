@@ -1,5 +1,6 @@
 """A site's history and fit, put together with what its neighbours tell of it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -27,15 +28,16 @@ def split_with(
     pool: Pool | None = None,
     register: pd.DataFrame | None = None,
 ) -> Split:
-    """`told` is on the history's grid. The reference model does without it."""
+    """`told` is on the history's grid, which is `with_neighbours`."""
     if told is None or options.model != "default":
         return split_history(history, options, pool, register)
-    history = _with_neighbours(history, told)
     return split_history(history, options, pool, register, _seen_by_neighbours(history, told))
 
 
-def _with_neighbours(history: History, told: FromNeighbours) -> History:
+def with_neighbours(history: History, told: FromNeighbours | None) -> History:
     """Under the meters' sky, and with no flag on a leap that the neighbours made too."""
+    if told is None:
+        return history
     flags = np.where(
         told.all_spiked & (history.flags == Flag.SPIKE), np.uint8(Flag.OK), history.flags
     )
@@ -55,7 +57,7 @@ def _seen_by_neighbours(history: History, told: FromNeighbours) -> SeenByNeighbo
 
 
 def normal_running(
-    split: Split, model_mw: Floats, told: FromNeighbours | None
+    split: Split, models_mw: Sequence[Floats], told: FromNeighbours | None
 ) -> dict[str, Floats]:
     """The columns `normal_mw`, `normal_low_mw` and `normal_high_mw`."""
     history, is_read = split.history, np.isin(split.flags, NORMAL_RUNNING)
@@ -67,7 +69,10 @@ def normal_running(
             steps_mw[transfer.start :] += transfer.step_mw
     power_mw = np.where(is_read, split.observed_mw - steps_mw, np.nan)
     middle_mw, error_mw = expected(
-        history.conditions, power_mw, model_mw - steps_mw, told.lent if told else None
+        history.conditions,
+        power_mw,
+        [mw - steps_mw for mw in models_mw],
+        told.lent if told else None,
     )
     lowest = 0.0 if history.unsigned and not (split.observed_mw < 0).any() else -np.inf
     highest = np.inf if history.site.kind == "substation" else np.fmax.reduce(power_mw, initial=0)

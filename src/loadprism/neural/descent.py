@@ -1,5 +1,7 @@
-"""Gradient descent on the error of the meter's reading, in a few fixed shapes that compile once."""
+"""Gradient descent on the error of the meters' readings, in a few shapes that compile once."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -7,88 +9,167 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jax import Array
 
-from loadprism.network.arrays import Floats
-from loadprism.neural.correction import Correction, pinball
-from loadprism.neural.examples import Examples
-from loadprism.neural.model import EncoderModel
-from loadprism.neural.nodes import LocalTime
-from loadprism.neural.places import UNSEEN
-from loadprism.neural.rows import Rows
+from loadprism.neighbours.nearby import Link
+from loadprism.network.arrays import Ints
+from loadprism.neural.examples import Targets
+from loadprism.neural.model import BLUR_SDS, EncoderModel, Features
+from loadprism.neural.nodes import LocalTime, meter_reading
+from loadprism.neural.rows import UNIT_POINTS, Rows, Whereabouts
 from loadprism.neural.settings import Settings
 from loadprism.neural.tokens import PADDING
+from loadprism.physics.array import Array
 
-_STEPS_PER_ROUND = 50
-_BATCH = 256
-_CHUNK = 672
-_OPTIMISER = optax.adamw(5e-3, b2=0.99, weight_decay=0.1)
-_AVERAGED_STEPS = 100
-_RESTRAINT = 0.5
-"""On the correction's square. Errors persist for days, so most rows repeat another's evidence."""
-_SEASON_BLUR = 0.15
+BATCH, STEPS = 512, 20
+"""Rows in a step, and steps that are compiled together."""
+_CHUNK = 2048
+
+# Set on sites of `ausgrid` that no backtest scores.
+_OPTIMISER = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(b2=0.99))
+_WEIGHT_DECAY = 0.02
+_OUTLIER = 3 / UNIT_POINTS
+"""Beyond this, an error counts by its size and not its square."""
+_WEATHER_RESTRAINT, _SIZE_RESTRAINT, _ADJUSTMENT_RESTRAINT = 0.1, 0.05, 0.01
+"""Without them, the weather could be scaled one way and the devices the other."""
+_SEASON_BLUR = 0.25
 """In years. Given the exact date, the model would memorise what happened on it."""
 _ANONYMOUS_SHARE = 0.25
 """Of rows that hide their site's name, so that the identity of unseen sites is trained too."""
+_ALONE_SHARE, _REGIONAL_SHARE = 0.6, 0.1
+"""Of rows that lose all their neighbours, as the future does; or the nearest few together."""
 _RANDOM_DROPOUT = 0.3
+
+
+class Examples(NamedTuple):
+    """A whole network's. `site` indexes the first axis of `sites` and of `anchors`."""
+
+    rows: Rows
+    targets: Targets
+    site: Ints
+    sites: Whereabouts
+    anchors: dict[str, np.ndarray]
+    """By device, the sizes of the convex fits."""
 
 
 class State(NamedTuple):
     model: EncoderModel
-    average: EncoderModel
-    """The running mean of the weights, which is steadier than they are and is what gets used."""
     moments: Any
 
 
-def untrained(settings: Settings, seed: int) -> EncoderModel:
+class _Batch(NamedTuple):
+    rows: Rows
+    targets: Targets
+    sites: Whereabouts
+    anchors: dict[str, np.ndarray]
+    named: np.ndarray
+    blur: np.ndarray
+
+
+def untrained(
+    settings: Settings, sites: int, devices: dict[str, tuple[int, int]], seed: int
+) -> EncoderModel:
     # This generator compiles several times faster than the default one.
-    return eqx.filter_jit(EncoderModel)(settings, jax.random.key(seed, impl="unsafe_rbg"))
+    key = jax.random.key(seed, impl="unsafe_rbg")
+    return eqx.filter_jit(EncoderModel)(settings, sites, devices, key)
 
 
 @eqx.filter_jit
 def started(model: EncoderModel) -> State:
-    return State(model, model, _OPTIMISER.init(eqx.filter(model, eqx.is_array)))
+    return State(model, _OPTIMISER.init(eqx.filter(model, eqx.is_array)))
 
 
-def descended(state: State, examples: Examples, rng: np.random.Generator) -> State:
-    """The state after one round of steps on random rows."""
-    for _ in range(_STEPS_PER_ROUND):
-        rows, outcomes = examples.at(rng.integers(len(examples.rows.net), size=_BATCH))
-        rows.identity[rng.random(_BATCH) < _ANONYMOUS_SHARE] = UNSEEN
-        LocalTime(*rows.clock.T).year_fraction[:] += rng.normal(0, _SEASON_BLUR, _BATCH)
-        if state.model.settings.dropout == "random":
-            for tokens in (rows.weather, rows.readings):
-                tokens[rng.random(tokens.shape[:2]) < _RANDOM_DROPOUT] = PADDING
-        state = _step(state, rows, outcomes.target)
-    return state
+def descended(
+    state: State, examples: Examples, chosen: Ints, rate: float, rng: np.random.Generator
+) -> tuple[State, Array]:
+    """After `STEPS` steps on random ones of the chosen rows; and their mean error, in points."""
+    index = np.sort(rng.choice(chosen, (STEPS, BATCH)), axis=1)
+    site = examples.site[index]
+    sites = Whereabouts(*(field[site] for field in examples.sites))
+    rows = _dropped(examples.rows.at(index), sites, state.model.settings, rng)
+    LocalTime(*np.moveaxis(rows.clock, -1, 0)).year_fraction[:] += rng.normal(
+        0, _SEASON_BLUR, index.shape
+    )
+    targets = Targets(*(field[index] for field in examples.targets))._replace(period_s=site)
+    anchors = {name: sizes[site] for name, sizes in examples.anchors.items()}
+    named = rng.random(index.shape) > _ANONYMOUS_SHARE
+    blur = rng.standard_normal((*index.shape, len(BLUR_SDS)), np.float32)
+    batches = _Batch(rows, targets, sites, anchors, named, blur)
+    return _steps(state, batches, np.float32(rate))
 
 
-def corrections(model: EncoderModel, rows: Rows) -> Correction:
-    """The model's correction of any number of rows, as NumPy arrays."""
-    size = len(rows.net)
-    chunks = [
-        _apply(model, rows.at(np.arange(start, start + _CHUNK) % size))
-        for start in range(0, size, _CHUNK)
-    ]
-    return Correction(*(np.concatenate(field)[:size] for field in zip(*chunks, strict=True)))
+def _dropped(rows: Rows, sites: Whereabouts, settings: Settings, rng: np.random.Generator) -> Rows:
+    """Outages of the weather are in the rows of past forecasts already."""
+    draw = rng.random(rows.band.shape)
+    lost = np.zeros(rows.neighbours.shape, bool)
+    if settings.dropout == "random":
+        lost = rng.random(lost.shape) < _RANDOM_DROPOUT
+        rows.weather[rng.random(rows.weather.shape[:-1]) < _RANDOM_DROPOUT] = PADDING
+    elif settings.dropout == "outages":
+        nearness = Link(*np.moveaxis(sites.links, -1, 0)).nearness
+        is_near = nearness > rng.uniform(0.6, 1, draw.shape)[..., None]
+        lost = (draw < _ALONE_SHARE)[..., None] | (
+            is_near & (draw > 1 - _REGIONAL_SHARE)[..., None]
+        )
+    rows.neighbours[lost] = np.nan
+    rows.metered_sky[lost.all(axis=-1)] = 0
+    return rows
+
+
+def features_of(model: EncoderModel, rows: Rows, site: Whereabouts) -> Features:
+    """Of any number of one site's rows, as NumPy arrays."""
+    size = len(rows.band)
+    # One site is too small for a GPU, whose memory the workers could not share.
+    with jax.default_device(jax.devices("cpu")[0]):
+        chunks = [
+            _apply(model, rows.at(np.arange(start, start + _CHUNK) % size), site)
+            for start in range(0, size, _CHUNK)
+        ]
+    features: Features = jax.tree.map(lambda *each: np.concatenate(each)[:size], *chunks)
+    return features
 
 
 @eqx.filter_jit
-def _apply(model: EncoderModel, rows: Rows) -> Correction:
-    return jax.vmap(model)(rows)
+def _apply(model: EncoderModel, rows: Rows, site: Whereabouts) -> Features:
+    return jax.vmap(model, (0, None))(rows, site)
 
 
-def _loss(model: EncoderModel, rows: Rows, target: Floats) -> Array:
-    correction = jax.vmap(model)(rows)
-    size = correction.shift**2 + (correction.stretch**2).mean(axis=1)
-    return jnp.mean(pinball(correction.offsets(rows.offsets), target) + _RESTRAINT * size)
+def _loss(model: EncoderModel, batch: _Batch) -> tuple[Array, Array]:
+    rows, targets, sites = batch.rows, batch.targets, batch.sites
+    features = jax.vmap(model)(rows, sites, batch.named, batch.blur)
+    net = jax.vmap(model.net)(rows, sites, features, targets.scales.astype(jnp.float32))
+    error = meter_reading(net + targets.level, targets.reactive) - targets.reading
+    loss = jnp.hypot(error, _OUTLIER) + _WEATHER_RESTRAINT * (features.correction**2).sum(axis=1)
+    for name, anchor in batch.anchors.items():
+        moved = model.sites.sizes[name][sites.identity] - anchor
+        loss += _SIZE_RESTRAINT * (moved**2).sum(axis=2).mean(axis=1)
+        loss += _ADJUSTMENT_RESTRAINT * model.sites.adjustments[name][sites.identity] ** 2
+    return loss.mean(), UNIT_POINTS * jnp.abs(error).mean()
+
+
+_gradient: Callable[..., Any] = eqx.filter_grad(_loss, has_aux=True)
 
 
 @eqx.filter_jit
-def _step(state: State, rows: Rows, target: Floats) -> State:
-    gradient = eqx.filter_grad(_loss)(state.model, rows, target)
-    weights, average = (eqx.filter(model, eqx.is_array) for model in (state.model, state.average))
-    updates, moments = _OPTIMISER.update(gradient, state.moments, weights)
-    weights = optax.apply_updates(weights, updates)
-    average = optax.incremental_update(weights, average, 1 / _AVERAGED_STEPS)
-    return State(eqx.combine(weights, state.model), eqx.combine(average, state.model), moments)
+def _steps(state: State, batches: _Batch, rate: Array) -> tuple[State, Array]:
+    arrays, rest = eqx.partition(state.model, eqx.is_array)
+    decays = jax.tree.map(lambda _: _WEIGHT_DECAY, arrays)
+    decays = eqx.tree_at(_sizes, decays, dict.fromkeys(arrays.sites.sizes, 0.0))
+
+    def step(carried: tuple[Any, Any], batch: _Batch) -> tuple[tuple[Any, Any], Array]:
+        weights, moments = carried
+        gradient, error = _gradient(eqx.combine(weights, rest), batch)
+        updates, moments = _OPTIMISER.update(gradient, moments)
+        weights = jax.tree.map(partial(_moved, rate), weights, updates, decays)
+        sizes = {name: jnp.maximum(each, 0) for name, each in weights.sites.sizes.items()}
+        return (eqx.tree_at(_sizes, weights, sizes), moments), error
+
+    (arrays, moments), errors = jax.lax.scan(step, (arrays, state.moments), batches)
+    return State(eqx.combine(arrays, rest), moments), errors.mean()
+
+
+def _moved(rate: Array, weight: Array, update: Array, decay: float) -> Array:
+    return weight - rate * (update + decay * weight)
+
+
+def _sizes(model: EncoderModel) -> dict[str, Array]:
+    return model.sites.sizes

@@ -1,135 +1,94 @@
-"""Training examples: forecasts from past origins, whose fits had not seen what followed."""
+"""What a site gives to training: rows of its history, and of forecasts from past origins."""
 
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from loadprism.convex.fit import Fit
+from loadprism.convex.options import ModelOptions
+from loadprism.convex.site_model import SiteModel
+from loadprism.convex.split import Split
+from loadprism.convex.terms.seasons import SEASONAL_TERMS
+from loadprism.devices import DEVICES
+from loadprism.devices.layout import Bands
 from loadprism.forecasting.outages import Outage
-from loadprism.forecasting.protocol import HORIZON_DAYS, MEDIAN, AsOfView
+from loadprism.forecasting.protocol import HORIZON_DAYS, AsOfView
 from loadprism.forecasting.record import Record
-from loadprism.forecasting.structural.forecaster import ForecastDetails, Structural
-from loadprism.network.arrays import Floats, Ints, Mask
+from loadprism.forecasting.structural.forecaster import chosen_drivers
+from loadprism.forecasting.structural.outlook import weather_outlook
+from loadprism.neighbours.survey import FromNeighbours
+from loadprism.neighbours.told import split_with, with_neighbours
+from loadprism.network.arrays import Floats, Ints
 from loadprism.network.errors import InputError, NoReadingsError
-from loadprism.network.grid import DAY_S, HOUR_S, epoch_seconds
+from loadprism.network.grid import DAY_S, HOUR_S, epoch_seconds, instant_of
 from loadprism.network.network import SiteData
 from loadprism.neural.dropout import draw_gaps, draw_outage, with_hindsight
-from loadprism.neural.rows import Rows, import_positive, joined, rows_of, unit_mw_of
+from loadprism.neural.rows import UNIT_POINTS, Rows, forecast_rows, joined, past_rows
+from loadprism.prepare.conditions import during
+from loadprism.prepare.history import history_of
+from loadprism.prepare.series import group_means
 
-SETTLED_S = (HORIZON_DAYS + 1) * DAY_S
-"""An example depends on nothing later than this after its origin."""
-_LEAST_HISTORY_DAYS = 42
-_SPACING_S = 12 * HOUR_S
-_HALF_LIFE_S = 500 * DAY_S
-_ROWS_PER_ORIGIN = 96
-_OBSERVED_SHARE = 0.25
+LEAST_HISTORY_DAYS = 42
+_LEAST_DAYS = 14
+_HALF_LIFE_DAYS = 500
+_ROWS_PER_ORIGIN = 112
 _STALE_RUN_S = 4 * DAY_S
+_REACTIVE_POINTS = 2.0
 
 
 class Targets(NamedTuple):
-    """What happened in each row, and what else training needs to know of it."""
+    """What happened in each row. Power is in the model's unit."""
 
-    target: Floats
-    """The reading less the structural median, in the row's unit."""
-    points: Floats
-    """What a unit of error in this row adds to the score, allowing for how rows were sampled."""
-    origin_s: Ints
+    reading: np.ndarray
+    """Import positive, or a magnitude."""
+    level: np.ndarray
+    """The slow change in demand, which the convex fit gives."""
+    reactive: np.ndarray
+    """Zero at a signed meter."""
+    scales: np.ndarray
+    """Each device's size at the time, over its latest."""
     period_s: Ints
-    is_judged: Mask
-    """The row's weather is of the kind that the model will be given."""
-
-    @property
-    def lead_days(self) -> Floats:
-        return (self.period_s - self.origin_s) / DAY_S
 
 
-class Examples(NamedTuple):
+class SiteExamples(NamedTuple):
     rows: Rows
-    outcomes: Targets
-
-    def at(self, index: Ints) -> "Examples":
-        return Examples(self.rows.at(index), Targets._make(f[index] for f in self.outcomes))
-
-
-def gathered(parts: Sequence[Examples]) -> Examples:
-    outcomes = map(np.concatenate, zip(*(part.outcomes for part in parts), strict=True))
-    return Examples(joined([part.rows for part in parts]), Targets(*outcomes))
-
-
-class Candidates(NamedTuple):
-    """A site's possible origins, and the order in which they are taken: at random, recent first.
-
-    Both are fixed by the seed, the name and the date, so that later data changes neither.
-    """
-
-    origins_s: Ints
-    ranks: Floats
-
-
-def candidates_of(data: SiteData, seed: int) -> Candidates:
-    """An origin in each half-day that follows enough history, and has readings in its horizon."""
-    power = data.power.dropna(subset=data.power.columns.intersection(["power_mw", "power_mva"]))
-    read_s = epoch_seconds(power["period_start"])
-    if not len(read_s):
-        return Candidates(np.empty(0, np.int64), np.empty(0))
-    first_s = max(read_s[0] + _LEAST_HISTORY_DAYS * DAY_S, 0)
-    half_days = np.arange(first_s // _SPACING_S, read_s[-1] // _SPACING_S)
-    draws = _rng(seed, data.site.name).random((half_days.max(initial=0) + 1, 2))[half_days]
-    hours = (draws[:, 0] * _SPACING_S / HOUR_S).astype(np.int64)
-    origins_s = half_days * _SPACING_S + hours * HOUR_S
-    read = np.diff(np.searchsorted(read_s, [origins_s, origins_s + HORIZON_DAYS * DAY_S]), axis=0)
-    ranks = np.log2(1 - draws[:, 1]) - origins_s / _HALF_LIFE_S
-    return Candidates(origins_s[read[0] > 0], ranks[read[0] > 0])
-
-
-def chosen_origins(sites: Mapping[str, Candidates], until_s: int, most: int) -> dict[str, Ints]:
-    """The first `most` of the network's candidates that had settled by `until_s`."""
-    settled = {name: site.origins_s + SETTLED_S <= until_s for name, site in sites.items()}
-    ranks = np.sort(np.concatenate([[], *(sites[k].ranks[mask] for k, mask in settled.items())]))
-    limit = ranks[most] if len(ranks) > most else np.inf
-    return {k: sites[k].origins_s[mask & (sites[k].ranks < limit)] for k, mask in settled.items()}
+    targets: Targets
+    sizes: Mapping[str, Floats]
+    """By device, (bands, shapes): the convex fit's."""
+    links: np.ndarray | None
+    point_mw: float
 
 
 @dataclass(frozen=True)
-class ExampleMaker:
-    """How examples are made. Each depends on this, its site and its origin alone."""
+class Views:
+    """How past forecasts are posed. Each depends on this, its site and its origin alone."""
 
     seed: int
     outages: bool
     backtest_until_s: int | None = None
     """A backtest's last origin. A site with no run by then will be given observed weather."""
 
-    def examples(self, data: SiteData, origins_s: Ints) -> Examples:
-        """A sample of the periods after each of these sorted origins."""
-        record = Record(data, int(origins_s[0]), int(origins_s[-1]) + SETTLED_S)
-        structural, stands_in, made = Structural(), self._stands_in(data), []
-        for origin_s in origins_s.tolist():
-            rng = _rng(self.seed, data.site.name, origin_s)
-            with suppress(NoReadingsError):
-                later = record.known_at(origin_s + HORIZON_DAYS * DAY_S)
-                known = self._view(partial(record.known_at, origin_s), later, stands_in, rng)
-                details, is_judged = (
-                    structural.details(known),
-                    stands_in == known.runs.is_observed,
-                )
-                if sample := _sample(known, details, data, later, is_judged, rng):
-                    made.append(sample)
-        if not made:
-            raise InputError(
-                f"Site {data.site.name!r} has no usable readings to learn from. "
-                "'loadprism check' says what is wrong with them."
-            )
-        return gathered(made)
-
-    def _stands_in(self, data: SiteData) -> bool:
-        return self.backtest_until_s is not None and not any(
+    def of(self, data: SiteData, origins_s: Ints, until_s: int) -> Iterator[AsOfView]:
+        """From these sorted origins: after an outage, and with a real, invented or perfect run."""
+        if not len(origins_s):
+            return
+        record = Record(data, int(origins_s[0]), until_s)
+        stands_in = self.backtest_until_s is not None and not any(
             (epoch_seconds(cell.table["issue_time"]) <= self.backtest_until_s).any()
             for cell in data.weather_forecasts
         )
+        for origin_s in origins_s.tolist():
+            with suppress(NoReadingsError):
+                rng = site_rng(self.seed, data.site.name, origin_s)
+                view = partial(record.known_at, origin_s)
+                yield self._view(
+                    view, record.known_at(origin_s + HORIZON_DAYS * DAY_S), stands_in, rng
+                )
 
     def _view(
         self,
@@ -138,51 +97,108 @@ class ExampleMaker:
         stands_in: bool,
         rng: np.random.Generator,
     ) -> AsOfView:
-        """What an example knows: after an outage, and with a real, invented or perfect run."""
         weather_rng, outage_rng = rng.spawn(2)
         outage = draw_outage(view, outage_rng) if self.outages else Outage()
         known = draw_gaps(view(outage), outage_rng) if self.outages else view(outage)
-        # Under observed weather, the site's own habits are not drowned by the run's errors.
-        if stands_in or weather_rng.random() < _OBSERVED_SHARE:
-            return with_hindsight(known, later, outage, None)
         if (known.runs.issue_s > known.origin_s - _STALE_RUN_S).any():
             return known
-        return with_hindsight(known, later, outage, weather_rng)
+        return with_hindsight(known, later, outage, None if stands_in else weather_rng)
 
 
-def _sample(
-    known: AsOfView,
-    details: ForecastDetails,
+def origins_within(first_s: int, until_s: int, count: int, rng: np.random.Generator) -> Ints:
+    """Spread evenly, a day apart at least, on whole hours, with horizons that end by `until_s`."""
+    span_s = until_s - HORIZON_DAYS * DAY_S - first_s
+    count = max(min(count, span_s // DAY_S), 0)
+    seconds = first_s + span_s * (np.arange(count) + rng.random(count)) / max(count, 1)
+    return np.unique(seconds.astype(np.int64) // HOUR_S * HOUR_S)
+
+
+def examples_of(
     data: SiteData,
-    later: AsOfView,
-    is_judged: bool,
-    rng: np.random.Generator,
-) -> Examples | None:
-    """Some periods of one forecast, with the usable readings that `later` has for them."""
-    grid, unit_mw = known.horizon, unit_mw_of(details)
-    quantiles_mw = import_positive(known, details.forecast.quantiles_mw)
-    error_mw = later.history.usable_mw[-grid.size :] - quantiles_mw[:, MEDIAN]
-    # Near leads have more independent errors to learn from; a solar farm's night has none.
-    chance = (np.arange(grid.size) / grid.per_day + 1) ** -0.5
-    chance *= ~np.isnan(error_mw) & (np.ptp(quantiles_mw, axis=1) > unit_mw)
-    if not chance.any():
-        return None
-    count = max(round(_ROWS_PER_ORIGIN * np.mean(chance > 0)), 1)
-    periods = rng.choice(grid.size, count, replace=False, p=chance / chance.sum())
-    rows = rows_of(known, details, data, periods)
-    return Examples(
-        rows._replace(
-            weather=rows.weather.astype(np.float16), readings=rows.readings.astype(np.float16)
-        ),
-        Targets(
-            error_mw[periods] / unit_mw[periods],
-            unit_mw[periods] / details.point_mw / chance[periods],
-            np.full(count, known.origin_s),
-            grid.seconds[periods],
-            np.full(count, is_judged),
-        ),
+    told: FromNeighbours | None,
+    until_s: int,
+    views: Views,
+    most_rows: int,
+    origins: float,
+) -> SiteExamples:
+    """Up to `most_rows` of the history, the recent ones first, and about so many past forecasts."""
+    history = history_of(replace(data, generators=()), instant_of(until_s))
+    told = told and told.on(history.grid)
+    split = split_with(with_neighbours(history, told), told, ModelOptions())
+    grid, rng = history.grid, site_rng(views.seed, data.site.name)
+    if split.fit is None or split.rows.sum() < _LEAST_DAYS * grid.per_day:
+        raise InputError(
+            f"Site {data.site.name!r} has under {_LEAST_DAYS} days of usable readings to learn "
+            "from. 'loadprism check' says what is wrong with them."
+        )
+    periods = np.flatnonzero(split.rows)
+    ranks = np.log2(rng.exponential(size=len(periods))) - periods / grid.per_day / _HALF_LIFE_DAYS
+    periods = np.sort(periods[np.argsort(ranks)[:most_rows]])
+    nearby = told.nearby if told else None
+    parts = [(past_rows(history.conditions, periods, split.history.conditions, nearby), periods)]
+    first_s = split.fit.layout.start_s + LEAST_HISTORY_DAYS * DAY_S
+    count = min(int(origins + rng.random()), len(periods) // _ROWS_PER_ORIGIN // 2)
+    for known in views.of(
+        data, origins_within(first_s, min(until_s, grid.end_s), count, rng), until_s
+    ):
+        start = grid.period_at(known.horizon.start_s)
+        read = np.flatnonzero(split.rows[start : start + known.horizon.size])
+        ahead = np.sort(rng.permutation(read)[:_ROWS_PER_ORIGIN])
+        if len(ahead) and known.horizon.step_s == grid.step_s:
+            outlook = weather_outlook(known, chosen_drivers(known.history)[0])
+            parts.append(
+                (forecast_rows(known, outlook, known.history.grid.size + ahead), start + ahead)
+            )
+    rows, chosen = zip(*parts, strict=True)
+    sizes, scales = _devices(split, split.fit)
+    targets = _targets(split, split.fit, scales, np.concatenate(chosen))
+    return SiteExamples(
+        joined(rows), targets, sizes, nearby.links if nearby else None, split.fit.point_mw
     )
 
 
-def _rng(seed: int, site: str, *stream: int) -> np.random.Generator:
+def _devices(split: Split, fit: Fit) -> tuple[dict[str, Floats], Floats]:
+    """Each device's latest sizes, and (periods, devices) its size over the latest."""
+    design, conditions, sizes, scales = fit.design, fit.conditions, {}, []
+    parts_mw = SiteModel(split, fit).fitted_parts(fit)
+    for device in DEVICES:
+        count, bands = (
+            len(device.shapes(during(conditions, 0, 1).drivers)),
+            len(Bands()) ** device.per_band,
+        )
+        own, scale = np.zeros((bands, count)), np.ones(conditions.grid.size)
+        if device.name in design.slices:
+            own = fit.coefficients[design.slices[device.name]].reshape(-1, count)
+        if device.name in design.changes_s:
+            own = own.mean(axis=0, keepdims=True) + 1e-3
+            span = fit.layout.passed(design.changes_s[device.name], conditions.grid)
+            shape = -design.columns[device.name].values @ own[0] * fit.point_mw
+            fitted, plain = (group_means(mw, span) for mw in (parts_mw[device.name], shape))
+            by_span = np.nan_to_num(fitted / plain.clip(1e-12))
+            latest = max(by_span[-1], by_span.max() / 10)
+            own, scale = own * latest, (by_span[span] + 1e-3) / (latest + 1e-3)
+        sizes[device.name] = own / UNIT_POINTS
+        scales.append(scale)
+    return sizes, np.column_stack(scales)
+
+
+def _targets(split: Split, fit: Fit, scales: Floats, periods: Ints) -> Targets:
+    grid, unsigned = split.history.grid, split.history.unsigned
+    day = fit.conditions.calendar.day - fit.conditions.calendar.day[0]
+    level = group_means(fit.power(*SEASONAL_TERMS), day)[day] + fit.power("steps")
+    level += np.nanmean((fit.component("base") - level)[split.rows])
+    columns = (
+        split.history.observed_mw / fit.point_mw,
+        level,
+        np.full(grid.size, unsigned * _REACTIVE_POINTS),
+    )
+    reading, level, reactive = (
+        (each[periods] / UNIT_POINTS).astype(np.float32) for each in columns
+    )
+    return Targets(
+        reading, level, reactive, scales[periods].astype(np.float16), grid.seconds[periods]
+    )
+
+
+def site_rng(seed: int, site: str, *stream: int) -> np.random.Generator:
     return np.random.default_rng([seed, zlib.crc32(site.encode()), *stream])

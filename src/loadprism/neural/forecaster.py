@@ -1,54 +1,106 @@
-"""The encoder model as a forecaster: the structural forecast, corrected."""
+"""The encoder model as a forecaster, blended with the structural one."""
 
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import replace
 
-import jax
 import numpy as np
 
-from loadprism.devices import DEVICES
-from loadprism.forecasting.protocol import MEDIAN, AsOfView, Forecast
-from loadprism.forecasting.structural.forecaster import Structural, physical_bounds
+from loadprism.devices import DEVICES, net_of
+from loadprism.forecasting.borrowing import with_borrowed
+from loadprism.forecasting.protocol import HORIZON_DAYS, AsOfView, Forecast
+from loadprism.forecasting.structural.forecaster import (
+    ForecastDetails,
+    Structural,
+    chosen_drivers,
+    physical_bounds,
+)
+from loadprism.forecasting.structural.tracker import fading_mean
+from loadprism.neighbours.profile import UsualWeek
+from loadprism.network.arrays import Floats
 from loadprism.network.network import SiteData
-from loadprism.neural.descent import corrections
-from loadprism.neural.rows import import_positive, rows_of, unit_mw_of
+from loadprism.neural.blend import Changes, blended
+from loadprism.neural.descent import features_of
+from loadprism.neural.rows import KINDS, forecast_rows, whereabouts
+from loadprism.neural.site_weights import fitted_weights
 from loadprism.neural.trained import Trained
+from loadprism.prepare.conditions import during
+from loadprism.prepare.series import padded
 
-_HEDGE = 0.5
-"""What held in the validation months may not last. On development data, half of the trusted
-correction kept three quarters of its gain and almost none of its worst harm."""
+# Set on sites of `ausgrid` that no backtest scores.
+_HISTORY_DAYS, _HALF_LIFE_DAYS = 400, 120
+_TRACKED_DAYS = (2, 8)
 
 
 class Encoder:
     """Forecasts one site with the last of the models that was trained by the origin.
 
-    Before the first, the model is untrained, and the forecast is the structural one.
+    Before the first, and at a site that weather does not drive, it is the structural forecaster.
     """
 
-    def __init__(self, data: SiteData, models: Sequence[tuple[float, Trained]]) -> None:
-        self._data, self._models = data, models
-        self._structural = Structural()
-        self._model = cache(lambda index: models[index][1].model())
+    def __init__(self, _data: SiteData, models: Sequence[tuple[float, Trained]]) -> None:
+        self._models, self._structural = models, Structural()
 
     def __call__(self, known: AsOfView, /) -> Forecast:
-        details, grid = self._structural.details(known), known.horizon
-        index = sum(since_s <= known.origin_s for since_s, _ in self._models) - 1
-        if index < 0:
+        details, site = self._structural.details(known), known.history.site
+        ready = [model for since_s, model in self._models if since_s <= known.origin_s]
+        if not ready or site.kind not in KINDS:
             return details.forecast
-        description, periods = self._models[index][1].description, np.arange(grid.size)
-        rows = rows_of(known, details, self._data, periods)
-        rows = rows.located(self._data.site, description.places)
-        # One forecast is too small for a GPU, whose memory the workers could not share.
-        with jax.default_device(jax.devices("cpu")[0]):
-            correction = corrections(self._model(index), rows)
-        correction = description.trust.applied(correction, rows, periods / grid.per_day)
-        correction = correction.scaled(*np.full((2, grid.size), _HEDGE))
-
-        unit_mw = unit_mw_of(details)[:, None]
-        median_mw = import_positive(known, details.forecast.quantiles_mw)[:, [MEDIAN]]
-        quantiles_mw = median_mw + unit_mw * correction.offsets(rows.offsets)
+        description, grid = ready[-1].description, known.horizon
+        changes, by_device_mw = changes_of(ready[-1], known, details)
+        shares = description.blend.at(np.arange(grid.size) / grid.per_day)
+        moved_mw = blended(import_positive(known, details.forecast.quantiles_mw), changes, shares)
         lowest, highest = physical_bounds(known)
-        quantiles_mw = import_positive(known, np.sort(quantiles_mw)).clip(lowest, highest[:, None])
-        by_device = zip(DEVICES, (unit_mw * correction.devices).T, strict=True)
-        corrections_mw = {device.name: change_mw for device, change_mw in by_device}
-        return Forecast(quantiles_mw, details.forecast.weather, corrections_mw)
+        has_seen = known.origin_s < description.trained_until.timestamp()
+        return replace(
+            details.forecast,
+            quantiles_mw=import_positive(known, moved_mw).clip(lowest, highest[:, None]),
+            corrections_mw={
+                k: shares.sum(axis=0).clip(max=1) * mw for k, mw in by_device_mw.items()
+            },
+            warnings=("seen_by_model",) * has_seen,
+        )
+
+
+def import_positive(known: AsOfView, quantiles_mw: Floats) -> Floats:
+    """Ordered quantiles from the meter's convention, or back to it."""
+    sign = known.history.site.meter_sign
+    return sign * quantiles_mw[:, ::sign]
+
+
+def changes_of(
+    trained: Trained, known: AsOfView, details: ForecastDetails
+) -> tuple[Changes, dict[str, Floats]]:
+    """And what the effective weather adds to each device's power."""
+    history = with_borrowed(known.history, known.borrowed)
+    site, now, per_day = history.site, history.grid.size, history.grid.per_day
+    stop = now - int(history.usable[::-1].argmax())
+    start = max(stop - _HISTORY_DAYS * per_day, int(history.usable.argmax()))
+    periods = np.append(np.arange(start, stop), now + np.arange(known.horizon.size))
+    rows = forecast_rows(known, details.weather, periods)
+    features = features_of(trained.model, rows, whereabouts(site, trained.description.places))
+    prior, unit_mw = trained.prior(site, details.point_mw)
+    past, ahead = slice(stop - start), slice(stop - start, None)
+    own = fitted_weights(
+        features.curves[past],
+        {name: shapes[past] for name, shapes in features.shapes.items()},
+        rows.band[past],
+        np.where(chosen_drivers(history)[1], history.observed_mw, np.nan)[start:stop] / unit_mw,
+        0.5 ** ((stop - periods[past]) / per_day / _HALF_LIFE_DAYS) / per_day,
+        UsualWeek(during(history.conditions, start, stop)),
+        prior,
+    )
+    parts, given = (
+        own.parts(features.curves, s, rows.band) for s in (features.shapes, features.given_shapes)
+    )
+    by_device_mw = {d.name: unit_mw * (parts[d.name] - given[d.name])[ahead] for d in DEVICES}
+    net_mw, recent = unit_mw * net_of(parts), details.residuals_mw
+    # The structural forecast has tracked its own recent errors, so only the difference is tracked.
+    residual_mw = history.usable_mw[start:stop] - net_mw[past]
+    apart_mw = (
+        padded(residual_mw, recent.size, len(residual_mw) - recent.size).reshape(1, *recent.shape)
+        - recent
+    )
+    tracked_mw = np.mean([fading_mean(apart_mw, days)[0] for days in _TRACKED_DAYS], axis=0)
+    model_mw = net_mw[ahead] + np.tile(np.roll(tracked_mw, stop - now), HORIZON_DAYS)
+    weather_mw = net_of({"base": 0.0, **by_device_mw})
+    return Changes(weather_mw, model_mw - net_of(details.parts_mw)), by_device_mw

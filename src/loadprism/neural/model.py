@@ -1,41 +1,68 @@
-"""The encoder model, from one row to its correction.
+"""The forward model of a meter.
 
-    weather tokens -> WeatherEncoder -> effective weather -> physics nodes -+-> meter's balance
-    meter_reading tokens -> their encoder -> head -> demand ----------------------+
-                                            -> gaps between quantiles
+    reading = meter(demand(time, site, effective weather) + Σ device.power(effective weather, θ))
 
-The time and space embeddings ask both encoders, and go to every decoder. The decoders' last layers
-start at zero, so the untrained model is the structural forecast.
+    weather tokens ----> WeatherEncoder ---+-> effective weather -+-> devices × a site's sizes
+    neighbours' tokens -> NeighbourEncoder -+---------------------+-> basis curves × its weights
+
+The time and space embeddings ask the WeatherEncoder. Demand is told of the sky only as dimness and
+as a day's mean, and of the neighbours only what the sky does not explain. So the hour's sunshine
+can reach the meter through the solar device alone.
 """
+
+from typing import NamedTuple
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
-from loadprism.forecasting.protocol import MEDIAN
-from loadprism.neural.attention import TokenEncoder
-from loadprism.neural.correction import Correction
+from loadprism.devices import DEVICES
+from loadprism.neural.attention import NEIGHBOUR_WIDTH, NeighbourEncoder, TokenEncoder
 from loadprism.neural.dense import DenseEncoder
-from loadprism.neural.nodes import Air, LocalTime, driven_by, meter_reading, unit_power
-from loadprism.neural.reading_tokens import READING_SLOTS
-from loadprism.neural.rows import USUAL_SPREAD, Patterns, Rows, Situation
+from loadprism.neural.nodes import Air, Felt, LocalTime, device_shapes
+from loadprism.neural.rows import USUAL_SPREAD, Rows, Whereabouts
 from loadprism.neural.settings import Settings
 from loadprism.neural.time_and_space import SpaceEncoder, TimeEncoder
-from loadprism.neural.tokens import Vocabulary
 from loadprism.neural.weather_tokens import WEATHER_SLOTS
+from loadprism.physics.array import Array
 from loadprism.physics.sky import Sun
 
+CURVES = 48
+_CURVE_GAIN = 4.0  # so that untrained curves are about as large as the readings' changes
+SITUATION = ("lead", "is_observed", "sun_height")
 _DRIVERS = len(Air._fields)
-_SPREAD = np.array(USUAL_SPREAD, np.float32)
-_LOCAL_SPREAD = _SPREAD / 4
-"""How far a site's weather strays from even a perfect grid's."""
-_LARGEST_DEMAND, _LARGEST_SHIFT, _LARGEST_STRETCH = 1.5, 3.0, 0.7
-_SIDE = np.repeat([-1.0, 1.0], MEDIAN)
-_REACH = np.abs(np.linspace(-2, 2, 2 * MEDIAN)) - 0.8
-_GAP_SHAPES = np.array([_SIDE**2, _SIDE, _REACH, _SIDE * _REACH], np.float32)
-"""The gaps between quantiles stretch together, on one side, in both tails, or in one tail."""
+_MILD_C, _WIDE_C = 15.0, 8.0
+_LOW_LIGHT_W_M2 = 150.0
+_DUSK_HEIGHTS = np.array([-0.1, 0.0, 0.1, 0.2], np.float32)
+BLUR_SDS = np.array([0.05, 0.05, 0.05, 0.1, 0.2, 0.3, 0, 0, 0, 0, 0.03, 0.3, 0.2, 0.1], np.float32)
+"""Of the noise that training adds to each of demand's weather inputs. All sites share a day's
+weather, so its slow parts would otherwise name the date, and the date be memorised."""
+
+
+class Features(NamedTuple):
+    """What a site's own weights and sizes multiply."""
+
+    curves: Array
+    shapes: dict[str, Array]
+    """By device."""
+    given_shapes: dict[str, Array]
+    """The same under the weather as it was given."""
+    air: Array
+    """The effective weather."""
+    correction: Array
+    """How far that is from the given weather, over its usual spread."""
+
+
+class SiteParameters(eqx.Module):
+    """The first axis is a site's identity. Power is in the model's unit."""
+
+    weights: Array
+    """Of the basis curves."""
+    sizes: dict[str, Array]
+    """By device: (sites, bands, shapes)."""
+    adjustments: dict[str, Array]
+    """By device: its base temperature or orientation."""
 
 
 class EncoderModel(eqx.Module):
@@ -43,81 +70,91 @@ class EncoderModel(eqx.Module):
     time: TimeEncoder
     space: SpaceEncoder
     weather: TokenEncoder | DenseEncoder
-    readings: TokenEncoder | DenseEncoder
+    neighbours: NeighbourEncoder
     to_air: eqx.nn.MLP
-    head: eqx.nn.MLP
+    demand: eqx.nn.MLP
+    sites: SiteParameters
 
-    def __init__(self, settings: Settings, key: Array) -> None:
+    def __init__(
+        self, settings: Settings, sites: int, devices: dict[str, tuple[int, int]], key: Array
+    ) -> None:
+        """`devices` gives each one's bands and shapes."""
         keys, width = jax.random.split(key, 6), settings.width
-        query, patterns = 2 * width + len(Situation._fields), len(Patterns._fields)
+        query = 2 * width + len(SITUATION)
         self.settings = settings
         self.time = TimeEncoder(width, keys[0])
-        self.space = SpaceEncoder(width, keys[1])
-        self.weather = _set_encoder(settings, WEATHER_SLOTS, query, keys[2])
-        self.readings = _set_encoder(settings, READING_SLOTS, query, keys[3])
-        self.to_air = _silent(query + width + 2 * _DRIVERS, 2 * width, 3 * _DRIVERS, keys[4])
-        inputs = query + width + patterns + (_DRIVERS if settings.physics else width)
-        self.head = _silent(inputs, 3 * width, 1 + patterns + len(_GAP_SHAPES), keys[5])
+        self.space = SpaceEncoder(width, sites, keys[1])
+        self.weather = (
+            TokenEncoder(WEATHER_SLOTS, query, width, keys[2])
+            if settings.encoder == "tokens"
+            else DenseEncoder(
+                WEATHER_SLOTS, query, width, keys[2], masked=settings.encoder == "gru_d"
+            )
+        )
+        self.neighbours = NeighbourEncoder(keys[3])
+        inputs = width + query + _DRIVERS + NEIGHBOUR_WIDTH
+        to_air = eqx.nn.MLP(inputs, 2 * _DRIVERS, 2 * width, 1, jax.nn.silu, key=keys[4])
+        # Untrained, it leaves the weather as it is.
+        zeros = jax.tree.map(jnp.zeros_like, to_air.layers[-1])
+        self.to_air = eqx.tree_at(lambda each: each.layers[-1], to_air, zeros)
+        inputs = width + len(BLUR_SDS) + NEIGHBOUR_WIDTH
+        self.demand = eqx.nn.MLP(inputs, CURVES - 2, 4 * width, 2, jax.nn.silu, key=keys[5])
+        self.sites = SiteParameters(
+            jnp.zeros((sites + 1, CURVES)),
+            {name: jnp.zeros((sites + 1, *shape)) for name, shape in devices.items()},
+            {name: jnp.zeros(sites + 1) for name in devices},
+        )
 
-    def __call__(self, row: Rows) -> Correction:
-        shared = jnp.append(self.time(row.clock), self.space(row.identity, row.kind, row.facts))
-        query = jnp.append(shared * self.settings.time_and_space, row.situation)
-        weather = self.weather(row.weather.astype(jnp.float32), query)
-        readings = self.readings(row.readings.astype(jnp.float32), query)
-        if self.settings.physics:
-            outlook = jnp.append(row.air_anomaly / _SPREAD, row.air_spread / _SPREAD)
-            air = jnp.tanh(self.to_air(jnp.concatenate([weather, query, outlook])) / 2)
-            devices, widening, weather = _through_physics(row, air)
-        else:
-            devices, widening = jnp.zeros_like(row.sizes), jnp.zeros(())
+    def __call__(
+        self, row: Rows, site: Whereabouts, named: Array = True, blur: Array = 0.0
+    ) -> Features:
+        """Of one row. Unless it is `named`, the encoders take the site for one that they lack.
+        `blur` is added to what demand is told of the weather."""
+        row = Rows(*(field.astype(jnp.float32) for field in row))
+        time, sun, clock = self.time(row.clock), Sun(*row.sun), LocalTime(*row.clock)
+        shared = jnp.append(time, self.space(site.identity * named, site.kind, site.facts))
+        if not self.settings.time_and_space:
+            time = jnp.zeros_like(time).at[:3].set(jnp.array([*_plain(clock)]))
+            shared = 0 * shared
+        situation = [jnp.log1p(row.lead_days) - 1.5, row.lead_days == 0, 2 * sun.up]
+        query = jnp.append(shared, jnp.array(situation))
+        of_weather, of_demand = self.neighbours(row.neighbours, site.links)
+        heard = [self.weather(row.weather, query), query, row.anomaly, of_weather]
+        bias, gain = jnp.tanh(self.to_air(jnp.concatenate(heard)) / 2).reshape(2, _DRIVERS)
+        correction = bias + gain * row.anomaly
+        given = row.air * row.is_given if self.settings.encoder == "zero_fill" else row.air
+        given += jnp.array([0, row.metered_sky, 0])
+        felt = Felt(
+            given + correction * USUAL_SPREAD, row.lags_c, row.dew_point_c, row.day_clearness
+        )
+        drivers = felt.drivers(sun, site.latitude, clock)
+        adjustments = {name: each[site.identity] for name, each in self.sites.adjustments.items()}
+        shapes, given_shapes = (
+            {k: self.settings.physics * v for k, v in device_shapes(each, adjustments).items()}
+            for each in (drivers, felt._replace(air=given).drivers(sun, site.latitude, clock))
+        )
+        air, ghi = Air(*felt.air), drivers.mean("ghi_w_m2")
+        light = jnp.exp(-ghi / _LOW_LIGHT_W_M2) if self.settings.physics else ghi / 300
+        others = [light, 2 * row.day_clearness - 1, air.hub_wind_m_s / 7 - 1]
+        weather = [
+            (air.temperature_c + row.lags_c - _MILD_C) / _WIDE_C,
+            jnp.tanh(10 * (sun.up - _DUSK_HEIGHTS)),
+            jnp.array([*others, (row.dew_point_c - _MILD_C) / _WIDE_C + 1]),
+        ]
+        inputs = jnp.concatenate([time, jnp.concatenate(weather) + blur * BLUR_SDS, of_demand])
+        curves = jnp.append(jnp.array([1, of_demand[0] / 4]), _CURVE_GAIN * self.demand(inputs))
+        return Features(curves, shapes, given_shapes, felt.air, correction)
 
-        patterns = jnp.append(1.0, jnp.arcsinh(row.patterns))
-        out = self.head(jnp.concatenate([query, readings, patterns[1:], weather])) / 4
-        gains, gaps = jnp.split(out, [len(patterns)])
-        demand = row.net + _bounded(gains @ patterns, _LARGEST_DEMAND)
-        before = meter_reading(row.net, jnp.zeros_like(devices), row.reactive)
-        shift = meter_reading(demand, devices, row.reactive) - before
-        stretch = _bounded(gaps @ _GAP_SHAPES + widening, _LARGEST_STRETCH)
-        return Correction(_bounded(shift, _LARGEST_SHIFT), stretch, devices)
-
-
-def _through_physics(row: Rows, air: Array) -> tuple[Array, Array, Array]:
-    """What effective weather changes: each device's power, and the log of the band's width; and
-    how far each driver's spread then swings the power.
-
-    `air` holds each driver's bias, the change in its anomaly, and the change in its spread.
-    """
-    bias, anomaly_gain, log_spread = air.reshape(3, _DRIVERS)
-    spread = jnp.hypot(row.air_spread, _LOCAL_SPREAD)
-    centres = jnp.array([row.air, row.air + bias * _SPREAD + anomaly_gain * row.air_anomaly])
-    spreads = jnp.array([spread, spread * jnp.exp(2 * log_spread)])
-    # (low, central or high; given or effective; driver)
-    trials = centres + np.array([-1, 0, 1])[:, None, None] * spreads
-    air_at = Air(*jnp.moveaxis(trials, 2, 0))
-    shapes = unit_power(air_at, Sun(*row.sun), row.latitude, LocalTime(*row.clock))
-    low, (given, effective), high = shapes * row.sizes
-    by_driver = (jnp.abs(high - low) / 2 @ driven_by()).T
-    given_variance, variance = 1 + (by_driver**2).sum(axis=0)
-    widening = jnp.log(variance / given_variance) / 2
-    return effective - given, widening, _bounded(2 * by_driver[:, 1], 2.0)
-
-
-def _bounded(x: Array, limit: float) -> Array:
-    return limit * jnp.tanh(x / limit)
-
-
-def _set_encoder(
-    settings: Settings, vocabulary: Vocabulary, query_size: int, key: Array
-) -> TokenEncoder | DenseEncoder:
-    if settings.encoder == "tokens":
-        return TokenEncoder(vocabulary, query_size, settings.width, key)
-    masked = settings.encoder == "gru_d"
-    return DenseEncoder(vocabulary, query_size, settings.width, key, masked=masked)
+    def net(self, row: Rows, site: Whereabouts, features: Features, scales: Array) -> Array:
+        """Net power by the site's trained parameters. `scales` are the devices' sizes then."""
+        power = features.curves @ self.sites.weights[site.identity]
+        for device, scale in zip(DEVICES, scales, strict=True):
+            sizes = self.sites.sizes[device.name][site.identity, row.band * device.per_band]
+            power += device.sign * scale * (features.shapes[device.name] @ sizes)
+        return power
 
 
-def _silent(inputs: int, hidden: int, outputs: int, key: Array) -> eqx.nn.MLP:
-    """A small network whose output is zero until it is trained."""
-    network = eqx.nn.MLP(inputs, outputs, hidden, 1, jax.nn.silu, key=key)
-    zeros = jax.tree.map(jnp.zeros_like, network.layers[-1])
-    silent: eqx.nn.MLP = eqx.tree_at(lambda each: each.layers[-1], network, zeros)
-    return silent
+def _plain(clock: LocalTime) -> tuple[Array, Array, Array]:
+    """What demand knows of the time without the TimeEncoder."""
+    turn = 2 * jnp.pi * clock.day_fraction
+    return jnp.sin(turn), jnp.cos(turn), jnp.maximum(clock.weekday >= 5, clock.is_holiday)

@@ -8,7 +8,6 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 from loadprism.network.arrays import Floats
 from loadprism.network.site import Site
 
-MOST_NAMES = 127
 MOST_FACTS = 16
 UNSEEN = 0
 """The identity that all sites outside the training set share."""
@@ -32,11 +31,11 @@ class Places(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    names: tuple[str, ...] = Field(default=(), max_length=MOST_NAMES)
+    names: tuple[str, ...] = ()
     facts: tuple[Fact, ...] = Field(default=(), max_length=MOST_FACTS)
 
     def including(self, sites: Collection[Site]) -> "Places":
-        """With these sites and their facts added, while there is room."""
+        """With these sites added, and their facts while there is room."""
         columns: dict[str, list[float]] = {}
         for site in sites:
             for name, value in _facts_of(site).items():
@@ -47,7 +46,7 @@ class Places(BaseModel):
             if spread > 0:
                 facts.setdefault(name, Fact(name=name, mean=float(np.mean(values)), spread=spread))
         names = dict.fromkeys([*self.names, *(site.name for site in sites)])
-        return Places(names=tuple(names)[:MOST_NAMES], facts=tuple(facts.values())[:MOST_FACTS])
+        return Places(names=tuple(names), facts=tuple(facts.values())[:MOST_FACTS])
 
     def identity(self, site: Site) -> int:
         return self.names.index(site.name) + 1 if site.name in self.names else UNSEEN

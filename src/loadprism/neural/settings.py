@@ -12,12 +12,12 @@ class Settings(BaseModel):
 
     encoder: Literal["tokens", "gru_d", "zero_fill"] = "tokens"
     physics: bool = True
-    """Without it, the weather embedding goes straight to the head."""
+    """Without it there are no devices, and demand is given all the weather."""
     time_and_space: bool = True
     dropout: Literal["outages", "random", "none"] = "outages"
-    width: int = Field(default=16, ge=4, le=256, multiple_of=4)
+    width: int = Field(default=24, ge=4, le=256, multiple_of=4)
     """Of every embedding."""
-    origins: int = Field(default=1500, ge=1)
-    """The most past origins learned from, in the whole network. This bounds time and memory."""
-    rounds: int = Field(default=40, ge=1)
-    """The most rounds of gradient steps, each of which ends with a validation."""
+    origins: int = Field(default=400, ge=1)
+    """The most past forecasts learned from, in the whole network, beside every site's history."""
+    rounds: int = Field(default=30, ge=1)
+    """Of gradient steps. A larger network has more steps in each."""

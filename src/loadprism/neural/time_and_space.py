@@ -6,10 +6,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from loadprism.neural.nodes import LocalTime
-from loadprism.neural.places import MOST_FACTS, MOST_NAMES
+from loadprism.neural.places import MOST_FACTS
 from loadprism.neural.rows import KINDS
 
-_DAILY_WAVES = 4
+DAILY_WAVES = 10
 
 
 class TimeEncoder(eqx.Module):
@@ -27,7 +27,7 @@ class TimeEncoder(eqx.Module):
 
 def _calendar(values: Array) -> Array:
     clock = LocalTime(*values)
-    turns = jnp.append(clock.day_fraction * jnp.arange(1, _DAILY_WAVES + 1), clock.year_fraction)
+    turns = jnp.append(clock.day_fraction * jnp.arange(1, DAILY_WAVES + 1), clock.year_fraction)
     feasts = jnp.array([(clock.days_from_christmas - 3) / 7, clock.days_from_easter / 5])
     return jnp.concatenate(
         [
@@ -48,12 +48,12 @@ class SpaceEncoder(eqx.Module):
     direction: Array
     identity: Array
 
-    def __init__(self, width: int, key: Array) -> None:
+    def __init__(self, width: int, sites: int, key: Array) -> None:
         keys = jax.random.split(key, 3)
         self.kind = 0.5 * jax.random.normal(keys[0], (len(KINDS), width))
         self.fact = 0.1 * jax.random.normal(keys[1], (MOST_FACTS, width))
         self.direction = 0.3 * jax.random.normal(keys[2], (MOST_FACTS, width))
-        self.identity = jnp.zeros((MOST_NAMES + 1, width))
+        self.identity = jnp.zeros((sites + 1, width))
 
     def __call__(self, identity: Array, kind: Array, facts: Array) -> Array:
         """A fact that is NaN is left out."""

@@ -12,12 +12,12 @@ from loadprism.physics.array import Array
 
 PADDING = -1
 _LARGEST_VALUE = 6.0
-_SIZE_STEP = 24
+_SIZE_STEP = 8
 """Sets are padded to a multiple of this, so that few shapes are ever compiled."""
 
 
 class Slot(NamedTuple):
-    """A variable's mean over some hours, counted from the period forecast or the last reading."""
+    """A variable's mean over some hours, counted from the period that is modelled."""
 
     variable: str
     start_h: float
@@ -52,17 +52,16 @@ class Token(NamedTuple):
     """An index into a vocabulary's slots, or `PADDING`."""
     value: Array
     lead_days: Array
-    """From the run's issue, or the last reading, to the period forecast; 0 for observed weather."""
-    distance_km: Array
+    """From the run's issue to the period; 0 for observed weather."""
 
 
-def tokens_of(values: Floats, lead_days: Floats, distance_km: Floats | float = 0.0) -> Array:
+def tokens_of(values: np.ndarray, lead_days: Floats) -> Array:
     """(sets, tokens, fields): a token for each value of a (sets, slots) table that is not NaN."""
     present = ~np.isnan(values)
     size = max(math.ceil(present.sum(axis=1).max() / _SIZE_STEP), 1) * _SIZE_STEP
     slot = np.arange(values.shape[1])
-    fields = Token(slot, values.clip(-_LARGEST_VALUE, _LARGEST_VALUE), lead_days, distance_km)
-    tokens = np.full((len(values), size, len(fields)), PADDING, np.float32)
+    fields = Token(slot, values.clip(-_LARGEST_VALUE, _LARGEST_VALUE), lead_days)
+    tokens = np.full((len(values), size, len(fields)), PADDING, np.float16)
     tokens[np.arange(size) < present.sum(axis=1, keepdims=True)] = np.stack(
         [np.broadcast_to(field, values.shape)[present] for field in fields], axis=-1
     )

@@ -4,29 +4,38 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 import safetensors.numpy
-from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 from safetensors import SafetensorError
 
 from loadprism.io.atomic import atomic_folder
 from loadprism.network.errors import InputError
+from loadprism.network.site import Site
+from loadprism.neural.blend import Blend
+from loadprism.neural.descent import untrained
+from loadprism.neural.migration import migrated
 from loadprism.neural.model import EncoderModel
 from loadprism.neural.places import Places
+from loadprism.neural.rows import UNIT_POINTS
 from loadprism.neural.settings import Settings
-from loadprism.neural.shrinkage import Shrinkage
+from loadprism.neural.site_weights import Prior
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 """Raised when weights change their shapes or meaning. Every earlier format must still open."""
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
+POINTS = "sites.point_mw"
+"""Among the weights: by identity, a hundredth of the site's size; 0 if it has no trained sizes."""
 Tree = TypeVar("Tree")
+_Count = Annotated[int, Field(ge=1, le=100)]
 
 
 class Description(BaseModel):
@@ -36,7 +45,9 @@ class Description(BaseModel):
 
     settings: Settings
     places: Places
-    trust: Shrinkage
+    devices: dict[str, tuple[_Count, _Count]]
+    """The bands and shapes of each device whose sizes were trained."""
+    blend: Blend
     trained_until: AwareDatetime
     """Training saw nothing later."""
 
@@ -48,10 +59,28 @@ class Trained:
     description: Description
     weights: Mapping[str, np.ndarray]
 
+    @cached_property
     def model(self) -> EncoderModel:
-        skeleton = eqx.filter_eval_shape(EncoderModel, self.description.settings, jax.random.key(0))
-        model: EncoderModel = filled(skeleton, self.weights)
+        about = self.description
+        skeleton = eqx.filter_eval_shape(
+            EncoderModel, about.settings, len(about.places.names), about.devices, jax.random.key(0)
+        )
+        with jax.default_device(jax.devices("cpu")[0]):
+            model: EncoderModel = filled(skeleton, self.weights)
         return model
+
+    def __reduce__(self) -> tuple[type["Trained"], tuple[Description, Mapping[str, np.ndarray]]]:
+        return Trained, (self.description, self.weights)
+
+    def prior(self, site: Site, point_mw: float) -> tuple[Prior, float]:
+        """What training found for a site, and its unit of power in MW. A new one gets the mean."""
+        identity, points_mw = self.description.places.identity(site), self.weights[POINTS]
+        weights = self.weights["sites.weights"]
+        if not points_mw[identity]:
+            mean = (points_mw > 0) @ weights / max(np.count_nonzero(points_mw), 1)
+            return Prior(mean * (site.kind == "substation"), {}, False), UNIT_POINTS * point_mw
+        sizes = {k: self.weights[f"sites.sizes.{k}"][identity] for k in self.description.devices}
+        return Prior(weights[identity], sizes, True), UNIT_POINTS * float(points_mw[identity])
 
     def save(self, folder: str | Path) -> None:
         """Write the folder that `forecast` takes as its `model`."""
@@ -79,7 +108,7 @@ def read_model(folder: Path) -> Trained:
             f"Cannot read the model file {error.filename}: {error.strerror}. "
             "Give the folder that 'loadprism train' wrote."
         ) from error
-    except (ValueError, KeyError, TypeError, SafetensorError) as error:
+    except (ValueError, KeyError, TypeError, IndexError, RecursionError, SafetensorError) as error:
         raise InputError(
             f"The model in {folder} is damaged: {_fault(error)}. "
             "Restore it from a copy, or train it again."
@@ -114,8 +143,19 @@ def filled(skeleton: Tree, arrays: Mapping[str, np.ndarray]) -> Tree:
 def _checked(stored: Any, weights: bytes) -> Trained:
     if _digest(weights) != stored["weights_sha256"]:
         raise ValueError(f"{WEIGHTS} does not match the checksum in {DESCRIPTION}")
-    trained = Trained(Description.model_validate(stored["model"]), safetensors.numpy.load(weights))
-    trained.model()
+    about, arrays = stored["model"], safetensors.numpy.load(weights)
+    if stored["format"] == 1:
+        about, arrays = migrated(about, arrays)
+    description = Description.model_validate(about)
+    sites = len(description.places.names)
+    if stored["format"] == 1:
+        fresh = arrays_of(untrained(description.settings, sites, {}, 0))
+        arrays = fresh | {POINTS: np.zeros(sites + 1, np.float32)} | arrays
+    points_mw = arrays.get(POINTS, np.empty(0))
+    if points_mw.shape != (sites + 1,) or not ((points_mw >= 0) & (points_mw < np.inf)).all():
+        raise ValueError(f"{WEIGHTS} has no finite {POINTS} of shape {(sites + 1,)}")
+    trained = Trained(description, arrays)
+    _ = trained.model
     return trained
 
 
@@ -123,7 +163,9 @@ def _fault(error: Exception) -> str:
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         return f"in {DESCRIPTION}, {'.'.join(map(str, first['loc']))}: {first['msg']}"
-    if isinstance(error, json.JSONDecodeError | UnicodeError | KeyError | TypeError):
+    if isinstance(
+        error, json.JSONDecodeError | UnicodeError | KeyError | TypeError | RecursionError
+    ):
         return f"{DESCRIPTION} is not a whole description ({error})"
     return str(error)
 

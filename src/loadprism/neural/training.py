@@ -1,64 +1,31 @@
-"""Training: descend on the earlier examples, stop and set trust on the later ones, then use all."""
+"""Training: descend on the earlier rows, judge the model on the later ones, then use them all."""
 
 import hashlib
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import safetensors.numpy
 
 from loadprism.io.atomic import atomic_file
-from loadprism.neural.correction import relative_score
-from loadprism.neural.descent import State, corrections, descended, started, untrained
-from loadprism.neural.examples import Examples
-from loadprism.neural.model import EncoderModel
+from loadprism.network.arrays import Ints
+from loadprism.network.site import Site
+from loadprism.neural.blend import Blend
+from loadprism.neural.descent import BATCH, STEPS, Examples, State, descended, started, untrained
+from loadprism.neural.examples import SiteExamples, Targets
 from loadprism.neural.places import Places
+from loadprism.neural.rows import Whereabouts, joined, whereabouts
 from loadprism.neural.settings import Settings
-from loadprism.neural.shrinkage import validated_shrinkage
-from loadprism.neural.trained import Description, Trained, arrays_of, filled
+from loadprism.neural.trained import POINTS, Description, Trained, arrays_of, filled
 
-_VALIDATION_SHARE = 0.25
-_VALIDATION_ROWS = 24 * 672
-_PATIENCE = 6
-_CATCH_UP_SHARE = 0.4
-"""Of the rounds to the best one, that are then spent on all the examples."""
-
-
-class _Holdout(NamedTuple):
-    """No reading is a target on both sides."""
-
-    earlier: Examples
-    later: Examples
-
-
-def _split(examples: Examples, seed: int) -> _Holdout | None:
-    """The examples before and after a date, or None if they span too little time to have both."""
-    outcomes = examples.outcomes
-    split_s = np.quantile(outcomes.origin_s, 1 - _VALIDATION_SHARE)
-    earlier = np.flatnonzero(outcomes.period_s < split_s)
-    later = np.flatnonzero((outcomes.origin_s >= split_s) & outcomes.is_judged)
-    if len(earlier) < len(outcomes.target) / 2 or not len(later):
-        return None
-    later = np.random.default_rng(seed).permutation(later)[:_VALIDATION_ROWS]
-    return _Holdout(examples.at(earlier), examples.at(later))
-
-
-class Search(NamedTuple):
-    """All that is needed to carry on after an interruption."""
-
-    state: State
-    best: State
-    scores: np.ndarray
-    """On the later examples, as a share of the structural score: at the start, then by round."""
-
-
-class Fitted(NamedTuple):
-    model: Trained
-    scores: list[float]
+# Set on sites of `ausgrid` that no backtest scores.
+_RATE, _LATER_RATE = 0.015, 0.008
+_PASSES, _MOST_STEPS_A_ROUND = 4, 400
+"""Over the rows, in 30 rounds."""
+_LATER_SHARE = 0.4
+"""Of the rounds, that come after the judging and see all the rows."""
 
 
 @dataclass(frozen=True)
@@ -66,71 +33,114 @@ class Trainer:
     settings: Settings
     seed: int
     on_round: Callable[[int, float], None] | None = None
-    """Called with each round's number and validation score."""
+    """Called with each round's number and its mean error, in points."""
     checkpoints: Path | None = None
     """A folder for the state after each round. A rerun carries on from it, to the same result."""
 
     def fit(
-        self, examples: Examples, places: Places, until_s: int, earlier: Trained | None = None
-    ) -> Fitted | None:
-        """A model, new or fine-tuned; None if the examples span too little time to validate one."""
-        parts = _split(examples, self.seed)
-        if parts is None:
-            return None
-        model = earlier.model() if earlier else untrained(self.settings, self.seed)
-        search = self._search(model, parts)
-        state, best_round = search.best, int(search.scores.argmin())
-        trust = validated_shrinkage(
-            corrections(state.average, parts.later.rows), parts.later, examples.rows
-        )
-        if earlier and _has_seen(earlier.description, parts.later):
-            trust = trust.within(earlier.description.trust)
-        for number in range(max(math.ceil(_CATCH_UP_SHARE * best_round), 1)):
-            state = descended(state, examples, np.random.default_rng([self.seed, 1, number]))
-        until = datetime.fromtimestamp(until_s, UTC)
-        described = Description(
-            settings=model.settings, places=places, trust=trust, trained_until=until
-        )
-        return Fitted(Trained(described, arrays_of(state.average)), search.scores.tolist())
+        self,
+        sites: dict[Site, SiteExamples],
+        held_out_s: int,
+        until_s: int,
+        judge: Callable[[Trained], Blend],
+        earlier: Trained | None = None,
+    ) -> Trained:
+        """New or fine-tuned. `judge` is given the model before it sees a row from `held_out_s` on.
 
-    def _search(self, model: EncoderModel, parts: _Holdout) -> Search:
-        state = started(model)
-        search = Search(state, state, np.array([_score(model, parts.later)]))
-        file = self.checkpoints and self.checkpoints / self._name(model, parts)
+        `sites` is emptied, so that the rows are held only once.
+        """
+        places = (earlier.description.places if earlier else Places()).including(sites)
+        settings = earlier.description.settings if earlier else self.settings
+        first = self._first(sites, places, settings, earlier)
+        examples = _gathered(sites, places)
+
+        def trained(state: State, blend: Blend, seen_s: int) -> Trained:
+            known = {"blend": blend, "trained_until": datetime.fromtimestamp(seen_s, UTC)}
+            description = first.description.model_copy(update=known)
+            return Trained(description, {**first.weights, **arrays_of(state.model)})
+
+        later = int(_LATER_SHARE * self.settings.rounds)
+        before = np.flatnonzero(examples.targets.period_s < held_out_s)
+        state = started(filled(first.model, first.weights))
+        state = self._rounds(state, examples, before, range(self.settings.rounds - later), _RATE)
+        blend = judge(trained(state, Blend(), held_out_s))
+        numbers = range(self.settings.rounds - later, self.settings.rounds)
+        state = self._rounds(state, examples, np.arange(len(examples.site)), numbers, _LATER_RATE)
+        return trained(state, blend, until_s)
+
+    def _first(
+        self,
+        sites: Mapping[Site, SiteExamples],
+        places: Places,
+        settings: Settings,
+        earlier: Trained | None,
+    ) -> Trained:
+        """The earlier model or random weights, with the convex fits' sizes at each new site."""
+        devices = {k: v.shape for k, v in next(iter(sites.values())).sizes.items()}
+        model = untrained(settings, len(places.names), devices, self.seed)
+        weights = {name: np.array(values) for name, values in arrays_of(model).items()}
+        weights[POINTS] = np.zeros(len(places.names) + 1, np.float32)
+        for name, values in earlier.weights.items() if earlier else ():
+            if name in weights:
+                weights[name][: len(values)] = values
+        for site, own in sites.items():
+            identity = places.identity(site)
+            if not weights[POINTS][identity]:
+                for name, sizes in own.sizes.items():
+                    weights[f"sites.sizes.{name}"][identity] = sizes
+            weights[POINTS][identity] = own.point_mw
+        never = datetime.fromtimestamp(0, UTC)
+        return Trained(
+            Description(
+                settings=settings,
+                places=places,
+                devices=devices,
+                blend=Blend(),
+                trained_until=never,
+            ),
+            weights,
+        )
+
+    def _rounds(
+        self, state: State, examples: Examples, chosen: Ints, numbers: range, rate: float
+    ) -> State:
+        """The rate falls to zero along them."""
+        steps = np.clip(_PASSES * len(chosen) // (30 * BATCH), STEPS, _MOST_STEPS_A_ROUND)
+        calls, file, done = max(steps // STEPS, 1), self._file(state, examples, chosen, numbers), 0
         if file and file.exists():
             arrays = safetensors.numpy.load_file(file)
-            states = filled({"state": state, "best": state}, arrays)
-            search = Search(states["state"], states["best"], arrays["scores"])
-        while (number := len(search.scores)) <= min(
-            self.settings.rounds, int(search.scores.argmin()) + _PATIENCE
-        ):
-            rng = np.random.default_rng([self.seed, 0, number])
-            state = descended(search.state, parts.earlier, rng)
-            score = _score(state.average, parts.later)
-            best = state if score < search.scores.min() else search.best
-            search = Search(state, best, np.append(search.scores, score))
+            state, done = filled(state, arrays), int(arrays["rounds"][0])
+        for number in numbers[done:]:
+            rng, errors = np.random.default_rng([self.seed, number]), []
+            for share in (number - numbers.start + np.arange(calls) / calls) / len(numbers):
+                state, error = descended(state, examples, chosen, rate * (1 - share), rng)
+                errors.append(error)
             if file:
                 with atomic_file(file) as stage:
-                    safetensors.numpy.save_file(arrays_of(search), stage)
+                    arrays = arrays_of(state) | {"rounds": np.array([number - numbers.start + 1])}
+                    safetensors.numpy.save_file(arrays, stage)
             if self.on_round:
-                self.on_round(number, score)
-        return search
+                self.on_round(number + 1, float(np.mean(errors)))
+        return state
 
-    def _name(self, model: EncoderModel, parts: _Holdout) -> str:
-        """A digest of everything that the search depends on."""
-        digest = hashlib.sha256(f"{self.seed} {model.settings}".encode())
-        for array in arrays_of((model, parts)).values():
+    def _file(self, state: State, examples: Examples, chosen: Ints, numbers: range) -> Path | None:
+        """Named by a digest of everything that the rounds depend on."""
+        if self.checkpoints is None:
+            return None
+        digest = hashlib.sha256(f"{self.seed} {state.model.settings} {numbers}".encode())
+        for array in arrays_of((state, examples, chosen)).values():
             digest.update(np.ascontiguousarray(array).data)
-        return f"{digest.hexdigest()}.safetensors"
+        return self.checkpoints / f"{digest.hexdigest()}.safetensors"
 
 
-def _score(model: EncoderModel, later: Examples) -> float:
-    correction = corrections(model, later.rows)
-    trust = validated_shrinkage(correction, later, later.rows)
-    return relative_score(trust.applied(correction, later.rows, later.outcomes.lead_days), later)
-
-
-def _has_seen(earlier: Description, later: Examples) -> bool:
-    """Whether a model was trained on any of these readings, which would then flatter it."""
-    is_its_site = later.rows.identity <= len(earlier.places.names)
-    return bool((is_its_site & (later.outcomes.period_s < earlier.trained_until.timestamp())).any())
+def _gathered(sites: dict[Site, SiteExamples], places: Places) -> Examples:
+    where = [whereabouts(site, places, own.links) for site, own in sites.items()]
+    parts = list(sites.values())
+    sites.clear()
+    return Examples(
+        joined([own.rows for own in parts]),
+        Targets(*map(np.concatenate, zip(*(own.targets for own in parts), strict=True))),
+        np.repeat(np.arange(len(parts), dtype=np.int32), [len(own.rows.band) for own in parts]),
+        Whereabouts(*map(np.stack, zip(*where, strict=True))),
+        {k: np.stack([own.sizes[k] for own in parts]).astype(np.float32) for k in parts[0].sizes},
+    )

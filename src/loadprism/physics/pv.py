@@ -34,7 +34,8 @@ def tracker_angle_deg(sun: Sun, most_deg: Array) -> Array:
     """Towards the east. Under a low sun it turns back, so that no row shades the next."""
     xp = namespace(sun.up)
     facing = xp.arctan2(sun.east, xp.maximum(sun.up, 1e-6))
-    back = xp.arccos(xp.minimum(xp.cos(facing) / _GROUND_COVER, 1.0))
+    overlap = xp.cos(facing) / _GROUND_COVER
+    back = xp.arccos(xp.where(overlap < 1, overlap, 0.0)) * (overlap < 1)  # with a finite gradient
     return xp.clip((facing - xp.sign(facing) * back) * 180 / xp.pi, -most_deg, most_deg)
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Unpack
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
 
 import pandas as pd
 
@@ -19,6 +20,10 @@ from loadprism.pipeline.groups import Row, Task, for_parent, sites_then_groups
 from loadprism.pipeline.job import Job
 from loadprism.pipeline.modelled import modelled
 from loadprism.pipeline.site_fit import SiteFit, site_fit
+from loadprism.pipeline.train import open_model
+
+if TYPE_CHECKING:
+    from loadprism.neural.trained import Trained
 
 _SITE_S = 1.5  # with its share of the first pass, in the few-site networks where this matters
 
@@ -52,15 +57,19 @@ def fit_sites(
     job: Job,
     finish: Callable[[SiteFit], Row],
     failures: dict[str, str],
+    encoder: str | Path | None = None,
 ) -> Iterator[Row]:
     """`finish` of each site's fit, and then each group's. It runs on the worker, beside the fit."""
     network = replace(network, weather_forecasts={})  # not worth sending to the workers
+    trained = open_model(Path(encoder)) if encoder else None
     with job.executor(_SITE_S * len(network.sites)) as executor:
         shared = first_pass(
             network.whole(), executor, until=job.until, options=options, seed=job.seed
         )
-        work = partial(_fit_and_finish, shared, job.until, options, finish)
-        yield from sites_then_groups(network, job, executor, work, failures)
+        work = partial(_fit_and_finish, shared, job.until, options, trained, finish)
+        yield from sites_then_groups(
+            network, job, executor, work, failures, one_by_one=bool(trained)
+        )
 
 
 @documented
@@ -68,6 +77,7 @@ def fit(
     source: Source,
     *,
     options: ModelOptions | None = None,
+    encoder: str | Path | None = None,
     until: str | pd.Timestamp | None = None,
     seed: int = 0,
     workers: int | None = None,
@@ -81,11 +91,12 @@ def fit(
 
     Args:
         options: A variant of the model.
+        encoder: A folder that `train` wrote, for its effective weather and expected readings.
     """
     job, failures = Job.of(until, seed, workers, scheduler, progress), dict[str, str]()
     network = open_network(source, **read)
     fits: dict[str, Row] = dict(
-        fit_sites(network, options or ModelOptions(), job, _tables, failures)
+        fit_sites(network, options or ModelOptions(), job, _tables, failures, encoder)
     )
     names = (name for name in (*network.sites, *network.groups) if name in fits)
     models, sites = zip(*map(fits.__getitem__, names), strict=True)
@@ -101,11 +112,12 @@ def _fit_and_finish(
     shared: FirstPass,
     until: pd.Timestamp | None,
     options: ModelOptions,
+    encoder: "Trained | None",
     finish: Callable[[SiteFit], Row],
     task: Task,
 ) -> Row:
     data, told, _ = task
-    site = modelled(data, until, options, shared.pool, told)
+    site = modelled(data, until, options, shared.pool, told, encoder)
     return (*finish(site_fit(site, data, shared.gate, until)), for_parent(site))
 
 

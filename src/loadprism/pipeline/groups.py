@@ -45,9 +45,10 @@ def sites_then_groups(
     work: Callable[[Task], Row],
     failures: dict[str, str],
     detail: Callable[[str], Any] = str,
+    one_by_one: bool = False,
 ) -> Iterator[Row]:
     """The results of `work`, without their last part, which is `for_parent`."""
-    surveys, sums = Surveys(network, executor, job.until), _Sums(network)
+    surveys, sums = Surveys(network, executor, job.until, one_by_one), _Sums(network)
 
     def load(name: str) -> Task:
         data, told = (sums.load(name), None) if name in network.groups else surveys.load(name)

@@ -1,7 +1,8 @@
 """One site's history, split and model: what `fit` and `whatif` both start from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,12 +14,16 @@ from loadprism.convex.site_model import SiteModel
 from loadprism.convex.split import Split
 from loadprism.devices import DEVICES, DISPATCHED_PART, net_of, part_of
 from loadprism.neighbours.survey import FromNeighbours
-from loadprism.neighbours.told import normal_running, split_with
+from loadprism.neighbours.told import normal_running, split_with, with_neighbours
 from loadprism.network.arrays import Floats
 from loadprism.network.errors import InputError
 from loadprism.network.network import Cell, SiteData
 from loadprism.network.site import DISPATCHED
 from loadprism.prepare.history import History, history_of
+
+if TYPE_CHECKING:
+    from loadprism.neural.reconstruction import Reconstruction
+    from loadprism.neural.trained import Trained
 
 _LEAST_DAYS_READ = 2
 
@@ -29,6 +34,7 @@ class Modelled:
     told: FromNeighbours | None
     has_weather: bool
     """Of its own, and not only a sky that was read from its neighbours."""
+    reconstruction: "Reconstruction | None" = None
 
     @cached_property
     def model(self) -> SiteModel | None:
@@ -50,7 +56,15 @@ class Modelled:
 
     @cached_property
     def normal_mw(self) -> dict[str, Floats]:
-        return normal_running(self.split, net_of(self.parts_mw), self.told)
+        split, models_mw = self.split, [net_of(self.parts_mw)]
+        if self.reconstruction and split.rows.any():
+            power_mw = np.where(split.rows, split.observed_mw, np.nan)
+            models_mw.append(
+                self.reconstruction.expected_mw(
+                    power_mw, self.told.lent.power_mw if self.told else None
+                )
+            )
+        return normal_running(split, models_mw, self.told)
 
     @cached_property
     def standing(self) -> StandingSite | None:
@@ -65,16 +79,26 @@ def modelled(
     options: ModelOptions,
     pool: Pool | None = None,
     told: FromNeighbours | None = None,
+    encoder: "Trained | None" = None,
 ) -> Modelled:
     """Too little data gives no fit; next to none is an error."""
     history = history_of(data, until)
     _require_data(history, data.weather)
     told = told and told.on(history.grid)
-    return Modelled(
-        split_with(history, told, options, pool, data.register),
-        told,
-        bool(history.conditions.weather),
-    )
+    reported, reconstruction = history.conditions, None
+    if options.model == "default":
+        history = with_neighbours(history, told)
+    if encoder and history.site.kind not in DISPATCHED:
+        from loadprism.neural.reconstruction import Reconstruction  # it needs JAX
+
+        nearby = told.nearby if told else None
+        reconstruction = Reconstruction(encoder, reported, history.conditions, nearby)
+        note = "The weather was corrected, and gaps were filled, with the encoder model."
+        history = replace(
+            history, conditions=reconstruction.effective(), notes=(*history.notes, note)
+        )
+    split = split_with(history, told, options, pool, data.register)
+    return Modelled(split, told, bool(reported.weather), reconstruction)
 
 
 def _require_data(history: History, cells: tuple[Cell, ...]) -> None:

@@ -30,7 +30,13 @@ _LATELY_S = 28 * DAY_S
 class Surveys:
     """Loads sites in the order of `names`, and holds only the neighbourhood that it is in."""
 
-    def __init__(self, network: Network, executor: Workers, until: pd.Timestamp | None) -> None:
+    def __init__(
+        self,
+        network: Network,
+        executor: Workers,
+        until: pd.Timestamp | None,
+        one_by_one: bool = False,
+    ) -> None:
         self._network, self._whole = network, network.whole()
         parts = list(SiteMap(network.all_sites).neighbourhoods(network.sites))
         self._parts = {part.own[0]: part for part in parts}
@@ -38,7 +44,11 @@ class Surveys:
         order = {key: i for i, key in enumerate(self._parts)}
         self.names = sorted(network.sites, key=lambda n: order.get(self._part_of.get(n, ""), -1))
         self._outcomes: Iterator[tuple[str, dict[str, FromNeighbours] | Failure]] = map_sites(
-            executor, partial(survey, until=until), self._data, self._parts, ahead=1
+            executor,
+            partial(survey, until=until, one_by_one=one_by_one),
+            self._data,
+            self._parts,
+            ahead=1,
         )
         self._held: dict[str, dict[str, FromNeighbours] | Failure] = {}
 

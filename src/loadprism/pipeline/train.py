@@ -1,33 +1,43 @@
 """`train`: one encoder model for a network; and that model as a forecasting method."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
+import numpy as np
 import pandas as pd
 
 from loadprism.forecasting.origins import latest_origin_s
 from loadprism.io.open import open_network
 from loadprism.io.options import ReadOptions, Source, documented
+from loadprism.network.arrays import Ints
 from loadprism.network.errors import InputError, import_extra
 from loadprism.network.grid import DAY_S, epoch_seconds
-from loadprism.network.network import Network
-from loadprism.neural.examples import ExampleMaker
-from loadprism.neural.places import Places
+from loadprism.network.network import Network, SiteData
+from loadprism.neural.blend import Blend, best_shares, blend_of, relative_scores
+from loadprism.neural.examples import Views, origins_within, site_rng
 from loadprism.neural.settings import Settings
-from loadprism.pipeline.examples import training_set_of
-from loadprism.pipeline.executor import Progress, Workers
+from loadprism.pipeline.examples import network_examples
+from loadprism.pipeline.executor import Failure, Progress, Workers, map_sites
 from loadprism.pipeline.job import Job
 from loadprism.pipeline.methods import Method
+from loadprism.pipeline.sample import shuffled
 
 if TYPE_CHECKING:
     from loadprism.neural.trained import Trained
 
 _RETRAINING_DAYS = 91
-_EXAMPLE_S = 0.06
+_SITE_S, _ORIGIN_S = 0.5, 0.05
+_MOST_HELD_OUT_DAYS, _HELD_OUT_SHARE, _LEAST_HELD_OUT_DAYS = 364, 0.35, 36
+"""The first half chooses the blend, and the second scores it. Each must hold a horizon."""
+_JUDGING_SITES, _JUDGING_ORIGINS = 16, 80
+"""In each half."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,7 +46,8 @@ class TrainResult:
 
     model: "Trained"
     validation: pd.DataFrame
-    """`relative_score` on the latest quarter of the origins, by `round`; structural scores 1."""
+    """One row: the `round`, the blend's `relative_score` and that of the model `alone`, on readings
+    that neither training nor the choice of blend had seen. The structural forecaster scores 1."""
     failures: dict[str, str]
     """The sites that could not be learned from, and why."""
 
@@ -46,10 +57,12 @@ class TrainResult:
 
     def __repr__(self) -> str:
         sites, best = self.model.description.places.names, self.validation["relative_score"].min()
-        return (
-            f"A model of {len(sites)} site{'s' * (len(sites) > 1)}. On the validation period, it "
-            f"scores {best:.3f} of the structural forecaster's score; lower is better."
+        score = (
+            "No readings could be held out to score it on."
+            if math.isnan(best)
+            else f"On held-out readings it scores {best:.3f} of structural's; lower is better."
         )
+        return f"A model of {len(sites)} site{'s' * (len(sites) > 1)}. {score}"
 
 
 def train_sites(
@@ -62,23 +75,101 @@ def train_sites(
     """The job's progress is that of the sites whose examples are made."""
     earlier = open_model(Path(start_from)) if start_from else None
     _require_extra()
+    until_s, views = (
+        latest_origin_s(network, job.until),
+        Views(job.seed, settings.dropout == "outages"),
+    )
+    with job.executor(_work_s(network, settings)) as executor:
+        return _trained(network, job, executor, settings, views, until_s, earlier, on_round)
+
+
+def _work_s(network: Network, settings: Settings) -> float:
+    """A lone site's work cannot be shared."""
+    return (_SITE_S * len(network.sites) + _ORIGIN_S * settings.origins) * (len(network.sites) > 1)
+
+
+def _trained(
+    network: Network,
+    job: Job,
+    executor: Workers,
+    settings: Settings,
+    views: Views,
+    until_s: int,
+    earlier: "Trained | None" = None,
+    on_round: Callable[[int, float], None] | None = None,
+) -> TrainResult:
     from loadprism.neural.training import Trainer
 
-    until_s, saved = latest_origin_s(network, job.until), job.saved
-    training_set = training_set_of(network, [until_s], settings.origins, job.seed)
-    by_site = [len(origins) for origins in training_set.origins_s[until_s].values()]
-    maker = ExampleMaker(job.seed, settings.dropout == "outages")
-    with job.executor(_EXAMPLE_S * sum(by_site) * (len(by_site) > 1)) as pool:
-        made = training_set.examples(
-            network, maker, saved.over(pool) if saved else pool, job.progress
+    failures: dict[str, str] = {}
+    sites = network_examples(network, job, executor, until_s, views, settings.origins, failures)
+    spans_s = {
+        site.name: (own.targets.period_s.min(), own.targets.period_s.max())
+        for site, own in sites.items()
+    }
+    first_s, last_s = (
+        np.min([*spans_s.values(), [until_s] * 2]),
+        np.max([0, *np.ravel([*spans_s.values()])]),
+    )
+    held_days = min(_HELD_OUT_SHARE * (last_s - first_s) / DAY_S, _MOST_HELD_OUT_DAYS)
+    if held_days < _LEAST_HELD_OUT_DAYS:
+        raise InputError(_why_not({} if sites else failures))
+    edges_s = [int(last_s - share * held_days * DAY_S) for share in (1, 0.5, 0)]
+    judged = [name for name, (start_s, end_s) in spans_s.items() if start_s < edges_s[1] < end_s]
+    judge = _Judge(
+        network, executor, views, shuffled(judged, job.seed)[:_JUDGING_SITES], edges_s, earlier
+    )
+    trainer = Trainer(settings, job.seed, on_round, job.saved.folder if job.saved else None)
+    model = trainer.fit(sites, edges_s[0], until_s, judge, earlier)
+    return TrainResult(
+        model,
+        pd.DataFrame(
+            [{"round": settings.rounds, **judge.scores}],
+            columns=["round", "relative_score", "alone"],
+        ),
+        failures,
+    )
+
+
+@dataclass
+class _Judge:
+    """Chooses the blend between the first two edges, and scores it between the last two."""
+
+    network: Network
+    executor: Workers
+    views: Views
+    names: list[str]
+    edges_s: list[int]
+    earlier: "Trained | None"
+    scores: dict[str, float] = field(default_factory=dict)
+
+    def __call__(self, trained: "Trained") -> Blend:
+        from loadprism.neural.validation import site_scores
+
+        work = partial(site_scores, trained=trained, views=self.views, until_s=self.edges_s[-1])
+        weeks, later = defaultdict[int, Any](float), []
+        for _, outcome in map_sites(self.executor, work, self._task, self.names):
+            for origin_s, scores in () if isinstance(outcome, Failure) else outcome:
+                if origin_s < self.edges_s[1]:
+                    weeks[origin_s // (7 * DAY_S)] += scores
+                else:
+                    later.append(scores)
+        blend = blend_of(best_shares([*weeks.values()])) if weeks else Blend()
+        # Readings that an earlier model has learned would flatter this one.
+        about = self.earlier and self.earlier.description
+        is_flattered = (
+            about
+            and about.trained_until.timestamp() > self.edges_s[0]
+            and {*about.places.names} & {*self.names}
         )
-    places = earlier.description.places if earlier else Places()
-    examples = training_set.known_by(until_s, made, places)
-    trainer = Trainer(settings, job.seed, on_round, saved.folder if saved else None)
-    if not (fitted := examples and trainer.fit(*examples, until_s, earlier)):
-        raise InputError(_why_not(training_set.failures))
-    validation = pd.Series(fitted.scores, name="relative_score").rename_axis("round")
-    return TrainResult(fitted.model, validation.reset_index(), training_set.failures)
+        blend = blend.within(about.blend) if about and is_flattered else blend
+        if np.any(later) and not is_flattered:
+            self.scores = relative_scores(np.sum(later, axis=0), blend)
+        return blend
+
+    def _task(self, name: str) -> tuple[SiteData, Ints]:
+        rng, count = site_rng(self.views.seed, name, 1), -(-_JUDGING_ORIGINS // len(self.names))
+        halves = [origins_within(*half, count, rng) for half in pairwise(self.edges_s)]
+        return self.network.site_data(name), np.concatenate(halves)
 
 
 @documented
@@ -94,7 +185,7 @@ def train(
     progress: Progress | None = None,
     **read: Unpack[ReadOptions],
 ) -> TrainResult:
-    """Learn corrections to the structural forecast, jointly for all the network's sites.
+    """Train one forward model on all the network's meters.
 
     Args:
         start_from: The folder of an earlier model to fine-tune.
@@ -123,23 +214,19 @@ def backtest_method(network: Network, origins: pd.DataFrame, executor: Workers, 
     """Forecasts with models trained at the first origin and then quarterly, on what was known."""
     _require_extra()
     from loadprism.neural.forecaster import Encoder
-    from loadprism.neural.training import Trainer
 
     origins_s = sorted(epoch_seconds(origins["origin"]).tolist())
     times_s = origins_s[:1]
     for origin_s in origins_s:
         if origin_s >= times_s[-1] + _RETRAINING_DAYS * DAY_S:
             times_s.append(origin_s)
-    settings, seed, progress = Settings(), job.seed, job.progress
-    training_set = training_set_of(network, times_s, settings.origins, seed)
-    maker = ExampleMaker(seed, settings.dropout == "outages", backtest_until_s=origins_s[-1])
-    made, models = training_set.examples(network, maker, executor, progress), []
-    for done, until_s in enumerate(times_s, 1):
-        examples = training_set.known_by(until_s, made, Places())
-        if fitted := examples and Trainer(settings, seed).fit(*examples, until_s):
-            models.append((until_s, fitted.model))
-        if progress:
-            progress(done, len(times_s))
+    settings, models = Settings(), []
+    views = Views(job.seed, settings.dropout == "outages", backtest_until_s=origins_s[-1])
+    for until_s in times_s:
+        with suppress(InputError):  # too little is known yet
+            models.append(
+                (until_s, _trained(network, job, executor, settings, views, until_s).model)
+            )
     return partial(Encoder, models=models)
 
 
@@ -152,6 +239,6 @@ def _why_not(failures: dict[str, str]) -> str:
         name, reason = next(iter(failures.items()))
         return f"No site could be learned from. The first to fail was {name!r}: {reason}"
     return (
-        "There is too little to train on: some site needs about three months of readings. Give a "
+        "There is too little to train on: some site needs about four months of readings. Give a "
         "longer record, or run 'loadprism forecast' without --model, which needs no training."
     )

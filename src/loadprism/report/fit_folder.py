@@ -48,6 +48,7 @@ def write_fit(
     job: Job,
     folder: Path,
     truth: pd.DataFrame | None = None,
+    encoder: Path | None = None,
 ) -> Written:
     """Write the tables and the report, holding few sites at a time."""
     start_bundling()
@@ -57,7 +58,9 @@ def write_fit(
     failures: dict[str, str] = {}
     notes: dict[str, list[str]] = {}
     small_tables, summaries, articles, links = {}, {}, {}, {}
-    results = fit_sites(network, options, job, partial(_outputs, one_file=one_file), failures)
+    results = fit_sites(
+        network, options, job, partial(_outputs, one_file=one_file), failures, encoder
+    )
     with table_stream(folder / "components.parquet") as append:
         for components, summary, page, *small in results:
             append(components)

@@ -23,6 +23,7 @@ _MOST_CHARTS = 20
 _NEAR_LIMIT = 0.7
 _BANDS = (("p1", "p99", 0.1), ("p5", "p95", 0.16), ("p20", "p80", 0.25))
 _MEANINGS = {
+    "seen_by_model": "The model was trained on later readings, so it has seen the answer.",
     "power_late_6h": "Readings are at least 6 hours late.",
     "power_stalled_3d": "Readings are at least 3 days late.",
     "power_absent": "There is no usable reading in the last 28 days.",

@@ -60,7 +60,7 @@ class Structural:
         known = replace(known, history=with_borrowed(known.history, known.borrowed))
         history, past = known.history, known.history.conditions
         now, per_day = history.grid.size, history.grid.per_day
-        observed, rows = _chosen_drivers(history)
+        observed, rows = chosen_drivers(history)
         fitted_mw = np.where(rows, history.observed_mw, np.nan)
         held = Lagged({name: _held(values) for name, values in observed.items()}, past)
         terms = ForecastTerms(held)
@@ -85,11 +85,8 @@ class Structural:
 
         errors = _with_inherited(errors, known.borrowed, per_day) if known.borrowed else errors
         quantiles_mw = _quantiles(known, np.atleast_2d(net_of(members)), errors)
-        expected = {
-            k: np.append(weather.past[k], v.mean(axis=0)) for k, v in weather.members.items()
-        }
         return ForecastDetails(
-            forecast=Forecast(quantiles_mw, expected),
+            forecast=Forecast(quantiles_mw, weather.expected),
             point_mw=point_mw,
             weather=weather,
             parts_mw=parts_mw,
@@ -135,7 +132,7 @@ def _quantiles(known: AsOfView, members_mw: Floats, errors: Errors) -> Floats:
     return np.clip(draws[:, (LEVELS * DRAWS).astype(np.int64)], lowest, highest[:, None])
 
 
-def _chosen_drivers(history: History) -> tuple[dict[str, Floats], Mask]:
+def chosen_drivers(history: History) -> tuple[dict[str, Floats], Mask]:
     """The drivers that are worth the readings which lack them, and the readings that are left."""
     kind, drivers = history.site.kind, drivers_of(history.conditions)
     needs = {driver_for(n) for d in devices_at(kind) if not is_rare(d, kind) for n in d.needs}

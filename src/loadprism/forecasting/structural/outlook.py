@@ -1,6 +1,7 @@
 """The weather that a forecast rests on: the past without gaps, and equally likely futures."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,6 +30,11 @@ class WeatherOutlook:
     """As observed, coasting to normal through gaps."""
     members: Series
     """(members, horizon); a single member where observed weather stands in for all of it."""
+
+    @cached_property
+    def expected(self) -> Series:
+        """Over the past and the horizon."""
+        return {k: np.append(self.past[k], v.mean(axis=0)) for k, v in self.members.items()}
 
 
 def weather_outlook(known: AsOfView, observed: Series) -> WeatherOutlook:
