@@ -19,7 +19,7 @@ _LEAST_HISTORY_S = 180 * DAY_S
 
 def latest_origin_s(network: Network, until: pd.Timestamp | None) -> int:
     """When the network's newest reading ended, or its newest weather run was issued."""
-    ends_s = [end_s for _, _, end_s in _spans_s(network, until)]
+    ends_s = [end_s for _, _, end_s in reading_spans_s(network, until)]
     if not ends_s:
         network.site_data(next(iter(network.sites)))  # raises the reader's own reason, if any
         raise InputError("No site has readings to forecast from. Check the input, and --until.")
@@ -38,7 +38,7 @@ def rolling_origins(network: Network, until: pd.Timestamp | None) -> pd.DataFram
     issued_s = _issues_s(network)
     every_s = _DAYS_APART * DAY_S
     sites, origins_s = [], []
-    for site, start_s, end_s in _spans_s(network, until):
+    for site, start_s, end_s in reading_spans_s(network, until):
         last_s = end_s - HORIZON_DAYS * DAY_S
         first_s = max(start_s + min(_LEAST_HISTORY_S, (end_s - start_s) // 2), last_s - 365 * DAY_S)
         seconds = np.arange(first_s // every_s + 1, last_s // every_s + 1) * every_s - DAY_S // 2
@@ -54,7 +54,7 @@ def rolling_origins(network: Network, until: pd.Timestamp | None) -> pd.DataFram
     return pd.DataFrame({"site": sites, "origin": pd.to_datetime(origins_s, unit="s", utc=True)})
 
 
-def _spans_s(network: Network, until: pd.Timestamp | None) -> Iterator[tuple[str, int, int]]:
+def reading_spans_s(network: Network, until: pd.Timestamp | None) -> Iterator[tuple[str, int, int]]:
     """Each site with the start and end of its readings. A bad site is reported later."""
     for site in network.sites:
         with suppress(InputError, KeyError):

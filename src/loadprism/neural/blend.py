@@ -17,8 +17,8 @@ SHARES = np.array([*product((0.0, 0.5, 1.0), np.linspace(0, 1, 11).round(1))])
 _SMOOTH_H, _DISPUTE_H, _USUAL_DISPUTE, _MOST_DISPUTE = 1, 3, 0.3, 3.0
 """Disputes are in half-widths of the 80% band. Set on `ausgrid` sites that no backtest scores."""
 _P10, _P90 = PERCENTILES.index(10), PERCENTILES.index(90)
-_CAUTION = 0.5
-"""In standard errors."""
+_CAUTION = 2.0
+"""In standard errors, for one site: the usual test. A gain at many sites is likelier to last."""
 _ROUNDING = 1e-5
 
 _Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
@@ -84,16 +84,16 @@ def scores_by_share(actual_mw: Floats, quantiles_mw: Floats, changes: Changes) -
     )
 
 
-def best_shares(weeks: Sequence[Floats]) -> list[int]:
+def best_shares(weeks: Sequence[Floats], sites: int = 1) -> list[int]:
     """For each band, the best of `SHARES`, from the summed scores of each week's origins.
 
-    A share must lower the score by more than `_CAUTION` standard errors. Errors persist for days
-    and across sites, so the evidence is counted in weeks.
+    A share must lower the score by more than `_CAUTION` standard errors, over the root of the
+    number of sites. Errors persist for days and across sites, so they are counted in weeks.
     """
     scores = np.array(weeks)[..., : len(SHARES)]
     change = scores - scores[..., :1] * (1 - _ROUNDING * SHARES.sum(axis=1))
     error = change.std(axis=0) * np.sqrt(len(weeks)) if len(weeks) > 1 else np.abs(change[0])
-    return list((change.sum(axis=0) + _CAUTION * error).argmin(axis=1))
+    return list((change.sum(axis=0) + _CAUTION / np.sqrt(sites) * error).argmin(axis=1))
 
 
 def blend_of(chosen: Sequence[int]) -> Blend:

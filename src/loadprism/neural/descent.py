@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from loadprism.devices import DEVICES
 from loadprism.neighbours.nearby import Link
 from loadprism.network.arrays import Ints
 from loadprism.neural.examples import Targets
@@ -121,7 +122,12 @@ def features_of(model: EncoderModel, rows: Rows, site: Whereabouts) -> Features:
     # One site is too small for a GPU, whose memory the workers could not share.
     with jax.default_device(jax.devices("cpu")[0]):
         chunks = [
-            _apply(model, rows.at(np.arange(start, start + _CHUNK) % size), site)
+            _apply(
+                model,
+                rows.at(np.arange(start, start + _CHUNK) % size),
+                site,
+                [d.name for d in DEVICES],
+            )
             for start in range(0, size, _CHUNK)
         ]
     features: Features = jax.tree.map(lambda *each: np.concatenate(each)[:size], *chunks)
@@ -129,7 +135,8 @@ def features_of(model: EncoderModel, rows: Rows, site: Whereabouts) -> Features:
 
 
 @eqx.filter_jit
-def _apply(model: EncoderModel, rows: Rows, site: Whereabouts) -> Features:
+def _apply(model: EncoderModel, rows: Rows, site: Whereabouts, _devices: object) -> Features:
+    """Compiled once for each set of devices."""
     return jax.vmap(model, (0, None))(rows, site)
 
 

@@ -1,8 +1,8 @@
 """Format 1's weights and description, as format 2's.
 
 Format 1 corrected the structural forecast through the weather, and through a free head. The time,
-space and weather encoders and the effective weather carry over, and move a forecast as they did.
-The head, and the encoder of the site's own residuals that fed it, have no counterpart.
+space and weather encoders and the effective weather carry over. The head, the encoder of the site's
+own residuals, and the inputs that described the structural forecast have no counterpart.
 """
 
 from collections.abc import Mapping

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 
 class Settings(BaseModel):
-    """The defaults follow `benchmarks/ablations.py`, for which the alternatives exist."""
+    """The alternatives to the defaults exist for `benchmarks/ablations.py`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 

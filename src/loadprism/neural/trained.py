@@ -84,7 +84,9 @@ class Trained:
 
     def save(self, folder: str | Path) -> None:
         """Write the folder that `forecast` takes as its `model`."""
-        weights = safetensors.numpy.save(dict(self.weights))
+        weights = safetensors.numpy.save(
+            {name: np.asarray(values, order="C") for name, values in self.weights.items()}
+        )
         header = {
             "format": MODEL_FORMAT,
             "loadprism": version("loadprism"),

@@ -24,6 +24,8 @@ from loadprism.neural.trained import POINTS, Description, Trained, arrays_of, fi
 _RATE, _LATER_RATE = 0.015, 0.008
 _PASSES, _MOST_STEPS_A_ROUND = 4, 400
 """Over the rows, in 30 rounds."""
+_FINE_TUNING_SHARE = 0.2
+"""Of the rates. At the full rate, the first round undoes the earlier model."""
 _LATER_SHARE = 0.4
 """Of the rounds, that come after the judging and see all the rows."""
 
@@ -62,10 +64,11 @@ class Trainer:
         later = int(_LATER_SHARE * self.settings.rounds)
         before = np.flatnonzero(examples.targets.period_s < held_out_s)
         state = started(filled(first.model, first.weights))
-        state = self._rounds(state, examples, before, range(self.settings.rounds - later), _RATE)
+        rate, later_rate = np.multiply([_RATE, _LATER_RATE], _FINE_TUNING_SHARE if earlier else 1)
+        state = self._rounds(state, examples, before, range(self.settings.rounds - later), rate)
         blend = judge(trained(state, Blend(), held_out_s))
         numbers = range(self.settings.rounds - later, self.settings.rounds)
-        state = self._rounds(state, examples, np.arange(len(examples.site)), numbers, _LATER_RATE)
+        state = self._rounds(state, examples, np.arange(len(examples.site)), numbers, later_rate)
         return trained(state, blend, until_s)
 
     def _first(

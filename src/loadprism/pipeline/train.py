@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 import pandas as pd
 
-from loadprism.forecasting.origins import latest_origin_s
+from loadprism.forecasting.origins import latest_origin_s, reading_spans_s
 from loadprism.io.open import open_network
 from loadprism.io.options import ReadOptions, Source, documented
 from loadprism.network.arrays import Ints
@@ -75,10 +75,11 @@ def train_sites(
     """The job's progress is that of the sites whose examples are made."""
     earlier = open_model(Path(start_from)) if start_from else None
     _require_extra()
-    until_s, views = (
-        latest_origin_s(network, job.until),
-        Views(job.seed, settings.dropout == "outages"),
-    )
+    until_s = latest_origin_s(network, job.until)
+    first_s = min(start_s for _, start_s, _ in reading_spans_s(network, job.until))
+    if _HELD_OUT_SHARE * (until_s - first_s) < _LEAST_HELD_OUT_DAYS * DAY_S:
+        raise InputError(_why_not({}))
+    views = Views(job.seed, settings.dropout == "outages")
     with job.executor(_work_s(network, settings)) as executor:
         return _trained(network, job, executor, settings, views, until_s, earlier, on_round)
 
@@ -153,7 +154,7 @@ class _Judge:
                     weeks[origin_s // (7 * DAY_S)] += scores
                 else:
                     later.append(scores)
-        blend = blend_of(best_shares([*weeks.values()])) if weeks else Blend()
+        blend = blend_of(best_shares([*weeks.values()], len(self.names))) if weeks else Blend()
         # Readings that an earlier model has learned would flatter this one.
         about = self.earlier and self.earlier.description
         is_flattered = (
