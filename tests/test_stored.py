@@ -50,8 +50,10 @@ def test_a_model_still_corrects_a_forecast_as_it_did():
         for model in (STORED / "model_v1", None)
     )
     assert np.abs(without - structural).mean() < 0.01
-    assert np.corrcoef(with_model - without, encoder - structural)[0, 1] > 0.95
-    assert np.std(with_model - without) == pytest.approx(np.std(encoder - structural), rel=0.2)
+    # Format 2 has no free head, so that part of the old correction is gone.
+    assert np.corrcoef(with_model - without, encoder - structural)[0, 1] > 0.9
+    # That release halved the correction at a site that training had not seen, as this one is.
+    assert np.std(with_model - without) == pytest.approx(2 * np.std(encoder - structural), rel=0.2)
 
 
 def test_a_delta_table_takes_a_new_origin_and_keeps_its_rows(tmp_path):

@@ -31,7 +31,7 @@ def rewrite(folder, change):
 def test_a_format_1_model_keeps_its_weights_and_forecasts_much_as_it_did():
     """The probe holds what that release added to the structural forecast, and to its heating."""
     old, model = safetensors.numpy.load_file(STORED / WEIGHTS), read_model(STORED)
-    for name in ("space.fact", "weather.time.layers.1.weight", "to_air.layers.0.bias"):
+    for name in ("space.fact", "weather.time.layers.1.weight", "time.layer.bias"):
         np.testing.assert_array_equal(model.weights[name], old[name])
     data, probe = (
         SimulatedSite(days=230).data,
@@ -46,7 +46,7 @@ def test_a_format_1_model_keeps_its_weights_and_forecasts_much_as_it_did():
     assert (forecast.corrections_mw["heating"] != 0).tolist() == (probe["heating_mw"] != 0).tolist()
 
 
-@pytest.mark.xfail(strict=True, reason="The migration drops inputs of the effective weather.")
+@pytest.mark.xfail(strict=True, reason="Not reproduced under observed weather.")
 def test_a_format_1_model_moves_the_heating_as_it_did():
     data = SimulatedSite(days=230).data
     forecast = Encoder(data, [(0, read_model(STORED))])(view(data, day(210)))

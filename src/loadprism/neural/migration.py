@@ -13,6 +13,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from loadprism.neural.attention import NEIGHBOUR_WIDTH
 from loadprism.neural.blend import Blend
+from loadprism.neural.model import SITUATION
 from loadprism.neural.places import Places
 from loadprism.neural.settings import Settings
 from loadprism.neural.time_and_space import DAILY_WAVES
@@ -58,6 +59,11 @@ def migrated(
     new["to_air.layers.0.weight"] = np.pad(
         old["to_air.layers.0.weight"][:, inputs], ((0, 0), (0, NEIGHBOUR_WIDTH))
     )
+    # The last three inputs were each driver's spread, as a share of the usual one: about 1 in a
+    # forecast, and 0 under observed weather.
+    of_spreads = old["to_air.layers.0.weight"][:, -3:].sum(axis=1)
+    new["to_air.layers.0.bias"] = old["to_air.layers.0.bias"] + of_spreads
+    new["to_air.layers.0.weight"][:, 3 * width + SITUATION.index("is_observed")] -= of_spreads
     for name in ("to_air.layers.1.weight", "to_air.layers.1.bias"):
         new[name] = old[name][:6]  # each driver's bias and gain, without its spread
     if stored.settings.encoder == "tokens":

@@ -154,7 +154,11 @@ class _Judge:
                     weeks[origin_s // (7 * DAY_S)] += scores
                 else:
                     later.append(scores)
-        blend = blend_of(best_shares([*weeks.values()], len(self.names))) if weeks else Blend()
+        # A gain at one site in one season need not last: on `nyc` it became a loss of 4%.
+        has_evidence = weeks and len(self.names) > 1
+        blend = (
+            blend_of(best_shares([*weeks.values()], len(self.names))) if has_evidence else Blend()
+        )
         # Readings that an earlier model has learned would flatter this one.
         about = self.earlier and self.earlier.description
         is_flattered = (
