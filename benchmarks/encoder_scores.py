@@ -27,8 +27,9 @@ def scores(name):
         method=["structural", "encoder"],
         scenario=["fresh", "power_absent"] if name == "ausgrid" else "all",
     ).summary.pivot(index="scenario", columns="method", values=["score", "coverage"])
-    found["share"] = found["score", "encoder"] / found["score", "structural"]
-    print(f"{name}, in {time.perf_counter() - started:.0f} s\n{found.round(3)}", flush=True)
+    found["score", "share"] = found["score", "encoder"] / found["score", "structural"]
+    print(f"{name}, in {time.perf_counter() - started:.0f} s", flush=True)
+    print(found.round(3).to_string(), flush=True)
 
 
 def _with_and_without(network, measured):
