@@ -19,6 +19,7 @@ SIZES = ((1, 1.5), (10, 4))
 OUTPUTS = {
     "check": "saved",
     "fit": "fit",
+    "whatif": "whatif.csv",
     "forecast": "forecast.csv",
     "backtest": "backtest",
     "study": "study",

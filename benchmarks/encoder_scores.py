@@ -1,6 +1,6 @@
 """The encoder model on the real networks, and what it costs.
 
-python benchmarks/encoder_scores.py [ausgrid] [wpd] [nyc] [gaps] [farm] [memory]
+python benchmarks/encoder_scores.py [ausgrid] [wpd] [nyc] [gaps] [farm] [memory] [large]
 """
 
 import sys
@@ -61,7 +61,16 @@ def farm():
 
 def memory():
     """Of the `train` command, on synthetic networks ten times apart in sites times history."""
-    for sites, years in ((50, 3), (250, 6)):
+    _timed((50, 3), (250, 6))
+
+
+def large():
+    """For a machine with a GPU."""
+    _timed((2500, 2))
+
+
+def _timed(*sizes):
+    for sites, years in sizes:
         with tempfile.TemporaryDirectory() as folder:
             SyntheticNetwork(sites, years).save(Path(folder))
             wall_s, *_, peak_bytes = measure("train", folder, "--out", Path(folder, "model"))
@@ -72,6 +81,6 @@ def memory():
 
 if __name__ == "__main__":
     parts = {name: partial(scores, name) for name in ("ausgrid", "wpd", "nyc")}
-    parts |= {part.__name__: part for part in (gaps, farm, memory)}
-    for part in sys.argv[1:] or parts:
+    parts |= {part.__name__: part for part in (gaps, farm, memory, large)}
+    for part in sys.argv[1:] or list(parts)[:-1]:
         parts[part]()

@@ -98,9 +98,10 @@ def scored(changes_are_right, rng):
 def test_the_blend_takes_only_what_helped_and_its_score_can_show_harm():
     rng = np.random.default_rng(0)
     good, bad = ([scored(is_right, rng) for _ in range(4)] for is_right in (True, False))
-    blend = blend_of(best_shares(good))
+    blend = blend_of(best_shares(good, sites=2))
     assert min(blend.model) >= 0.5
-    assert blend_of(best_shares(bad)) == Blend()
+    assert blend_of(best_shares(bad, sites=2)) == Blend()
+    assert blend_of(best_shares(good, sites=1)) == Blend()
     assert relative_scores(sum(good), blend)["relative_score"] < 0.9
     assert relative_scores(sum(bad), blend)["relative_score"] > 1.3
 

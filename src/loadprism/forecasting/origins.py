@@ -1,6 +1,6 @@
 """Where to forecast from, when the user does not say."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -17,9 +17,16 @@ _DAYS_APART = 8
 _LEAST_HISTORY_S = 180 * DAY_S
 
 
-def latest_origin_s(network: Network, until: pd.Timestamp | None) -> int:
-    """When the network's newest reading ended, or its newest weather run was issued."""
-    ends_s = [end_s for _, _, end_s in reading_spans_s(network, until)]
+def latest_origin_s(
+    network: Network,
+    until: pd.Timestamp | None,
+    spans_s: Iterable[tuple[str, int, int]] | None = None,
+) -> int:
+    """When the network's newest reading ended, or its newest weather run was issued.
+
+    `spans_s` are those of `reading_spans_s`, from a caller that has them already.
+    """
+    ends_s = [end_s for _, _, end_s in spans_s or reading_spans_s(network, until)]
     if not ends_s:
         network.site_data(next(iter(network.sites)))  # raises the reader's own reason, if any
         raise InputError("No site has readings to forecast from. Check the input, and --until.")

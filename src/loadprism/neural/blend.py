@@ -84,12 +84,15 @@ def scores_by_share(actual_mw: Floats, quantiles_mw: Floats, changes: Changes) -
     )
 
 
-def best_shares(weeks: Sequence[Floats], sites: int = 1) -> list[int]:
+def best_shares(weeks: Sequence[Floats], sites: int) -> list[int]:
     """For each band, the best of `SHARES`, from the summed scores of each week's origins.
 
     A share must lower the score by more than `_CAUTION` standard errors, over the root of the
     number of sites. Errors persist for days and across sites, so they are counted in weeks.
     """
+    # A gain at one site in one season need not last: on `nyc` it became a loss of 4%.
+    if not weeks or sites < 2:
+        return [0] * len(_BAND_MIDDLES_DAYS)
     scores = np.array(weeks)[..., : len(SHARES)]
     change = scores - scores[..., :1] * (1 - _ROUNDING * SHARES.sum(axis=1))
     error = change.std(axis=0) * np.sqrt(len(weeks)) if len(weeks) > 1 else np.abs(change[0])

@@ -35,6 +35,8 @@ _WORKER_ENVIRONMENT = {
     # glibc would hand each site's arrays back to the kernel, and fault them in again for the next.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    # Only the parent trains. JAX in a worker would claim most of a GPU's memory for itself.
+    "JAX_PLATFORMS": "cpu",
     # One long history takes more than the 300 MB at which loky would restart a worker.
     "LOKY_MAX_MEMORY_LEAK_SIZE": "2e9",
 }

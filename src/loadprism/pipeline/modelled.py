@@ -44,11 +44,11 @@ class Modelled:
     def parts_mw(self) -> dict[str, Floats]:
         """With the output of any metered generators."""
         history, fit = self.split.history, self.split.fit
-        none = np.zeros(history.grid.size)
+        none, unknown = np.zeros(history.grid.size), np.full(history.grid.size, np.nan)
         if history.site.kind in DISPATCHED:
             idle = dict.fromkeys(["base", *(device.name for device in DEVICES)], none)
             return idle | {DISPATCHED_PART: -history.usable_mw}
-        parts = self.model.fitted_parts(fit) if fit and self.model else {"base": none + np.nan}
+        parts = self.model.fitted_parts(fit) if fit and self.model else {"base": unknown}
         parts[DISPATCHED_PART] = none
         for kind, output_mw in history.behind_mw.items():
             parts[part_of(kind)] = output_mw + parts.get(part_of(kind), 0.0)

@@ -75,10 +75,9 @@ def train_sites(
     """The job's progress is that of the sites whose examples are made."""
     earlier = open_model(Path(start_from)) if start_from else None
     _require_extra()
-    until_s = latest_origin_s(network, job.until)
-    first_s = min(start_s for _, start_s, _ in reading_spans_s(network, job.until))
-    if _HELD_OUT_SHARE * (until_s - first_s) < _LEAST_HELD_OUT_DAYS * DAY_S:
-        raise InputError(_why_not({}))
+    spans_s = list(reading_spans_s(network, job.until))
+    until_s = latest_origin_s(network, job.until, spans_s)
+    _held_out_days(min(start_s for _, start_s, _ in spans_s), until_s)
     views = Views(job.seed, settings.dropout == "outages")
     with job.executor(_work_s(network, settings)) as executor:
         return _trained(network, job, executor, settings, views, until_s, earlier, on_round)
@@ -103,17 +102,15 @@ def _trained(
 
     failures: dict[str, str] = {}
     sites = network_examples(network, job, executor, until_s, views, settings.origins, failures)
+    if not sites and failures:
+        name, reason = next(iter(failures.items()))
+        raise InputError(f"No site could be learned from. The first to fail was {name!r}: {reason}")
     spans_s = {
         site.name: (own.targets.period_s.min(), own.targets.period_s.max())
         for site, own in sites.items()
     }
-    first_s, last_s = (
-        np.min([*spans_s.values(), [until_s] * 2]),
-        np.max([0, *np.ravel([*spans_s.values()])]),
-    )
-    held_days = min(_HELD_OUT_SHARE * (last_s - first_s) / DAY_S, _MOST_HELD_OUT_DAYS)
-    if held_days < _LEAST_HELD_OUT_DAYS:
-        raise InputError(_why_not({} if sites else failures))
+    ends_s = np.ravel([*spans_s.values()] or [until_s])
+    last_s, held_days = ends_s.max(), _held_out_days(ends_s.min(), ends_s.max())
     edges_s = [int(last_s - share * held_days * DAY_S) for share in (1, 0.5, 0)]
     judged = [name for name, (start_s, end_s) in spans_s.items() if start_s < edges_s[1] < end_s]
     judge = _Judge(
@@ -154,11 +151,7 @@ class _Judge:
                     weeks[origin_s // (7 * DAY_S)] += scores
                 else:
                     later.append(scores)
-        # A gain at one site in one season need not last: on `nyc` it became a loss of 4%.
-        has_evidence = weeks and len(self.names) > 1
-        blend = (
-            blend_of(best_shares([*weeks.values()], len(self.names))) if has_evidence else Blend()
-        )
+        blend = blend_of(best_shares([*weeks.values()], len(self.names)))
         # Readings that an earlier model has learned would flatter this one.
         about = self.earlier and self.earlier.description
         is_flattered = (
@@ -239,11 +232,12 @@ def _require_extra() -> None:
     import_extra("loadprism.neural.training", "neural")
 
 
-def _why_not(failures: dict[str, str]) -> str:
-    if failures:
-        name, reason = next(iter(failures.items()))
-        return f"No site could be learned from. The first to fail was {name!r}: {reason}"
-    return (
-        "There is too little to train on: some site needs about four months of readings. Give a "
-        "longer record, or run 'loadprism forecast' without --model, which needs no training."
-    )
+def _held_out_days(first_s: int, last_s: int) -> float:
+    """Refuses a record that is too short to judge a model on."""
+    days = min(_HELD_OUT_SHARE * (last_s - first_s) / DAY_S, _MOST_HELD_OUT_DAYS)
+    if days < _LEAST_HELD_OUT_DAYS:
+        raise InputError(
+            "There is too little to train on: some site needs about four months of readings. Give "
+            "a longer record, or run 'loadprism forecast' without --model, which needs no training."
+        )
+    return days
