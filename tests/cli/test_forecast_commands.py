@@ -47,7 +47,7 @@ def test_forecast_writes_the_apis_rows_a_page_and_a_delta_table(folder, tmp_path
         )
         assert done.exit_code == 0, done.output
     rows = pd.read_parquet(out)
-    limits = ["limit_mw", "limit_probability"]
+    limits = ["limit_mw", "export_limit_mw", "limit_probability"]
     assert list(rows) == ["site", "origin", "period_start", *QUANTILES, "warning", *limits]
     assert (rows["warning"] == "").all()
     assert rows.groupby("site")["limit_probability"].count().to_dict() == {"a": 0, NASTY: 672}
@@ -130,6 +130,9 @@ def test_backtest_picks_origins_and_owns_up_to_observed_weather():
         (["forecast", "--origin", "2222-01-01"], "years after"),
         (["forecast", "--origin", "soon"], "not a date"),
         (["forecast", "--limit-mw", "-2"], "positive"),
+        (["forecast", "--samples", "0"], "between 1 and"),
+        (["forecast", "--quantile", "95"], "0.01 to 0.99"),
+        (["forecast", "--profile-column", "mean"], "Choose from: p1"),
     ],
 )
 def test_bad_usage_is_named_and_writes_nothing(folder, tmp_path, arguments, message):

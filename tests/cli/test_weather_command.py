@@ -5,7 +5,14 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from open_meteo_server import FORECAST_BIAS_C, radiation_w_m2, refusal, serving, temperature_c
+from open_meteo_server import (
+    FORECAST_BIAS_C,
+    SATELLITE_SHARE,
+    radiation_w_m2,
+    refusal,
+    serving,
+    temperature_c,
+)
 from running import run
 
 import loadprism
@@ -94,18 +101,18 @@ def test_an_unchanged_run_is_not_added_and_a_new_one_is(folder, server):
 
 
 def test_reanalysis_replaces_the_days_that_came_with_a_forecast(folder, server):
-    def bias_c_five_days_ago():
+    def bias_c_six_days_ago():
         rows = open_network(folder).weather[NORTH].set_index("period_start")
-        time = pd.Timestamp.now("UTC").floor("D") - 5 * DAY + pd.Timedelta(hours=12)
+        time = pd.Timestamp.now("UTC").floor("D") - 6 * DAY + pd.Timedelta(hours=12)
         return rows.loc[time, "temperature_c"] - temperature_c(time.timestamp())
 
-    server.archive_delay_days = 6
+    server.archive_delay_days = 7
     run("weather", folder)
-    assert bias_c_five_days_ago() == pytest.approx(FORECAST_BIAS_C)
-    server.archive_delay_days = 5
+    assert bias_c_six_days_ago() == pytest.approx(FORECAST_BIAS_C)
+    server.archive_delay_days = 6
     forget(folder)
     run("weather", folder)
-    assert bias_c_five_days_ago() == pytest.approx(0)
+    assert bias_c_six_days_ago() == pytest.approx(0)
 
 
 def test_an_ensemble_keeps_its_members(folder):
@@ -203,7 +210,7 @@ def test_the_key_reaches_only_the_server(folder, server, monkeypatch, caplog):
     server.fault = lambda r: echo if "start_date" in r else None
     with caplog.at_level(logging.DEBUG):
         result = run("weather", folder)
-    assert {r["apikey"] for r in server.asked} == {KEY}
+    assert {r["key"] for r in server.asked} == {KEY}
     assert "is invalid" in result.output
     assert "/v1/forecast" in caplog.text
     assert "s3cret" not in result.output + caplog.text
@@ -212,10 +219,10 @@ def test_the_key_reaches_only_the_server(folder, server, monkeypatch, caplog):
 
 def test_a_paid_key_selects_the_customer_hosts():
     def url(key):
-        return open_meteo_client.Client(None, None, key, None, "").url("archive")
+        return open_meteo_client.Client(None, None, key, None, "").address("archive-api")
 
-    assert url(None) == "https://archive-api.open-meteo.com/v1/archive"
-    assert url(KEY) == "https://customer-archive-api.open-meteo.com/v1/archive"
+    assert url(None) == "https://archive-api.open-meteo.com"
+    assert url(KEY) == "https://customer-archive-api.open-meteo.com"
 
 
 def test_the_function_returns_tables_and_writes_nothing(folder):
@@ -231,3 +238,66 @@ def test_bad_usage_sends_nothing(folder, server):
     assert "--base-url" in run("weather", folder, "--base-url", server.url[7:]).output
     assert run("weather", folder, "--no-history", "--no-forecast").exit_code == 2
     assert not server.asked
+
+
+def ago(days):
+    return pd.Timestamp.now("UTC").floor("D") - days * DAY
+
+
+def test_past_runs_have_their_issue_times_and_a_spent_quota_is_resumed(folder, server):
+    server.missing_runs = {f"{ago(18):%Y-%m-%d}T00:00"}
+    spent = refusal(429, "Daily API request limit exceeded")
+    server.fault = lambda _: spent if sum("run" in r for r in server.asked) > 10 else None
+    options = "--backfill", f"{ago(22):%F}", "--until", f"{ago(14):%F}"
+    assert run("weather", folder, *options).exit_code == 3
+    server.fault, server.asked[:] = lambda _: None, []
+    forget(folder)
+    done = run("weather", folder, *options)
+    assert done.exit_code == 0
+    assert "Past runs that it lacks: 2" in done.output
+    assert sum("run" in r for r in server.asked) == 7  # the five left, and the missing one twice
+
+    for runs in open_network(folder).weather_forecasts.values():
+        days = (22, 21, 20, 19, 17, 16, 15)
+        assert [*runs["issue_time"].unique()] == [ago(d) + pd.Timedelta(hours=7) for d in days]
+        assert (runs["period_start"] >= runs["issue_time"]).all()
+    origins = pd.DataFrame({"site": ["n"], "origin": [ago(15) + DAY / 2]})
+    assert set(loadprism.backtest(folder, origins=origins).summary["weather"]) == {"forecast"}
+
+
+def test_satellite_irradiance_replaces_the_reanalysis_where_it_exists(folder):
+    with (folder / "sites.csv").open("w") as file:
+        file.write("site,latitude,longitude\nn,52.0123,-0.1\ns,40.7,-74\n")
+    run("weather", folder)
+    done = run("weather", folder, "--satellite")
+    assert done.exit_code == 0
+    assert "No satellite irradiance exists for 's'" in done.output
+    for place, share in ((NORTH, SATELLITE_SHARE), ((40.7, -74.0), 1)):
+        past = open_network(folder).weather[place].iloc[1 : 24 * 30]
+        seconds = epoch_seconds(past["period_start"])
+        np.testing.assert_allclose(past["ghi_w_m2"], share * radiation_w_m2(seconds + 3600))
+        np.testing.assert_allclose(past["temperature_c"], temperature_c(seconds))
+
+
+def test_an_archive_reply_with_gaps_is_not_kept_for_good(folder, server):
+    for delay_days, kept in ((25, False), (6, True)):
+        server.archive_delay_days, cache = delay_days, folder / f".cache-{kept}"
+        loadprism.weather(folder, start=ago(30), until=ago(20), site="n", cache=cache)
+        assert all(path.name.startswith("complete") for path in cache.iterdir()) == kept
+
+
+def test_a_standard_plan_gets_its_forecast_and_is_told_why_not_history(folder, server, monkeypatch):
+    monkeypatch.setenv("OPEN_METEO_API_KEY", KEY)
+    server.plan = "standard"
+    done = run("weather", folder)
+    assert done.exit_code == 3
+    assert "need Professional" in done.output
+    assert len(open_network(folder).weather_forecasts) == 2
+    assert not any("apikey" in request for request in server.asked)
+
+
+def test_an_ensemble_leaves_no_hole_after_the_reanalysis(folder):
+    assert run("weather", folder, "--ensemble", "ncep_gefs05").exit_code == 0
+    past = open_network(folder).weather[NORTH].dropna()["period_start"]
+    assert past.diff().max() == pd.Timedelta(hours=1)
+    assert past.max() > pd.Timestamp.now("UTC") - pd.Timedelta(hours=3)

@@ -82,7 +82,7 @@ def test_the_encoder_has_a_node_for_it(synthetic):
     known = Record(data, int(END.timestamp()), int(END.timestamp())).known_at(int(END.timestamp()))
     model = read_model(Path(__file__).parents[1] / "stored" / "model_v1")
     # The model never met the device, so the site's own fit has to size it.
-    change_mw = Encoder(data, [(0, model)])(known).corrections_mw["ev"]
+    change_mw = Encoder(Structural(), [(0, model)])(known).corrections_mw["ev"]
     assert (change_mw != 0).mean() == pytest.approx(3 / 24, abs=0.03)
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from simulated import SimulatedSite, day
 
-from loadprism.forecasting.limits import chance_of_passing
+from loadprism.forecasting.limits import chances_of_passing
 from loadprism.forecasting.protocol import LEVELS
 from loadprism.forecasting.scores import ALL_SITES, Outcomes, outcomes_of, scores_of, tally_table
 from loadprism.network.grid import Grid
@@ -61,11 +61,12 @@ def test_only_a_substations_exact_zeros_are_left_out(kind, periods):
 @given(st.floats(-4, 4), st.floats(0.5, 8))
 def test_the_chance_of_passing_a_limit_is_exact_for_logistic_errors(centre, limit):
     law = stats.logistic(centre)
-    chance = chance_of_passing(law.ppf(LEVELS)[None], limit)
-    assert chance == pytest.approx(law.sf(limit) + law.cdf(-limit))
+    chance = chances_of_passing(law.ppf(LEVELS)[None], np.array([[limit], [2 * limit]]))
+    assert chance.ravel() == pytest.approx([law.sf(limit), law.cdf(-2 * limit)])
 
 
 def test_a_certain_reading_passes_or_does_not():
     np.testing.assert_array_equal(
-        chance_of_passing(np.outer([0, 3, -3], np.ones(13)), 2), [0, 1, 1]
+        chances_of_passing(np.outer([0, 3, -3], np.ones(13)), np.full((2, 3), 2)),
+        [[0, 1, 0], [0, 0, 1]],
     )

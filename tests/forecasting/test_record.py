@@ -8,6 +8,7 @@ from simulated import SimulatedSite, day, view
 
 from loadprism.forecasting.outages import SCENARIOS, state_of
 from loadprism.forecasting.record import Record
+from loadprism.forecasting.structural.forecaster import Structural
 from loadprism.network.errors import NoReadingsError
 from loadprism.network.grid import instant_of
 from loadprism.network.network import Cell
@@ -63,7 +64,7 @@ def dropped(table, rows):
 def test_what_was_not_known_changes_no_forecast(data, method, change):
     def forecast(site):
         record = Record(site, day(95), day(108))
-        forecaster = UNTRAINED[method](site)
+        forecaster = UNTRAINED[method](Structural())
         forecaster(record.known_at(day(108)))  # fills every cache with the future
         return forecaster(record.known_at(ORIGIN)).quantiles_mw
 
@@ -74,7 +75,9 @@ def test_what_was_not_known_changes_no_forecast(data, method, change):
 @pytest.mark.parametrize("method", UNTRAINED)
 def test_what_was_known_does_change_it(data, method):
     other = changed(data, scrambled, day(80), ORIGIN, ORIGIN)
-    first, second = (UNTRAINED[method](d)(view(d, ORIGIN)).quantiles_mw for d in (data, other))
+    first, second = (
+        UNTRAINED[method](Structural())(view(d, ORIGIN)).quantiles_mw for d in (data, other)
+    )
     assert np.abs(first - second).mean() > 0.01
 
 
@@ -88,15 +91,17 @@ def test_what_was_known_does_change_it(data, method):
 )
 def test_what_an_outage_lost_changes_no_forecast(data, scenario, cuts):
     sites = data, changed(data, scrambled, *cuts)
-    first, second = (UNTRAINED["structural"](d)(view(d, ORIGIN, scenario)) for d in sites)
+    first, second = (
+        UNTRAINED["structural"](Structural())(view(d, ORIGIN, scenario)) for d in sites
+    )
     np.testing.assert_array_equal(first.quantiles_mw, second.quantiles_mw)
 
 
 def test_a_backtests_forecast_is_the_live_one(data):
-    record, forecaster = Record(data, day(60), day(110)), UNTRAINED["structural"](data)
+    record, forecaster = Record(data, day(60), day(110)), UNTRAINED["structural"](Structural())
     for number, scenario in ((60, "fresh"), (92, "power_absent"), (96, "weather_absent")):
         forecaster(record.known_at(day(number), scenario))
-    live = UNTRAINED["structural"](data)(view(data, ORIGIN))
+    live = UNTRAINED["structural"](Structural())(view(data, ORIGIN))
     warm = forecaster(record.known_at(ORIGIN))
     np.testing.assert_allclose(warm.quantiles_mw, live.quantiles_mw, atol=1e-5)
 

@@ -25,7 +25,7 @@ def test_outputs_replace_their_namesakes_and_superseded_pages_and_nothing_else(t
     theirs = {"notes.txt": "mine", "pages/notes.html": "mine"}
     write(tmp_path, theirs | {"cards.csv": "old", "pages/a.page": "old", "pages/b.page": "old"})
     ours = {"cards.csv": "new", "pages/b.page": "new"}
-    write(tmp_path, ours, supersedes="pages/*.page")
+    write(tmp_path, ours, supersedes=["pages/*.page"])
     assert contents(tmp_path) == theirs | ours
 
 

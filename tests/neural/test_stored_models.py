@@ -38,7 +38,10 @@ def test_a_format_1_model_keeps_its_weights_and_forecasts_much_as_it_did():
         safetensors.numpy.load_file(STORED / "probe.safetensors"),
     )
     known = view(data, day(210))
-    forecast, plain_mw = Encoder(data, [(0, model)])(known), Structural()(known).quantiles_mw
+    forecast, plain_mw = (
+        Encoder(Structural(), [(0, model)])(known),
+        Structural()(known).quantiles_mw,
+    )
     half_width_mw = (plain_mw[:, 9] - plain_mw[:, 3]).mean() / 2
     assert (
         np.abs(forecast.quantiles_mw - plain_mw - probe["change_mw"]).mean() < 0.04 * half_width_mw
@@ -49,7 +52,7 @@ def test_a_format_1_model_keeps_its_weights_and_forecasts_much_as_it_did():
 @pytest.mark.xfail(strict=True, reason="Not reproduced under observed weather.")
 def test_a_format_1_model_moves_the_heating_as_it_did():
     data = SimulatedSite(days=230).data
-    forecast = Encoder(data, [(0, read_model(STORED))])(view(data, day(210)))
+    forecast = Encoder(Structural(), [(0, read_model(STORED))])(view(data, day(210)))
     old_mw = safetensors.numpy.load_file(STORED / "probe.safetensors")["heating_mw"]
     assert np.corrcoef(forecast.corrections_mw["heating"], old_mw)[0, 1] > 0.8
 

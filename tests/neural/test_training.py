@@ -108,7 +108,7 @@ def test_the_blend_takes_only_what_helped_and_its_score_can_show_harm():
 
 def test_with_no_share_it_is_the_structural_forecast_and_says_if_it_saw_the_answer(site, fitted):
     none = Trained(fitted.description.model_copy(update={"blend": Blend()}), fitted.weights)
-    encoder = Encoder(site.data, [(0, none)])
+    encoder = Encoder(Structural(), [(0, none)])
     for number, warnings in ((140, ("seen_by_model",)), (155, ())):
         known = view(site.data, day(number))
         np.testing.assert_allclose(
@@ -119,7 +119,7 @@ def test_with_no_share_it_is_the_structural_forecast_and_says_if_it_saw_the_answ
 
 def test_a_new_site_is_forecast_in_any_outage_without_retraining(fitted):
     unseen = SimulatedSite(days=130, name="elsewhere", latitude=-34.0, step_s=1800)
-    encoder = Encoder(unseen.data, [(0, fitted)])
+    encoder = Encoder(Structural(), [(0, fitted)])
     for scenario in SCENARIOS:
         known = view(unseen.data, day(110), scenario)
         ours, plain = encoder(known).quantiles_mw, Structural()(known).quantiles_mw

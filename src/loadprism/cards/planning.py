@@ -27,7 +27,7 @@ from loadprism.devices import generation_of
 from loadprism.devices.planes import clear_output
 from loadprism.devices.quantity import Quantity
 from loadprism.devices.solar import Solar
-from loadprism.network.arrays import Floats, Mask
+from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.network.grid import YEAR_S
 from loadprism.prepare.calendar import SUMMER, WINTER, in_season
 from loadprism.prepare.conditions import Drivers
@@ -57,10 +57,17 @@ class Extremes(NamedTuple):
     """Of each sample of a year as the site now stands, in MW."""
 
     demand: Floats
-    """(samples, months of the year)"""
+    """(samples, months of the year), as are the next two."""
     highest: Floats
     lowest: Floats
     """Of the meter."""
+
+
+def _by_month(extreme: np.ufunc, samples_mw: Floats, month: Ints) -> Floats:
+    firsts = np.flatnonzero(np.diff(month, prepend=-1))
+    found_mw = np.full((12, len(samples_mw)), np.nan)
+    extreme.at(found_mw, month[firsts], extreme.reduceat(samples_mw, firsts, axis=1).T)
+    return found_mw.T
 
 
 @dataclass(frozen=True)
@@ -85,12 +92,8 @@ class Planning:
         by_year = []
         for year in replay.sampled(years):
             month = conditions.calendar.month[year.periods] % 12
-            firsts = np.flatnonzero(np.diff(month, prepend=-1))
-            demand_mw = np.full((12, len(year.net_mw)), np.nan)
-            np.fmax.at(demand_mw, month[firsts], np.fmax.reduceat(year.demand_mw, firsts, axis=1).T)
-            by_year.append(
-                (demand_mw.T, *(f.reduce(year.net_mw, axis=1) for f in (np.fmax, np.fmin)))
-            )
+            series = (np.fmax, year.demand_mw), (np.fmax, year.net_mw), (np.fmin, year.net_mw)
+            by_year.append([_by_month(extreme, mw, month) for extreme, mw in series])
         return Extremes(*map(np.concatenate, zip(*by_year, strict=True)))
 
     def _ranged(self, estimate_mw: float, samples_mw: Floats) -> Ranged:
@@ -153,7 +156,7 @@ class Planning:
         """The same for the meter, which unlike demand can be checked against a later year."""
         site = self.site
         peak_mw = np.nanmax((read_mw(site.split) + site.demand_mw - site.past_mw)[self._last_year])
-        return self._ranged(float(peak_mw), self.extremes.highest)
+        return self._ranged(float(peak_mw), np.fmax.reduce(self.extremes.highest, axis=1))
 
     def spell_peak(self, record: SeasonRecord) -> Ranged:
         """In a 1-in-20 spell. It is never below the last such season's peak."""
@@ -231,7 +234,9 @@ class Planning:
         recent = self._last_year & (conditions.grid.seconds >= max(steps_s, default=0))
         read = pd.Series((read_mw(site.split) + site.switched_mw - site.past_mw)[recent])
         seen = read.groupby(conditions.calendar.day[recent]).min().nsmallest(_A_FEW_DAYS).max()
-        return self._ranged(float(np.nanmin([*lows, seen])), self.extremes.lowest)
+        return self._ranged(
+            float(np.nanmin([*lows, seen])), np.fmin.reduce(self.extremes.lowest, axis=1)
+        )
 
 
 def _local_time(split: Split, period: int) -> pd.Timestamp:

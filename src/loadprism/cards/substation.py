@@ -34,6 +34,8 @@ from loadprism.devices.quantity import ENERGY, Interval, Quantity
 from loadprism.devices.solar import Solar
 from loadprism.network.arrays import Floats
 from loadprism.network.network import Cell
+from loadprism.network.ratings import monthly_limits
+from loadprism.prepare.calendar import in_season
 
 _ABSENT_INPUT_POINTS = 3.0
 """On each side of a planning figure. Without it, some real ranges narrowed by up to twice this."""
@@ -83,20 +85,28 @@ class SubstationCard:
         found = support.kept_current((*devices, *self._sizing()), self.split, self.fit)
         by_quantity = {line.quantity: reduce(bent, self.unmodelled, line) for line in found}
         lines = [by_quantity[q] for q in (*device_quantities("substation"), *SIZING)]
-        site = self.fit.conditions.site
-        for quantity, headroom in HEADROOMS.items():
-            sign, limit_mw = (
-                (1, site.export_limit_mw) if quantity == MINIMUM else (-1, site.limit_mw)
-            )
-            if limit_mw is not None:
-                line = by_quantity[quantity]
-                estimate, *ends = (
-                    limit_mw + sign * mw for mw in (line.estimate, line.low, line.high)
-                )
-                note = f"From the limit of {limit_mw:g} MW and the {quantity.label.lower()}."
-                note = line.note if line.status == "withheld" else note
-                lines.append(Line(headroom, line.status, note, estimate, *ends[::sign]))
-        return lines
+        return lines + [x for q in HEADROOMS for x in self._headroom(by_quantity[q])]
+
+    def _headroom(self, line: Line) -> Iterator[Line]:
+        """To the lowest limit of its season; or, for a whole year, in the tightest month."""
+        site, is_export = self.fit.conditions.site, line.quantity == MINIMUM
+        limits_mw = monthly_limits(site, apparent=self.split.history.unsigned, both_ways=False)
+        limits_mw, sign = limits_mw[int(is_export)], 1 if is_export else -1
+        if season := {COLD_PEAK: COLD_SEASON, HOT_PEAK: HOT_SEASON}.get(line.quantity):
+            limits_mw = limits_mw[in_season(np.arange(12), season.middle, site.latitude)]
+        if np.isnan(limit_mw := np.fmin.reduce(limits_mw)):
+            return
+        note = f"From the limit of {limit_mw:g} MW and the {line.quantity.label.lower()}."
+        is_modelled = self.cells is not None and line.status != "withheld"
+        if not season and is_modelled and (limits_mw != limit_mw).any():
+            extremes = self.planning.extremes
+            flows_mw = -extremes.lowest if is_export else extremes.demand
+            spare_mw = np.fmin.reduce(limits_mw - flows_mw, axis=1)
+            limit_mw = np.median(spare_mw + np.fmax.reduce(flows_mw, axis=1))
+            note = "In the month that comes nearest to its own limit."
+        estimate, *ends = (limit_mw + sign * mw for mw in (line.estimate, line.low, line.high))
+        note = line.note if line.status == "withheld" else note
+        yield Line(HEADROOMS[line.quantity], line.status, note, estimate, *ends[::sign])
 
     def _lines_of(self, device: Device) -> Iterator[Line]:
         fit, why_none = self.fit, support.why_no_device(self.split, device)

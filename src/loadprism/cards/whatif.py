@@ -16,7 +16,7 @@ from loadprism.network.arrays import Floats
 from loadprism.network.errors import InputError
 from loadprism.network.grid import DAY_S, HOUR_S, epoch_seconds
 from loadprism.network.network import Cell
-from loadprism.network.site import Site
+from loadprism.network.ratings import DIRECTIONS, monthly_limits
 from loadprism.prepare.conditions import Conditions, as_metered, conditions_of
 from loadprism.prepare.series import regridded
 
@@ -75,11 +75,16 @@ class WhatIf:
         shapes = {
             name: self._one_mw(name) for s in scenarios for name in s if name != GROWTH and s[name]
         }
+        apparent = self.replay.site.split.history.unsigned
+        limits_mw = monthly_limits(conditions.site, apparent=apparent)
+        limits_mw = limits_mw[:, conditions.calendar.month % 12].astype(np.float32)
         found: list[list[Floats]] = [[] for _ in scenarios]
         for year in self.replay.sampled(self.years, self.is_one_year):
             for amounts, samples in zip(scenarios, found, strict=True):
                 net_mw = year.net_mw + sum(self._added_mw(year, amounts, shapes))
-                samples.append(_extremes(net_mw, conditions.site, conditions.grid.step_s))
+                samples.append(
+                    _extremes(net_mw, limits_mw[:, year.periods], conditions.grid.step_s)
+                )
         return np.array([[spread_of(quantity) for quantity in np.hstack(each)] for each in found])
 
     def _one_mw(self, name: str) -> Floats:
@@ -124,13 +129,11 @@ def _under(own: Conditions, other: Conditions) -> Conditions:
     return replace(other, weather={**other.weather, "ghi_w_m2": ghi})
 
 
-def _extremes(net_mw: np.ndarray, site: Site, step_s: int) -> Floats:
+def _extremes(net_mw: np.ndarray, limits_mw: np.ndarray, step_s: int) -> Floats:
     """(quantities, samples). Those of a limit are NaN at a site that has none."""
     highest, lowest = np.fmax.reduce(net_mw, axis=1), np.fmin.reduce(net_mw, axis=1)
-    sides = ((1, site.limit_mw), (-1, site.export_limit_mw))
-    excesses = [
-        np.fmax(sign * net_mw - limit_mw, 0) for sign, limit_mw in sides if limit_mw is not None
-    ]
+    sides = zip(DIRECTIONS.values(), limits_mw, strict=True)
+    excesses = [np.fmax(sign * net_mw - mw, 0) for sign, mw in sides if not np.isnan(mw).all()]
     excess_mw = np.sum(excesses, axis=0) if excesses else np.full((len(net_mw), 1), np.nan)
     over = np.sign(excess_mw).sum(axis=1), excess_mw.sum(axis=1)
     return np.array([highest, lowest, *(total * step_s / HOUR_S for total in over)])

@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from loadprism.cli.console import exit_if_failed, say, show_table
-from loadprism.cli.options import RESUME, Input, JobOptions, OutFolder
+from loadprism.cli.options import RESUME, Input, JobOptions, OutFolder, Xlsx
+
+_TABLES = ("scores", "decisions", "reliability")
 
 
 def backtest_command(
@@ -34,17 +36,21 @@ def backtest_command(
             help="An outage such as power_absent, or all. Repeatable. Default: fresh.",
         ),
     ] = None,
+    xlsx: Xlsx = False,
 ) -> None:
     """Forecast from past origins with only what was known then, and score the forecasts.
 
-    Writes forecasts.parquet, scores.csv and report.html.
+    Writes forecasts.parquet, scores.csv, decisions.csv, reliability.csv and report.html.
     """
     from loadprism.io.atomic import atomic_folder
-    from loadprism.io.writers import table_stream, write_csv
+    from loadprism.io.writers import table_stream, write_tables
     from loadprism.pipeline.backtest import backtest_sites, origins_from
     from loadprism.report.backtest_page import (
+        DECISIONS_HEADER,
+        DECISIONS_TITLE,
         SCORES_HEADER,
         backtest_page,
+        decision_rows,
         score_cautions,
         summary_rows,
     )
@@ -53,17 +59,20 @@ def backtest_command(
     asked = origins_from(origins, given.options)
     with (
         run.started("Testing", out / RESUME) as job,
-        atomic_folder(out, inputs=given.paths(origins)) as stage,
+        atomic_folder(
+            out, [f"{t}.xlsx" for t in (*_TABLES, "forecasts")], given.paths(origins)
+        ) as stage,
     ):
         start_bundling()
         with table_stream(stage / "forecasts.parquet") as keep:
             found = backtest_sites(given.open(), job, asked, method, scenario, keep)
-        write_csv(found.scores, stage / "scores.csv")
+        write_tables({name: getattr(found, name) for name in _TABLES}, stage, xlsx)
         (stage / "report.html").write_text(backtest_page(found), encoding="utf-8")
     show_table(
         "Scores in points; lower is better", SCORES_HEADER, summary_rows(found), SCORES_HEADER[2:]
     )
+    show_table(DECISIONS_TITLE, DECISIONS_HEADER, decision_rows(found), DECISIONS_HEADER[2:])
     for caution in score_cautions(found):
         say(caution)
-    say(f"Wrote forecasts.parquet, scores.csv and report.html. Open {out / 'report.html'}")
+    say(f"Wrote scores.csv, three more tables and report.html. Open {out / 'report.html'}")
     exit_if_failed(found.failures)

@@ -16,15 +16,15 @@ def demo_command(
     beside the truth. Needs no data and no internet.
     """
     from loadprism.io.atomic import atomic_folder
-    from loadprism.io.writers import table_stream, write_csv
+    from loadprism.io.writers import write_csv
     from loadprism.pipeline.demo import beside_truth
-    from loadprism.pipeline.forecast import forecast_sites
-    from loadprism.report.fit_folder import OWN_PAGES, write_fit
-    from loadprism.report.forecast_page import Digest
+    from loadprism.pipeline.forecast import Request
+    from loadprism.report.fit_folder import SUPERSEDED, write_fit
+    from loadprism.report.forecast_files import Places, write_forecast
     from loadprism.report.network_page import TRUTH_HEADER, truth_rows
     from loadprism.simulate.network import DEMO_SITES, LABEL, SyntheticNetwork, refuse_real_network
 
-    with atomic_folder(out, OWN_PAGES) as stage:
+    with atomic_folder(out, SUPERSEDED) as stage:
         refuse_real_network(out / "network")
         say(LABEL)
         synthetic = SyntheticNetwork(DEMO_SITES, seed=seed)
@@ -33,14 +33,11 @@ def demo_command(
         run = JobOptions(seed=seed, workers=workers)
         with run.started("Fitting") as job:
             written = write_fit(network, ModelOptions(), job, stage, truth)
-        comparison = beside_truth(written.cards, truth)
+        comparison = beside_truth(written.tables["cards"], truth)
         write_csv(comparison, stage / "truth.csv")
-        digest, failures = Digest(), dict[str, str]()
-        with run.started("Forecasting") as job, table_stream(stage / "forecast.csv") as append:
-            for site in forecast_sites(network, job, failures):
-                append(site.rows)
-                digest.add(site)
-        (stage / "forecast.html").write_text(digest.page(failures), encoding="utf-8")
+        places = Places(stage / "forecast.csv", report=stage / "forecast.html")
+        with run.started("Forecasting") as job:
+            failures = write_forecast(lambda: network, job, Request(), places).failures
     show_table("Estimates beside the truth", TRUTH_HEADER, truth_rows(comparison), TRUTH_HEADER[3:])
     say(f"Open {out / 'report.html'} for the cards, and {out / 'forecast.html'} for the forecast.")
     say(f"For your own data, copy the layout of {out / 'network'}, or see: loadprism fit --help")

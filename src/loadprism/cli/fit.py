@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from loadprism.cli.console import exit_if_failed, say, show_table
-from loadprism.cli.options import RESUME, Input, JobOptions, OutFolder
+from loadprism.cli.options import RESUME, Input, JobOptions, Nged, OutFolder, Xlsx
 from loadprism.convex.options import ModelOptions
 from loadprism.io.options import Help
 
@@ -21,20 +21,28 @@ def fit_command(
     options: ModelOptions,
     out: OutFolder,
     encoder: Annotated[Path | None, Help("Use this model from `train`.", "MODEL")] = None,
+    xlsx: Xlsx = False,
+    nged: Nged = None,
 ) -> None:
     """Estimate each site's demand, heating and hidden generation.
 
-    Writes cards.csv, capacity.csv, planning.csv, transfers.csv, components.parquet and report.html.
+    Writes cards.csv, capacity.csv, planning.csv, transfers.csv, components.parquet, cards.geojson
+    and report.html.
     If it is interrupted, run it again: the sites that were finished are not redone.
     """
     from loadprism.io.atomic import atomic_folder
-    from loadprism.report.fit_folder import OWN_PAGES, write_fit
+    from loadprism.report.fit_folder import SUPERSEDED, write_fit
+    from loadprism.report.nged.history import FitDelivery
 
     with (
         run.started("Fitting", out / RESUME) as job,
-        atomic_folder(out, OWN_PAGES, given.paths(encoder)) as stage,
+        atomic_folder(out, SUPERSEDED, given.paths(encoder)) as stage,
     ):
-        written = write_fit(given.open(), options, job, stage, encoder=encoder)
+        network = given.open()
+        delivery = nged and FitDelivery(network, nged, given.paths(encoder))
+        written = write_fit(network, options, job, stage, encoder=encoder, xlsx=xlsx)
+        if delivery:
+            delivery.commit(stage / "components.parquet", written.tables)
     _show(written)
     _show_notes(written.notes)
     if job.saved and job.saved.reused:
@@ -54,7 +62,7 @@ def _show(written: "Written") -> None:
             show_table(f"{title}: {len(sites):,}", ("Site", "Evidence"), shortlist)
         return
     header = ("Quantity", "Estimate", "80% range", "Unit", "Status")
-    for site, card in written.cards.groupby("site", sort=False):
+    for site, card in written.tables["cards"].groupby("site", sort=False):
         lines = [card_line(row) for row in card.to_dict("records")]
         rows = [(x.label, x.estimate, x.interval, x.unit, x.status) for x in lines]
         show_table(str(site), header, rows, right=header[1:3])

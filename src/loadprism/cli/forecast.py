@@ -1,94 +1,96 @@
 """`loadprism forecast`."""
 
 from collections import Counter
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
-
-import typer
+from typing import TYPE_CHECKING, Annotated
 
 from loadprism.cli.console import complain, exit_if_failed, say, show_table
-from loadprism.cli.options import Input, JobOptions
-from loadprism.network.errors import InputError
+from loadprism.cli.options import Input, JobOptions, Nged
+from loadprism.io.options import Help
 
-_MOST_SITES_PRINTED = 12
-_MODEL_VERSION = 1
+if TYPE_CHECKING:
+    from loadprism.report.forecast_page import Digest
+
+_MOST_SITES_PRINTED, _MOST_BREACHES_PRINTED = 12, 30
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """What to write."""
+    """Where to write."""
 
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Forecast rows: .csv or .parquet.")]
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write a page of fan charts.")
+    out: Annotated[Path, Help("Forecast rows: .csv, .parquet or .xlsx.", "FILE")]
+    breaches: Annotated[
+        Path | None, Help("Also list the windows in which a limit may be passed.", "FILE")
     ] = None
-    delta: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Also append to this Delta table.")
+    profile: Annotated[
+        Path | None, Help("Also write a column for each site, for a power-flow tool.", "FILE")
     ] = None
+    report: Annotated[Path | None, Help("Also write a page of breaches and charts.", "FILE")] = None
+    delta: Annotated[Path | None, Help("Also append to this Delta table.", "DIR")] = None
+    nged: Nged = None
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What to forecast."""
+
+    origin: Annotated[str | None, Help("Default: the newest reading or weather run.", "TIME")] = (
+        None
+    )
+    model: Annotated[Path | None, Help("Use this model from `train`.", "DIR")] = None
     limit_mw: Annotated[
-        float | None,
-        typer.Option(metavar="MW", help="Add the chance of passing this, as import or export."),
+        float | None, Help("This limit, as import or export, in place of each site's own.", "MW")
     ] = None
-    components: Annotated[
-        bool, typer.Option("--components", help="Add the parts of the median.")
-    ] = False
+    components: Annotated[bool, Help("Add the parts of the median.")] = False
+    normal: Annotated[bool, Help("Forecast normal running, not what the meter will read.")] = False
+    samples: Annotated[
+        int | None, Help("Write joint trajectories beside --out, to NAME_samples.", "N")
+    ] = None
+    quantile: Annotated[float, Help("That of a breach's excess and energy.", "LEVEL")] = 0.95
+    state: Annotated[
+        Path | None, Help("A cache that makes the next run cheaper. It is safe to delete.", "DIR")
+    ] = None
 
 
 def forecast_command(
     given: Input,
     run: JobOptions,
-    wanted: Outputs,
-    origin: Annotated[
-        str | None,
-        typer.Option(metavar="TIME", help="Default: the newest reading or weather run."),
-    ] = None,
-    model: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Use this model from `train`.")
-    ] = None,
+    outputs: Outputs,
+    wanted: Wanted,
+    profile_column: Annotated[str, Help("The quantile in --profile.", "NAME")] = "p50",
 ) -> None:
-    """Forecast each site 14 days ahead, as 13 quantiles.
+    """Forecast each site and group 14 days ahead, and the limits that they may pass.
 
     It answers whatever inputs are missing, with wider bands, and names them in `warning`.
     """
-    from loadprism.io.atomic import atomic_file
-    from loadprism.io.delivery import delivery_table
-    from loadprism.io.writers import table_stream
-    from loadprism.pipeline.forecast import forecast_sites
-    from loadprism.report.forecast_page import FORECAST_HEADER, Digest
+    from loadprism.pipeline.forecast import Request
+    from loadprism.report.forecast_files import Places, write_forecast
 
-    out, digest, failures = wanted.out, Digest(), dict[str, str]()
-    inputs = given.paths(model)
-    outputs = [path.resolve() for path in (out, wanted.report, wanted.delta) if path]
-    if len(set(outputs)) < len(outputs):
-        raise InputError("--out, --report and --delta name the same place. Give each its own.")
-    with ExitStack() as stack:
-        job = stack.enter_context(run.started("Forecasting", out.with_name(f".{out.name}.resume")))
-        page = wanted.report and stack.enter_context(atomic_file(wanted.report, inputs))
-        staged = stack.enter_context(atomic_file(out, inputs))
-        name = "encoder" if model else "structural"
-        deliver = wanted.delta and stack.enter_context(
-            delivery_table(wanted.delta, name, _MODEL_VERSION, inputs)
-        )
-        append = stack.enter_context(table_stream(staged))
-        asked = origin, model, wanted.limit_mw, wanted.components
-        for site in forecast_sites(given.open(), job, failures, *asked):
-            append(site.rows)
-            digest.add(site)
-            if deliver:
-                deliver(site.rows.assign(issue_time=site.issue_time))
-        if page:
-            page.write_text(digest.page(failures), encoding="utf-8")
-    lines = digest.lines()
-    show_table(
-        digest.title, FORECAST_HEADER, lines[:_MOST_SITES_PRINTED], right=FORECAST_HEADER[2:]
-    )
+    request, out = Request(**vars(wanted)), outputs.out
+    samples = out.parent / f"{out.stem}_samples{out.suffix}" if wanted.samples else None
+    places, inputs = Places(**vars(outputs), samples=samples), given.paths(wanted.model)
+    with run.started("Forecasting", out.parent / f".{out.name}.resume") as job:
+        digest = write_forecast(given.open, job, request, places, inputs, profile_column)
+    _show(digest)
+    say(f"Wrote {' and '.join(map(str, places.given.values()))}.")
+    exit_if_failed(digest.failures)
+
+
+def _show(digest: "Digest") -> None:
+    from loadprism.forecasting.rows import meaning_of
+    from loadprism.report.forecast_page import BREACH_HEADER, FORECAST_HEADER
+
+    lines, soon = digest.lines(), digest.soon()
+    show_table(digest.title, FORECAST_HEADER, lines[:_MOST_SITES_PRINTED], FORECAST_HEADER[2:])
+    if soon:
+        title = "Limits that may be passed by the end of tomorrow, in local time"
+        show_table(title, BREACH_HEADER, soon[:_MOST_BREACHES_PRINTED], BREACH_HEADER[4:])
+    if digest.with_limits:
+        more = digest.windows - len(soon[:_MOST_BREACHES_PRINTED])
+        none = "No limit is likely to be passed by the end of tomorrow. " * (not soon)
+        say(f"{none}Other windows in the 14 days, which --breaches lists: {more:,}.")
     for warning, count in Counter(line.warning for line in lines if line.warning).items():
-        complain(
-            f"{warning}: {count:,} of {len(lines):,} sites. {digest.meaning(warning)}", "yellow"
-        )
+        complain(f"{warning}: {count:,} of {len(lines):,} sites. {meaning_of(warning)}", "yellow")
     for finding in digest.findings[:_MOST_SITES_PRINTED]:
         complain(finding, "yellow")
-    say(f"Wrote {' and '.join(str(p) for p in (out, wanted.report, wanted.delta) if p)}.")
-    exit_if_failed(failures)

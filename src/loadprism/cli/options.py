@@ -44,6 +44,12 @@ RESUME = ".loadprism-resume"
 OutFolder: TypeAlias = Annotated[
     Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")
 ]
+Xlsx: TypeAlias = Annotated[
+    bool, typer.Option("--xlsx", help="Also write each table that fits a sheet as a workbook.")
+]
+Nged: TypeAlias = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Also update NGED's Delta tables in this folder.")
+]
 Until: TypeAlias = Annotated[str | None, Help(SHARED_HELP["until"], "TIME")]
 Seed: TypeAlias = Annotated[int, typer.Option(metavar="N", min=0, help=SHARED_HELP["seed"])]
 WorkerCount: TypeAlias = Annotated[

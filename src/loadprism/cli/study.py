@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from loadprism.cli.console import exit_if_failed, say
-from loadprism.cli.options import Input, JobOptions, OutFolder
+from loadprism.cli.options import Input, JobOptions, OutFolder, Xlsx
 from loadprism.convex.options import ModelOptions
 
 
@@ -22,6 +22,7 @@ def study_command(
     draws: Annotated[
         int, typer.Option(metavar="N", min=1, help="Synthetic substations for each real one.")
     ] = 150,
+    xlsx: Xlsx = False,
 ) -> None:
     """Test the intervals on synthetic substations with known answers.
 
@@ -34,11 +35,14 @@ def study_command(
     from loadprism.report.page import start_bundling
     from loadprism.report.study_folder import write_study
 
-    with run.started("Studying") as job, atomic_folder(out, inputs=given.paths(plan)) as stage:
+    with (
+        run.started("Studying") as job,
+        atomic_folder(out, ["coverage.xlsx"], given.paths(plan)) as stage,
+    ):
         start_bundling()
         shared = {**vars(run), "progress": job.progress}
         result = study(given.open(), plan=plan, draws=draws, options=options, **shared)
-        write_study(result, stage)
+        write_study(result, stage, xlsx)
     say(study_words.question(result), style="bold")
     for answer in study_words.answers(result):
         say(f"  {answer.family}: {answer.short}. {answer.sentence}")

@@ -7,6 +7,7 @@ import typer
 
 from loadprism.cli.console import exit_if_failed, progress_bar, say, say_kept
 from loadprism.cli.options import Input, Until
+from loadprism.io.options import Help
 from loadprism.network.errors import InputError
 
 _CACHE = ".open-meteo-cache"
@@ -25,12 +26,19 @@ def weather_command(
         str | None,
         typer.Option(metavar="MODEL", help="Fetch this ensemble, such as ecmwf_ifs025_ensemble."),
     ] = None,
+    model: Annotated[str, Help("That of the single runs, latest and past.", "MODEL")] = "ecmwf_ifs",
+    backfill: Annotated[
+        str | None, Help("Add a past run for each day from then that has none.", "TIME")
+    ] = None,
+    satellite: Annotated[
+        bool, Help("Take past irradiance from a satellite, where one sees the site.")
+    ] = False,
     base_url: Annotated[
         str | None,
         typer.Option(metavar="URL", help="Another Open-Meteo server. Default: $OPEN_METEO_URL."),
     ] = None,
 ) -> None:
-    """Fetch a network folder's weather history and latest forecast from Open-Meteo.
+    """Fetch a network folder's weather history and forecasts from Open-Meteo.
 
     The free tier is for non-commercial use; set OPEN_METEO_API_KEY for a paid plan.
     """
@@ -54,6 +62,9 @@ def weather_command(
             history=history,
             forecast=forecast,
             ensemble=ensemble,
+            model=model,
+            backfill=backfill,
+            satellite=satellite,
             base_url=base_url,
             cache=folder / _CACHE,
             progress=progress,
@@ -67,6 +78,8 @@ def weather_command(
             for name, places in tables.items():
                 save_weather(places, list(places), stage / f"{name}.parquet")
     say_kept(originals)
+    for note in fetched.notes:
+        say(note)
     for name in tables:
         say(f"Wrote {folder / name}.parquet. Places updated: {changes[name]:,}.")
     if not (tables or fetched.failures):

@@ -4,7 +4,7 @@ A transfer is an abrupt jump in the daily level of what the model leaves unexpla
 abrupt return. Weather and habits move that level gradually, or together with heating and cooling.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from loadprism.convex.fit import Fit
 from loadprism.convex.spread import spread_by_sun
 from loadprism.convex.terms.seasons import SEASONAL_TERMS
-from loadprism.devices import DEVICES
+from loadprism.devices import DEVICES, demand_of
 from loadprism.network.arrays import Floats, Ints
 from loadprism.network.grid import DAY_S
 from loadprism.prepare.conditions import Conditions
@@ -75,11 +75,10 @@ def find_transfers(
     """The transfers in `power_mw`, which may hold readings that the fit left out."""
     # The slow terms bend towards a long transfer, so they are put back.
     unexplained = power_mw / fit.point_mw - fit.fitted + fit.power(*_SLOW_TERMS)
-    found, unexplained_mw, per_day = (
-        _searched(fit, unexplained),
-        unexplained * fit.point_mw,
-        history.grid.per_day,
-    )
+    parts = {name: fit.component(name) for name in ("base", *(d.name for d in DEVICES))}
+    weights = spread_by_sun(fit.residual, fit.conditions) ** -2
+    found = searched(fit.conditions, unexplained, weights, parts, fit.point_mw)
+    unexplained_mw, per_day = unexplained * fit.point_mw, history.grid.per_day
     if seen:
         # What all the neighbours did too was weather or a holiday.
         found = [
@@ -99,7 +98,7 @@ def find_transfers(
             *theirs,
             *(t for t in found if not any(_same(t, other, per_day) for other in theirs)),
         ]
-    return sorted(_with_overrides(found, history, unexplained_mw), key=lambda t: t.start)
+    return sorted(with_overrides(found, history, unexplained_mw), key=lambda t: t.start)
 
 
 def _at_capacity_step(transfer: Transfer, fit: Fit) -> bool:
@@ -134,9 +133,16 @@ def _same(one: Transfer, other: Transfer, per_day: int) -> bool:
     return 2 * (min(one.stop, other.stop) - max(one.start, other.start)) > one.stop - one.start
 
 
-def _searched(fit: Fit, unexplained: Floats) -> list[Transfer]:
-    weights = spread_by_sun(fit.residual, fit.conditions) ** -2 * ~np.isnan(unexplained)
-    days = _days(fit, unexplained, weights)
+def searched(
+    conditions: Conditions,
+    unexplained: Floats,
+    weights: Floats,
+    parts: Mapping[str, Floats],
+    point_mw: float,
+) -> list[Transfer]:
+    """The transfers in what a model with these parts leaves unexplained, both in points."""
+    weights = weights * ~np.isnan(unexplained)
+    days = _days(conditions, parts, unexplained, weights)
     if len(days.level) < 3 * _BEFORE_DAYS:
         return []
 
@@ -155,13 +161,13 @@ def _searched(fit: Fit, unexplained: Floats) -> list[Transfer]:
         if stop is not None:
             ended = stop < len(days.level)
             stop = edge(stop, closing, closing - step) if ended else len(unexplained)
-        is_long = stop is None or stop - start >= fit.conditions.grid.per_day / 2
-        if is_long and not _is_weather(fit.conditions, unexplained, start, stop, step):
-            transfers.append(Transfer(start, stop, step * fit.point_mw))
+        is_long = stop is None or stop - start >= conditions.grid.per_day / 2
+        if is_long and not _is_weather(conditions, unexplained, start, stop, step):
+            transfers.append(Transfer(start, stop, step * point_mw))
     return transfers
 
 
-def _with_overrides(
+def with_overrides(
     found: Iterable[Transfer], history: History, residual_mw: Floats
 ) -> list[Transfer]:
     """The user's own transfers, and those found that no override speaks of."""
@@ -203,18 +209,21 @@ def _is_weather(
     return not (is_abrupt or is_usual)
 
 
-def _days(fit: Fit, unexplained: Floats, weights: Floats) -> _Days:
-    calendar = fit.conditions.calendar
+def _days(
+    conditions: Conditions, parts: Mapping[str, Floats], unexplained: Floats, weights: Floats
+) -> _Days:
+    calendar = conditions.calendar
     day = calendar.day - calendar.day.min()
     total = np.bincount(day, weights)
     ordinary = (weights > 0) & (calendar.special_day < 0)
-    kept = np.flatnonzero(np.bincount(day, ordinary) >= fit.conditions.grid.per_day / 3)
+    kept = np.flatnonzero(np.bincount(day, ordinary) >= conditions.grid.per_day / 3)
 
     def mean(values: Floats) -> Floats:
         return np.asarray(np.bincount(day, np.nan_to_num(values) * weights)[kept] / total[kept])
 
-    by_sign = [{d: fit.component(d.name) for d in DEVICES if d.sign == sign} for sign in (1, -1)]
-    demand = np.abs(mean(fit.component("base") + sum(by_sign[0].values())))
+    devices = [device for device in DEVICES if device.name in parts]
+    by_sign = [{d: parts[d.name] for d in devices if d.sign == sign} for sign in (1, -1)]
+    demand = np.abs(mean(demand_of(parts)))
     none = np.zeros(len(day))
     return _Days(
         first=np.searchsorted(day, kept),

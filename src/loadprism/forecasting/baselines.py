@@ -2,19 +2,23 @@
 
 import numpy as np
 
-from loadprism.forecasting.protocol import LEVELS, AsOfView, Forecast
+from loadprism.forecasting.copula import as_scatter
+from loadprism.forecasting.protocol import LEVELS, MEDIAN, AsOfView, Forecast
 from loadprism.network.arrays import Floats, Ints
 
 _ANALOGUE_WEEKS = np.array([*range(1, 7), *range(49, 56)])
 _SEASON_DAYS = np.arange(-21, 22)
+_TOLD = 0.95
+"""Of the errors' pattern. A dozen weeks cannot show all that may happen."""
 
 
 def analogue(known: AsOfView) -> Forecast:
     """Quantiles of the readings at the same time of week, 1-6 and 49-55 weeks back."""
-    quantiles = _quantiles(_days_back(known, 7 * _ANALOGUE_WEEKS))
+    readings_mw = _days_back(known, 7 * _ANALOGUE_WEEKS)
+    quantiles = _quantiles(readings_mw)
     if np.isnan(quantiles).any():
         quantiles = np.where(np.isnan(quantiles), climatology(known).quantiles_mw, quantiles)
-    return Forecast(quantiles)
+    return _forecast(known, quantiles, readings_mw)
 
 
 def climatology(known: AsOfView) -> Forecast:
@@ -24,12 +28,19 @@ def climatology(known: AsOfView) -> Forecast:
     """
     grid = known.history.grid
     days = np.concatenate([365 * year + _SEASON_DAYS for year in range(4)])
-    quantiles = _quantiles(_days_back(known, days[days > 0]))
+    readings_mw = _days_back(known, days[days > 0])
+    quantiles = _quantiles(readings_mw)
     if np.isnan(quantiles).any():
         any_day = _quantiles(_days_back(known, np.arange(1, grid.size // grid.per_day + 16)))
         any_day = np.where(np.isnan(any_day), _quantiles(known.history.readings_mw[None]), any_day)
         quantiles = np.where(np.isnan(quantiles), any_day, quantiles)
-    return Forecast(quantiles)
+    return _forecast(known, quantiles, readings_mw)
+
+
+def _forecast(known: AsOfView, quantiles_mw: Floats, readings_mw: Floats) -> Forecast:
+    """The periods go together as the past readings did."""
+    errors_mw = known.history.site.meter_sign * (readings_mw - quantiles_mw[:, [MEDIAN]])
+    return Forecast(quantiles_mw, scatter=as_scatter(errors_mw.T, _TOLD))
 
 
 def _days_back(known: AsOfView, days: Ints) -> Floats:

@@ -11,6 +11,7 @@ from loadprism.forecasting.structural.drivers import as_weather
 from loadprism.neighbours.survey import FromNeighbours
 from loadprism.neighbours.told import split_with, with_neighbours
 from loadprism.network.arrays import Floats
+from loadprism.network.site import DISPATCHED
 from loadprism.prepare.conditions import during
 
 
@@ -23,9 +24,8 @@ def median_parts(
     """
     history, median_mw = known.history, forecast.quantiles_mw[:, MEDIAN]
     if history.site.kind != "substation":
-        return {"base": 0 * median_mw} | {
-            device.name: median_mw * (device.kind == history.site.kind) for device in DEVICES
-        }
+        parts = {d.name: median_mw * (d.kind == history.site.kind) for d in DEVICES}
+        return {"base": -median_mw * (history.site.kind in DISPATCHED)} | parts
     told = told and told.on(history.grid)
     split = split_with(with_neighbours(history, told), told, ModelOptions())
     if split.fit is None:

@@ -24,6 +24,7 @@ _NEEDS = {
     "solar": {"irradiance_absent": set(IRRADIANCE)},
     "wind": {"weather_absent": set(WIND_HEIGHTS_M)},
 }
+"""Dispatched plant needs none."""
 
 
 @dataclass(frozen=True)
@@ -73,11 +74,11 @@ SCENARIOS: Mapping[str, Outage | Callable[[AsOfView], Outage]] = {
 
 
 def state_of(known: AsOfView) -> str:
-    """The scenarios that a view is in, joined by semicolons; empty if it is fresh."""
+    """The scenarios that a view is in, or `weather_short`, joined by semicolons."""
     history = known.history
     silent_s = history.grid.step_s * int(history.usable[::-1].argmax())
     power = [name for name in _POWER_STATES if silent_s >= _POWER_STATES[name].power_lost_s][-1:]
-    weather = _weather_state(known)
+    weather = _weather_state(known) if history.site.kind in _NEEDS else []
     if power + weather == ["power_absent", "weather_absent"]:
         return "all_absent"
     return ";".join(power + weather)
@@ -96,6 +97,6 @@ def _weather_state(known: AsOfView) -> list[str]:
     if not covered:
         return ["weather_absent"]
     age_days = (known.origin_s - int(known.runs.issue_s[-1])) // DAY_S
-    stale_days = min(max(age_days, (size - max(covered.values())) // per_day), 2)
-    absent = [state for state in needs if state not in covered]
-    return [f"weather_stale_{stale_days}d"] * (stale_days > 0) + absent
+    stale_days, is_short = min(age_days, 2), size - max(covered.values()) >= per_day
+    run = [f"weather_stale_{stale_days}d"] if stale_days > 0 else ["weather_short"] * is_short
+    return run + [state for state in needs if state not in covered]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -40,9 +40,24 @@ class AsOfView:
         return Grid(past.end_s, past.step_s, HORIZON_DAYS * past.per_day)
 
 
+class Abnormal(NamedTuple):
+    """A load transfer, or a loss of generating capacity, that had not ended by the last reading."""
+
+    offset_mw: Floats
+    """What it adds to import in each period of the horizon, while it lasts."""
+    gain: float
+    """What it multiplies normal running by."""
+    age_days: float
+    """At the last reading."""
+    wait_days: float
+    """From that reading to the horizon."""
+    error_mw: float
+    """The standard error of the offset, which only normal running inherits."""
+
+
 @dataclass(frozen=True)
 class Forecast:
-    """The distribution of the meter's reading in each period of the horizon."""
+    """The distribution of the meter's reading in each period ahead, in normal running."""
 
     quantiles_mw: Floats
     """Periods by `LEVELS`, ordered. A generator's output is positive, as on its meter."""
@@ -52,6 +67,10 @@ class Forecast:
     """What it adds to each device's power under that weather."""
     warnings: tuple[str, ...] = ()
     """Of the method's own."""
+    scatter: np.ndarray | None = None
+    """(cases, periods): errors that show how periods go together. A row is the same past dates,
+    or the same weather, at every site. A period's squares sum to the share of it that they tell."""
+    abnormal: Abnormal | None = None
 
 
 class Forecaster(Protocol):

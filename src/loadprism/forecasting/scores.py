@@ -11,7 +11,7 @@ from loadprism.network.arrays import Floats, Ints
 from loadprism.network.grid import DAY_S, Grid, epoch_seconds
 from loadprism.network.network import SiteData
 
-ALL_SITES = "all sites"
+ALL_SITES, ALL_GROUPS = "all sites", "all groups"
 REFERENCE = ("analogue", "fresh")
 """The method and scenario that skill is measured against."""
 LEAD_BANDS = {
@@ -37,10 +37,13 @@ class Outcomes:
     power_mw: Floats
     point_mw: float
 
+    def on(self, horizon: Grid) -> Floats:
+        rows = slice(*np.searchsorted(self.seconds, [horizon.start_s, horizon.end_s]))
+        return horizon.place(self.seconds[rows], self.power_mw[rows])
+
     def tally(self, horizon: Grid, quantiles_mw: Floats) -> Floats:
         """For each day of one forecast: the number of readings, and the sum of each measure."""
-        rows = slice(*np.searchsorted(self.seconds, [horizon.start_s, horizon.end_s]))
-        actual_mw = horizon.place(self.seconds[rows], self.power_mw[rows])
+        actual_mw = self.on(horizon)
         miss = (actual_mw[:, None] - quantiles_mw) / self.point_mw
         by_period = np.column_stack(
             [

@@ -33,6 +33,8 @@ _SITE_FACTS = (
     "parent",
     "export_limit_mw",
     "id",
+    "limit_mva",
+    "ratings",
 )
 
 

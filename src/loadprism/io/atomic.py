@@ -4,7 +4,7 @@ import glob
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -32,12 +32,12 @@ def atomic_file(path: Path, inputs: Inputs = ()) -> Iterator[Path]:
 
 @contextmanager
 def atomic_folder(
-    folder: Path, supersedes: str | None = None, inputs: Inputs = ()
+    folder: Path, supersedes: Iterable[str] = (), inputs: Inputs = ()
 ) -> Iterator[Path]:
     """An empty folder to write to, whose files move into `folder` if the block succeeds.
 
     Enter it before the work: an unwritable place is refused on entry. Files of other names stay,
-    except the earlier outputs that match the pattern `supersedes`.
+    except the earlier outputs that match a pattern in `supersedes`.
     """
     refuse_to_overwrite([folder / "output"], inputs)
     with _staging(folder, ".loadprism-partial-", folder) as stage:
@@ -45,7 +45,7 @@ def atomic_folder(
         stage.stat()  # if it was deleted, its outputs are not merely none
         files = sorted((p for p in stage.rglob("*") if p.is_file()), key=lambda p: -len(p.parts))
         moves = {file: folder / file.relative_to(stage) for file in files}
-        stale = set(folder.glob(supersedes) if supersedes else ()) - set(moves.values())
+        stale = {path for each in supersedes for path in folder.glob(each)} - set(moves.values())
         refuse_to_overwrite([*moves.values(), *stale], inputs)
         _publish(moves)
         for page in stale:

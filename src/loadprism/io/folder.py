@@ -9,7 +9,16 @@ from loadprism.io.tables.columnar import is_dataset
 from loadprism.io.tables.open import DATA, contents, sources_in, stem, suffix
 from loadprism.io.tables.table import error_in, listing, meaning, reading, words
 
-TABLES = ("sites", "power", "weather", "weather_forecasts", "exclusions", "register", "overrides")
+TABLES = (
+    "sites",
+    "power",
+    "weather",
+    "weather_forecasts",
+    "exclusions",
+    "register",
+    "overrides",
+    "limits",
+)
 FOLDER_FORMAT = 1
 FORMAT_FILE = "loadprism.toml"
 _PARTS = {

@@ -17,6 +17,7 @@ from loadprism.io.names import Names
 from loadprism.io.options import ReadOptions, Source, documented
 from loadprism.io.power.meter import Meter
 from loadprism.io.power.sites import read_power
+from loadprism.io.ratings import read_ratings
 from loadprism.io.reading import Reading, several
 from loadprism.io.sites import read_sites, site_of
 from loadprism.io.tables.table import listing
@@ -56,6 +57,10 @@ def open_network(source: Source, **options: Unpack[ReadOptions]) -> Network:
     listed = read_sites(tables["sites"], options) if "sites" in tables else {}
     meters, power_clock = read_power(tables["power"], reading, listed)
     sites, groups = _groups(_sites(listed, meters, reading), meters)
+    if "limits" in tables:
+        for name, ratings in read_ratings(tables["limits"], options, [*sites, *groups]).items():
+            among = sites if name in sites else groups
+            among[name] = replace(among[name], ratings=ratings)
     power = _power(sites, meters, reading)
     kept = _narrowed(Network(sites, power, groups=groups), several(options.get("site")))
     power.probe(kept.sites)

@@ -1,10 +1,8 @@
 """Requests to Open-Meteo: cached, paced and retried, with a key that is never shown."""
 
-import datetime as dt
 import functools
 import hashlib
 import json
-import logging
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -12,23 +10,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote_plus
+from urllib.parse import quote
 
 import httpx
+import numpy as np
 import pandas as pd
 
 from loadprism.io.atomic import atomic_file
+from loadprism.io.open_meteo_requests import Request
 from loadprism.io.weather.open_meteo import parse_reply
 from loadprism.network.errors import InputError
+from loadprism.network.grid import HOUR_S
 
-ARCHIVE_DELAY_DAYS = 5
-PAST_DAYS = 7
-"""A forecast brings the days that the archive does not have yet."""
-
-_HOURLY = "temperature_2m,shortwave_radiation,cloud_cover,dew_point_2m,wind_speed_100m"
-_HOSTS = {"archive": "archive-api", "forecast": "api", "ensemble": "ensemble-api"}
-_FORECAST_DAYS = 16
-_FREE_CALLS_A_MINUTE = 600
+_FREE_CALLS_A_MINUTE, _FREE_CALLS_AN_HOUR = 600, 5000
 _WAITS_WHEN_BUSY_S = (1, 2, 4, 8, 16, 32)
 _TRIES_WHEN_DOWN = 4
 _LONGEST_WAIT_S = 120
@@ -36,42 +30,6 @@ _LONGEST_WAIT_S = 120
 
 class ServiceError(InputError):
     """No further request can succeed for now, whatever its place."""
-
-
-@dataclass(frozen=True)
-class Request:
-    """A question about one place."""
-
-    endpoint: str
-    place: tuple[float, float]
-    parameters: Mapping[str, str | int]
-    days: int
-    settled: bool = False
-    """Whether the answer will never change."""
-
-    @property
-    def query(self) -> dict[str, str | int | float]:
-        where = {"latitude": self.place[0], "longitude": self.place[1]}
-        form = {"hourly": _HOURLY, "wind_speed_unit": "ms", "timeformat": "unixtime"}
-        return {**where, **form, **self.parameters}
-
-
-def history_request(
-    place: tuple[float, float], first: dt.date, last: dt.date, today: dt.date
-) -> Request:
-    """One reanalysis throughout: the default blends models, which puts steps in a long record."""
-    dates = {"start_date": first.isoformat(), "end_date": last.isoformat()}
-    settled = (today - last).days > 2 * ARCHIVE_DELAY_DAYS
-    days = (last - first).days + 1
-    return Request("archive", place, {**dates, "models": "era5_seamless"}, days, settled)
-
-
-def forecast_request(place: tuple[float, float], ensemble: str | None) -> Request:
-    """The latest run. Days count from midnight, so 14 days ahead needs more than 14."""
-    span = {"forecast_days": _FORECAST_DAYS, "past_days": PAST_DAYS}
-    if ensemble is None:
-        return Request("forecast", place, span, sum(span.values()))
-    return Request("ensemble", place, {**span, "models": ensemble}, sum(span.values()))
 
 
 @dataclass
@@ -85,51 +43,74 @@ class Client:
     hour: str
     """Replies that are not settled are reused only within this hour."""
     requests_sent: int = 0
+    _stopped_by: ServiceError | None = None
     _spent: list[tuple[float, float]] = field(default_factory=list)
 
     def fetch(self, request: Request) -> Callable[[], pd.DataFrame]:
         """Get the answer now. With a cache, it then waits on disk until it is called for."""
-        url = self.url(request.endpoint)
+        url = f"{self.address(request.host)}/v1/{request.endpoint}"
         if self.cache is None:
-            frame = self._ask(url, request)
+            frame, _ = self._ask(url, request)
             return lambda: frame
         name = hashlib.sha256(json.dumps([url, request.query]).encode()).hexdigest()[:32]
-        path = self.cache / f"{'settled' if request.settled else self.hour}-{name}.parquet"
+        lasting, passing = (self.cache / f"{k}-{name}.parquet" for k in ("complete", self.hour))
+        path = lasting if lasting.exists() else passing
         if not path.exists():
-            frame = self._ask(url, request)
-            with atomic_file(path) as staged:
+            frame, has_gaps = self._ask(url, request)
+            # A past run is final as it stands, but the gaps of an archive may yet be filled.
+            is_final = request.settled and ("run" in request.parameters or not has_gaps)
+            with atomic_file(path := lasting if is_final else passing) as staged:
                 frame.to_parquet(staged, compression="zstd")
         return functools.partial(_cached, path)
 
-    def url(self, endpoint: str) -> str:
-        """Paid plans have hosts of their own."""
-        host = f"https://{'customer-' if self.key else ''}{_HOSTS[endpoint]}.open-meteo.com"
-        return f"{(self.base_url or host).rstrip('/')}/v1/{endpoint}"
-
-    def _ask(self, url: str, request: Request) -> pd.DataFrame:
-        self._keep_pace()
-        reply = self._reply(url, request.query)
+    def run_delay(self, model: str) -> pd.Timedelta | None:
+        """From the initialisation of the model's latest run to its issue, if that is told."""
         try:
+            url = f"{self.address('api')}/data/{quote(model, safe='')}/static/meta.json"
+            about = self.http.get(url).raise_for_status().json()
+            times = about["last_run_availability_time"], about["last_run_initialisation_time"]
+            return pd.Timedelta(seconds=times[0] - times[1])
+        except (httpx.HTTPError, ValueError, KeyError, TypeError):
+            return None
+
+    def address(self, host: str) -> str:
+        """Paid plans have hosts of their own."""
+        own = f"https://{'customer-' if self.key else ''}{host}.open-meteo.com"
+        return (self.base_url or own).rstrip("/")
+
+    def _ask(self, url: str, request: Request) -> tuple[pd.DataFrame, bool]:
+        """And whether any value of the reply is null."""
+        if self._stopped_by:
+            raise self._stopped_by
+        members = 1
+        try:
+            self._keep_pace()
+            reply = self._reply(url, request.query)
             frame = parse_reply(reply)
+            members = frame["member"].nunique() if "member" in frame else 1
+        except ServiceError as error:
+            self._stopped_by = error
+            raise
         except InputError as error:
             raise InputError(_without(self.key, str(error))) from None
-        members = frame["member"].nunique() if "member" in frame else 1
-        variables = len(_HOURLY.split(","))
-        calls = max(1, variables * members / 10 * max(1, request.days / 14))
-        self._spent.append((time.monotonic(), calls))
-        return frame
+        finally:
+            self._spent.append((time.monotonic(), request.calls(members)))
+        return frame, any(None in values for values in reply.get("hourly", {}).values())
 
     def _keep_pace(self) -> None:
         """Wait until the last minute has room for another request as large as its largest."""
-        self._spent = [spent for spent in self._spent if spent[0] > time.monotonic() - 60]
-        while self._spent and not self.key:
-            calls = [calls for _, calls in self._spent]
-            if sum(calls) + max(calls) <= _FREE_CALLS_A_MINUTE:
-                return
-            time.sleep(max(self._spent.pop(0)[0] + 60 - time.monotonic(), 0))
+        if self.key or not self._spent:
+            return
+        times_s, calls = np.transpose(self._spent)
+        age_s = time.monotonic() - times_s
+        if calls[age_s < HOUR_S].sum() + calls[-1] > _FREE_CALLS_AN_HOUR and not self.base_url:
+            raise ServiceError("This hour's free quota is spent. Run this again in an hour.")
+        age_s, calls = age_s[age_s < 60], calls[age_s < 60]
+        is_over = calls[::-1].cumsum()[::-1] + calls.max(initial=0) > _FREE_CALLS_A_MINUTE
+        if is_over.any():
+            time.sleep(60 - age_s[is_over].min())
 
     def _reply(self, url: str, query: Mapping[str, str | int | float]) -> Any:
-        query = {**query, "apikey": self.key} if self.key else query
         for tries, wait_s in enumerate((*_WAITS_WHEN_BUSY_S, None), start=1):
             self.requests_sent += 1
             busy = False
@@ -168,6 +149,12 @@ class Client:
             return cause
         if response.status_code == 400 and "key" not in reason.lower():
             raise InputError(f"Open-Meteo refused the request ({cause}).")
+        if response.status_code == 403:
+            raise ServiceError(
+                f"Open-Meteo refused access ({cause}). Check the key and its plan: history, "
+                "ensembles, past runs and satellite data need Professional. On Standard, pass "
+                "--no-history."
+            )
         raise ServiceError(f"Open-Meteo refused access ({cause}). Check the key and the address.")
 
 
@@ -175,25 +162,18 @@ class Client:
 def open_client(
     base_url: str | None, key: str | None, cache: Path | None, now: pd.Timestamp
 ) -> Iterator[Client]:
-    """A client whose key stays out of httpx's log of each address that it asks."""
+    """The key goes in a header, because servers and libraries log addresses."""
     if base_url:
         _check_address(base_url, key)
     hour = f"{now:%Y%m%d%H}"
     for path in cache.glob("[0-9]*-*.parquet") if cache else ():
         if re.fullmatch(r"\d{10}-[0-9a-f]{32}", path.stem) and not path.stem.startswith(hour):
             path.unlink()
-
-    def hide_key(record: logging.LogRecord) -> bool:
-        record.msg, record.args = _without(key, record.getMessage()), ()
-        return True
-
-    log = logging.getLogger("httpx")
-    log.addFilter(hide_key)
-    try:
-        with httpx.Client(timeout=httpx.Timeout(120, connect=10)) as http:
-            yield Client(http, base_url, key, cache, hour)
-    finally:
-        log.removeFilter(hide_key)
+    if key and not (key.isascii() and key.isprintable()):
+        raise InputError("The API key holds a character that no key has. Copy it again.")
+    headers = {"X-Api-Key": key} if key else {}
+    with httpx.Client(headers=headers, timeout=httpx.Timeout(120, connect=10)) as http:
+        yield Client(http, base_url, key, cache, hour)
 
 
 def _check_address(base_url: str, key: str | None) -> None:
@@ -217,5 +197,4 @@ def _cached(path: Path) -> pd.DataFrame:
 
 
 def _without(key: str | None, text: str) -> str:
-    text = re.sub(r"(apikey=)[^&\s]+", r"\1***", text)
-    return text.replace(key, "***").replace(quote_plus(key), "***") if key else text
+    return text.replace(key, "***") if key else text

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from loadprism.io.folder import FOLDER_FORMAT, FORMAT_FILE
+from loadprism.io.ratings import ratings_table
 from loadprism.io.sites import other_columns
 from loadprism.io.writers import table_stream, write_csv
 from loadprism.network.nearest import Place
@@ -23,7 +24,7 @@ WEATHER_TABLES = {"weather": "period_start", "weather_forecasts": "issue_time"}
 _POWER = ["power_mw", "power_mva"]
 _SITE_TYPES = {
     **dict.fromkeys(["timezone", "holidays", "behind", "parent"], "str"),
-    **dict.fromkeys(["altitude_m", "limit_mw", "export_limit_mw"], "float64"),
+    **dict.fromkeys(["altitude_m", "limit_mw", "export_limit_mw", "limit_mva"], "float64"),
     "id": "Int64",
 }
 
@@ -51,6 +52,9 @@ def save_network(
         if (weather := getattr(network, name)) is not getattr(old, name, None):
             places = [place for place in weather if not isinstance(place, str) or place in sites]
             save_weather(weather, places, folder / f"{name}.parquet", known_from, until)
+    ratings = ratings_table({**sites, **network.groups})
+    if not ratings.equals(ratings_table({**old.sites, **old.groups} if old else {})):
+        ratings.to_parquet(folder / "limits.parquet", index=False)
     (folder / FORMAT_FILE).write_text(f"format = {FOLDER_FORMAT}\n", encoding="utf-8")
     return sites | listed_groups(network)
 
@@ -92,7 +96,7 @@ def save_sites(sites: Mapping[str, Site], folder: Path, earlier: Path | None = N
     for name, site in sites.items():
         row = {"site": name, **asdict(site), **site.geography}
         rows.append(row | {"behind": site.behind if site.behind in sites else None})
-    table = pd.DataFrame(rows).drop(columns=["name", "geography"]).astype(_SITE_TYPES)
+    table = pd.DataFrame(rows).drop(columns=["name", "geography", "ratings"]).astype(_SITE_TYPES)
     if earlier:
         others = other_columns(earlier)
         table = table.join(others[others.columns.difference(table.columns, sort=False)], on="site")

@@ -36,13 +36,15 @@ _NUMBERS = {
     "altitude_m": "(altitude|elevation)( m)?",
     "limit_mw": "(import )?limit mw",
     "export_limit_mw": "export limit mw",
+    "limit_mva": "(limit|rating) mva",
 }
 KINDS: dict[Kind, str] = {
     "substation": "|substation",
     "solar": "(solar|pv)( .*)?",
     "wind": "wind( .*)?",
     "battery": "(battery|bess|storage)( .*)?",
-    "generator": "(generator|dispatched|gas|chp|hydro|bio ?(fuel|gas|mass)|diesel)( .*)?",
+    "generator": "((other )?generat(or|ion)|dispatched|gas|chp|hydro|bio ?(fuel|gas|mass)|diesel)"
+    "( .*)?",
 }
 _LARGEST_ID = 2**31 - 1
 
@@ -63,11 +65,17 @@ def _ids(table: Table, rows: Batch) -> tuple[str | None, list[int | None]]:
     """The column of the operator's numbers, and those. An `id` of other text is just a column."""
     column = table.find("id") or table.find("time series id")
     texts = list(map(label, rows[column].to_pylist())) if column else []
-    if not any(texts) or not all(re.fullmatch(r"(-?\d{1,10})?", text) for text in texts):
-        return None, [None] * len(rows)
-    ids = [int(text) if text else None for text in texts]
-    fits = all(abs(number or 0) <= _LARGEST_ID for number in ids)
-    return (column, ids) if fits else (None, [None] * len(rows))
+    ids = list(map(id_in, texts))
+    if any(texts) and all(n is not None for n, text in zip(ids, texts, strict=True) if text):
+        return column, ids
+    return None, [None] * len(rows)
+
+
+def id_in(text: str) -> int | None:
+    """The operator's number for a series, if the text is one that 32 bits hold."""
+    return (
+        int(text) if re.fullmatch(r"-?\d{1,10}", text) and abs(int(text)) <= _LARGEST_ID else None
+    )
 
 
 def other_columns(source: Source) -> pd.DataFrame:
@@ -140,6 +148,7 @@ def site_of(name: str, details: Mapping[str, Any], options: ReadOptions, where: 
         parent=label(details.get("parent")) or None,
         export_limit_mw=export_limit_mw and abs(export_limit_mw),
         id=details.get("id"),
+        limit_mva=_figure(details, "limit_mva", where),
     )
 
 

@@ -14,11 +14,13 @@ DAY_S = 24 * HOUR_S
 WEEK_S = 7 * DAY_S
 YEAR_DAYS = 365.25
 YEAR_S = YEAR_DAYS * DAY_S
+_TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 def epoch_seconds(times: "pd.Series[pd.Timestamp] | pd.DatetimeIndex") -> Ints:
     """UTC instants as seconds since 1970, whatever their resolution."""
-    return pd.DatetimeIndex(times).to_numpy("datetime64[s]").view(np.int64)
+    instants = pd.DatetimeIndex(times)
+    return np.asarray(instants.values.view(np.int64) // _TICKS_PER_SECOND[instants.unit])
 
 
 def instant_of(second: float) -> pd.Timestamp:

@@ -10,6 +10,17 @@ DISPATCHED: tuple[Kind, ...] = ("battery", "generator")
 
 
 @dataclass(frozen=True)
+class Rating:
+    """One row of the `limits` table."""
+
+    months: tuple[int, ...] = tuple(range(1, 13))
+    import_mw: float | None = None
+    export_mw: float | None = None
+    mva: float | None = None
+    power_factor: float | None = None
+
+
+@dataclass(frozen=True)
 class Site:
     """One row of the `sites` table."""
 
@@ -31,6 +42,8 @@ class Site:
     export_limit_mw: float | None = None
     id: int | None = None
     """The operator's own number for the series."""
+    limit_mva: float | None = None
+    ratings: tuple[Rating, ...] | None = None
 
     @property
     def meter_sign(self) -> int:

@@ -6,18 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from loadprism.devices import DEVICES, net_of
-from loadprism.forecasting.borrowing import with_borrowed
+from loadprism.forecasting.bounds import physical_bounds
 from loadprism.forecasting.protocol import HORIZON_DAYS, AsOfView, Forecast
 from loadprism.forecasting.structural.forecaster import (
     ForecastDetails,
     Structural,
     chosen_drivers,
-    physical_bounds,
 )
 from loadprism.forecasting.structural.tracker import fading_mean
 from loadprism.neighbours.profile import UsualWeek
 from loadprism.network.arrays import Floats
-from loadprism.network.network import SiteData
 from loadprism.neural.blend import Changes, blended
 from loadprism.neural.descent import features_of
 from loadprism.neural.rows import KINDS, forecast_rows, whereabouts
@@ -37,8 +35,8 @@ class Encoder:
     Before the first, and at a site that weather does not drive, it is the structural forecaster.
     """
 
-    def __init__(self, _data: SiteData, models: Sequence[tuple[float, Trained]]) -> None:
-        self._models, self._structural = models, Structural()
+    def __init__(self, structural: Structural, models: Sequence[tuple[float, Trained]]) -> None:
+        self._models, self._structural = models, structural
 
     def __call__(self, known: AsOfView, /) -> Forecast:
         details, site = self._structural.details(known), known.history.site
@@ -49,15 +47,14 @@ class Encoder:
         changes, by_device_mw = changes_of(ready[-1], known, details)
         shares = description.blend.at(np.arange(grid.size) / grid.per_day)
         moved_mw = blended(import_positive(known, details.forecast.quantiles_mw), changes, shares)
-        lowest, highest = physical_bounds(known)
         has_seen = known.origin_s < description.trained_until.timestamp()
         return replace(
             details.forecast,
-            quantiles_mw=import_positive(known, moved_mw).clip(lowest, highest[:, None]),
+            quantiles_mw=import_positive(known, moved_mw).clip(*physical_bounds(known)[..., None]),
             corrections_mw={
                 k: shares.sum(axis=0).clip(max=1) * mw for k, mw in by_device_mw.items()
             },
-            warnings=("seen_by_model",) * has_seen,
+            warnings=details.forecast.warnings + ("seen_by_model",) * has_seen,
         )
 
 
@@ -71,7 +68,7 @@ def changes_of(
     trained: Trained, known: AsOfView, details: ForecastDetails
 ) -> tuple[Changes, dict[str, Floats]]:
     """And what the effective weather adds to each device's power."""
-    history = with_borrowed(known.history, known.borrowed)
+    history = details.history
     site, now, per_day = history.site, history.grid.size, history.grid.per_day
     stop = now - int(history.usable[::-1].argmax())
     start = max(stop - _HISTORY_DAYS * per_day, int(history.usable.argmax()))

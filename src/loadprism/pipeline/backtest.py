@@ -1,39 +1,39 @@
 """`backtest`: forecasts from past origins, scored against what happened."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from functools import partial
 from typing import Unpack
 
 import pandas as pd
 import pyarrow as pa
 
+from loadprism.forecasting.decisions import decisions_of, reliability_of
+from loadprism.forecasting.durations import USUAL
 from loadprism.forecasting.origins import rolling_origins
 from loadprism.forecasting.outages import SCENARIOS
-from loadprism.forecasting.record import Record
-from loadprism.forecasting.rows import forecast_rows
+from loadprism.forecasting.rows import joined
 from loadprism.forecasting.scores import (
+    ALL_GROUPS,
     ALL_SITES,
     REFERENCE,
     mean_scores,
-    outcomes_of,
     scores_of,
-    tally_table,
 )
 from loadprism.io.instants import read_origins
 from loadprism.io.open import open_network
 from loadprism.io.options import ReadOptions, Source, documented
 from loadprism.io.reading import several
 from loadprism.network.display import Displayed
-from loadprism.network.errors import InputError, NoReadingsError
+from loadprism.network.errors import InputError
 from loadprism.network.grid import epoch_seconds
-from loadprism.network.network import Network, SiteData
+from loadprism.network.network import Network
+from loadprism.pipeline.backtest_work import BacktestWork, Task
+from loadprism.pipeline.durations import network_durations
 from loadprism.pipeline.executor import Progress
+from loadprism.pipeline.groups import group_data, members_of
 from loadprism.pipeline.job import Job
-from loadprism.pipeline.methods import METHODS, UNTRAINED, Method, chosen
-from loadprism.pipeline.resume import Tables
+from loadprism.pipeline.methods import METHODS, UNTRAINED, chosen
 from loadprism.pipeline.surveys import Lenders
 from loadprism.pipeline.train import backtest_method
 
@@ -53,6 +53,10 @@ class Scores(Displayed):
     """Each site's origins, with `skipped`: the scenarios that left no reading to forecast from."""
     failures: dict[str, str]
     """The sites that have no rows, and why."""
+    decisions: pd.DataFrame
+    """By method, scenario and site: the Brier score of passing a limit, and energy bought."""
+    reliability: pd.DataFrame
+    """Stated chances of passing a limit, beside how often it was passed."""
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -91,25 +95,64 @@ def backtest_sites(
         str(site): sorted(set(epoch_seconds(rows["origin"]).tolist()))
         for site, rows in origins.groupby("site", sort=False)
     }
-    lenders = Lenders(network, int(origins["origin"].min().timestamp()))
-    tallies, done, failures = [], [], dict[str, str]()
-    work_s = _FORECAST_S * len(origins) * len(scenarios) * (len(by_site) > 1)
+    first_s = int(origins["origin"].min().timestamp())
+    tasks = _Tasks(network, Lenders(network, first_s), by_site, names, scenarios)
+    found, failures = [], dict[str, str]()
+    work_s = _FORECAST_S * len(origins) * len(scenarios) * (len(tasks.labels) > 1)
     with job.executor(math.inf if "encoder" in names else work_s) as pool:
         methods = {
             n: UNTRAINED.get(n) or backtest_method(network, origins, pool, job) for n in names
         }
-        work = partial(_backtest_site, methods=methods, scenarios=scenarios, until=job.until)
-        for rows, tally, tried in job.results(
-            pool,
-            work,
-            lambda site: (_site_data(network, lenders, site), by_site[site]),
-            by_site,
-            failures,
-        ):
+        follows = not {"structural", "encoder"}.isdisjoint(names)
+        durations = network_durations(network, pool, first_s) if follows else USUAL
+        work = BacktestWork(methods, scenarios, job.until, durations)
+        for rows, *tables in job.results(pool, work, tasks.load, tasks.labels, failures):
             keep(rows)
-            tallies.append(tally.to_pandas())
-            done.append(tried.to_pandas())
-    return _scores(pd.concat(tallies), pd.concat(done, ignore_index=True), failures, job.seed)
+            found.append([table.to_pandas() for table in tables])
+    tallies, decided, tried = (
+        pd.concat(each, ignore_index=True) for each in zip(*found, strict=True)
+    )
+    return _scores(tallies, decided, tried, failures, network.groups, job.seed)
+
+
+class _Tasks:
+    """One for each site, and one for each group in each scenario, which bounds their memory."""
+
+    def __init__(
+        self,
+        network: Network,
+        lenders: Lenders,
+        origins_s: dict[str, list[int]],
+        methods: tuple[str, ...],
+        scenarios: tuple[str, ...],
+    ) -> None:
+        self._network, self._lenders, self._origins_s = network, lenders, dict(origins_s)
+        cases = {scenario: [(method, scenario) for method in methods] for scenario in scenarios}
+        if not any(REFERENCE in each for each in cases.values()):
+            cases[scenarios[0]].append(REFERENCE)
+        every = [case for each in cases.values() for case in each]
+        self.labels = {name: (name, every) for name in origins_s if name not in network.groups}
+        for group in network.groups:
+            theirs = [{*origins_s.get(name, ())} for name in network.hierarchy.members(group)]
+            shared = sorted(set.intersection(*theirs)) if theirs else []
+            if self._origins_s.setdefault(group, shared):
+                for scenario, each in cases.items():
+                    self.labels[group + f" ({scenario})" * (len(cases) > 1)] = group, each
+
+    def load(self, label: str) -> Task:
+        (name, cases), network = self.labels[label], self._network
+        if name in network.sites:
+            return Task(
+                network.sites[name], [self._lenders.load(name)], self._origins_s[name], cases
+            )
+        if name not in network.groups:
+            raise InputError(
+                f"The origins name a site {name!r} that the input lacks. Check its name."
+            )
+        # In an outage the members lose their readings together, so none can stand in for another.
+        names = members_of(network, name)
+        members = [self._lenders.load(member, without=names) for member in names]
+        return Task(group_data(network, name).site, members, self._origins_s[name], cases)
 
 
 def origins_from(source: Source | None, read: ReadOptions) -> pd.DataFrame | None:
@@ -147,57 +190,44 @@ def backtest(
     return BacktestResult(**vars(found), forecasts=pa.concat_tables(rows).to_pandas())
 
 
-def _site_data(network: Network, lenders: Lenders, site: str) -> SiteData:
-    if site not in network.sites:
-        raise InputError(f"The origins name a site {site!r} that the input lacks. Check its name.")
-    return lenders.load(site)
-
-
-def _backtest_site(
-    task: tuple[SiteData, list[int]],
-    methods: Mapping[str, Method],
-    scenarios: tuple[str, ...],
-    until: pd.Timestamp | None,
-) -> Tables:
-    data, origins_s = task
-    record = Record(data, origins_s[0], origins_s[-1], observed_stands_in=True)
-    record.known_at(origins_s[-1], refusing=True)
-    outcomes = outcomes_of(data, until)
-    forecasters = {name: method(data) for name, method in {**UNTRAINED, **methods}.items()}
-    asked = [(method, scenario) for scenario in scenarios for method in methods]
-    rows, tallies, skipped = [], {}, []
-    for origin_s in origins_s:
-        views = {}
-        for scenario in dict.fromkeys([*scenarios, REFERENCE[1]]):
-            with suppress(NoReadingsError):
-                views[scenario] = record.known_at(origin_s, scenario)
-        skipped.append(";".join(name for name in scenarios if name not in views))
-        for method, scenario in dict.fromkeys([*asked, REFERENCE]):
-            if not (known := views.get(scenario)):
-                continue
-            result = forecasters[method](known)
-            tallies[method, scenario, origin_s] = outcomes.tally(known.horizon, result.quantiles_mw)
-            if (method, scenario) in asked:
-                rows.append(forecast_rows(known, result).assign(method=method, scenario=scenario))
-    if not rows:
-        raise InputError(f"Site {data.site.name!r} has no readings left in these scenarios.")
-    weather = ("observed" if record.stands_in else "forecast") if data.weather else "none"
-    origins = pd.to_datetime(origins_s, unit="s", utc=True)
-    tried = {"site": data.site.name, "origin": origins, "weather": weather, "skipped": skipped}
-    tables = pd.concat(rows), tally_table(data.site.name, tallies), pd.DataFrame(tried)
-    return tuple(pa.Table.from_pandas(table, preserve_index=False) for table in tables)
-
-
 def _scores(
-    tallies: pd.DataFrame, origins: pd.DataFrame, failures: dict[str, str], seed: int
+    tallies: pd.DataFrame,
+    decided: pd.DataFrame,
+    origins: pd.DataFrame,
+    failures: dict[str, str],
+    groups: Collection[str],
+    seed: int,
 ) -> Scores:
     if not tallies["periods"].any():
         raise InputError(
             "No reading follows any origin, so nothing can be scored. Choose earlier ones."
         )
+    origins = origins.groupby(["site", "origin", "weather"], as_index=False, sort=False).agg(
+        {"skipped": lambda each: joined(*each)}
+    )
     weather = origins.groupby("site")["weather"].first()
-    weather[ALL_SITES] = " and ".join(sorted(set(weather)))
-    scores = scores_of(tallies, seed)
+    kinds = {kind for each in weather for kind in each.split(" and ")}
+    weather[ALL_SITES] = weather[ALL_GROUPS] = " and ".join(sorted(kinds))
+    # A group repeats its members' errors, so it stays out of their mean, unless it is all there is.
+    scored = tallies.loc[tallies["periods"] > 0, "site"].drop_duplicates()
+    is_group = scored.isin(groups) & (not scored.isin(groups).all())
+    levels = {ALL_SITES: scored[~is_group]} | (
+        {ALL_GROUPS: scored[is_group]} if is_group.any() else {}
+    )
+    scores = pd.concat(
+        scores_of(tallies[tallies["site"].isin(names)], seed).replace({"site": {ALL_SITES: level}})
+        for level, names in levels.items()
+    ).reset_index(drop=True)
+    decisions = pd.concat(
+        decisions_of(decided[decided["site"].isin(names)], level) for level, names in levels.items()
+    )
+    tallies, decided = (t[t["site"].isin(levels[ALL_SITES])] for t in (tallies, decided))
     by_day = mean_scores(tallies, ["method", "scenario", "lead_day"])
-    by_day = by_day[by_day["site"] == ALL_SITES].drop(columns="site")
-    return Scores(scores.assign(weather=scores["site"].map(weather)), by_day, origins, failures)
+    return Scores(
+        scores.assign(weather=scores["site"].map(weather)),
+        by_day[by_day["site"] == ALL_SITES].drop(columns="site"),
+        origins,
+        failures,
+        decisions.reset_index(drop=True),
+        reliability_of(decided),
+    )

@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
 
 from loadprism.neighbours.survey import FromNeighbours
 from loadprism.network.grid import instant_of
@@ -13,7 +12,7 @@ from loadprism.neural.examples import SiteExamples, Targets, Views, examples_of
 from loadprism.neural.rows import KINDS, Rows
 from loadprism.pipeline.executor import Failure, Workers
 from loadprism.pipeline.job import Job
-from loadprism.pipeline.resume import Tables
+from loadprism.pipeline.resume import Tables, as_arrays, as_table
 from loadprism.pipeline.surveys import Surveys
 
 MOST_ROWS = 2_000_000
@@ -55,31 +54,12 @@ def _site_examples(
         {} if own.links is None else {"links": own.links}
     )
     once = ({name: values[None] for name, values in each.items()} for each in (own.sizes, site))
-    return tuple(
-        pa.table({name: _column(values) for name, values in fields.items()})
-        for fields in (own.rows._asdict(), own.targets._asdict(), *once)
-    )
+    return tuple(map(as_table, (own.rows._asdict(), own.targets._asdict(), *once)))
 
 
 def _from_tables(tables: Tables) -> SiteExamples:
-    rows, targets, *once = map(_arrays, tables)
+    rows, targets, *once = map(as_arrays, tables)
     sizes, site = ({name: values[0] for name, values in each.items()} for each in once)
     return SiteExamples(
         Rows(**rows), Targets(**targets), sizes, site.get("links"), float(site["point_mw"])
     )
-
-
-def _column(values: np.ndarray) -> pa.Array:
-    if values.ndim == 1:
-        return pa.array(values)
-    return pa.FixedShapeTensorArray.from_numpy_ndarray(np.array(values, order="C"))
-
-
-def _arrays(table: pa.Table) -> dict[str, np.ndarray]:
-    columns = map(pa.ChunkedArray.combine_chunks, table.columns)
-    return {
-        name: column.to_numpy_ndarray()
-        if isinstance(column, pa.FixedShapeTensorArray)
-        else column.to_numpy(zero_copy_only=False)
-        for name, column in zip(table.column_names, columns, strict=True)
-    }

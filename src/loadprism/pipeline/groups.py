@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from loadprism.pipeline.modelled import Modelled
 from loadprism.pipeline.surveys import Surveys
 from loadprism.prepare.series import regridded
 
+T = TypeVar("T")
 Row: TypeAlias = tuple[Any, ...]
 
 
@@ -48,16 +49,18 @@ def sites_then_groups(
     one_by_one: bool = False,
 ) -> Iterator[Row]:
     """The results of `work`, without their last part, which is `for_parent`."""
-    surveys, sums = Surveys(network, executor, job.until, one_by_one), _Sums(network)
+    surveys, sums = Surveys(network, executor, job.until, one_by_one), GroupSums(network, summed)
 
     def load(name: str) -> Task:
-        data, told = (sums.load(name), None) if name in network.groups else surveys.load(name)
+        data, told = (
+            (_summed(network, name, sums), None) if name in network.groups else surveys.load(name)
+        )
         return Task(data, told, detail(name))
 
     def outcomes() -> Iterator[tuple[str, Row | Failure]]:
         for name, outcome in job.outcomes(executor, work, load, surveys.names):
             if not isinstance(outcome, Failure):
-                sums.add(name, outcome[-1])
+                sums.add(name, _normal_running(outcome[-1]))
             yield name, outcome
         yield from job.outcomes(executor, work, load, network.groups)
 
@@ -66,9 +69,7 @@ def sites_then_groups(
 
 def group_data(network: Network, name: str) -> SiteData:
     """A group with the weather of its most central member, and that one's place if it has none."""
-    members = [network.sites[member] for member in network.hierarchy.members(name)]
-    if not members:
-        raise InputError(f"Group {name!r} has no members that are not behind another site.")
+    members = [network.sites[member] for member in members_of(network, name)]
     central = network.site_data(members[int(np.median(km_between(members), axis=1).argmin())].name)
     group, near = network.groups[name], central.site
     if np.isnan(group.latitude + group.longitude):
@@ -79,33 +80,64 @@ def group_data(network: Network, name: str) -> SiteData:
     return SiteData(group, pd.DataFrame(), central.weather, central.weather_forecasts)
 
 
-class _Sums:
-    """Each group's power, in the periods that all its members have."""
+class GroupSums(Generic[T]):
+    """Adds each site's figures to those of the groups that it is a member of."""
 
-    def __init__(self, network: Network) -> None:
-        self._network = network
+    def __init__(self, network: Network, plus: Callable[[T, T], T]) -> None:
+        self._hierarchy, self._plus, self._sums = network.hierarchy, plus, dict[str, T]()
         self._awaited = {name: set(network.hierarchy.members(name)) for name in network.groups}
-        self._sums: dict[str, tuple[Grid, Floats]] = {}
 
-    def add(self, name: str, table: pa.Table) -> None:
-        start_s, step_s = (int(table.schema.metadata[key]) for key in (b"start_s", b"step_s"))
-        own = Grid(start_s, step_s, len(table)), table["power_mw"].to_numpy()
-        for group in self._network.hierarchy.above(name):
-            if name in self._awaited.get(group, ()):
-                self._awaited[group].remove(name)
-                self._sums[group] = _sum(self._sums[group], own) if group in self._sums else own
+    def groups_of(self, name: str) -> list[str]:
+        return [g for g in self._hierarchy.above(name) if name in self._awaited.get(g, ())]
 
-    def load(self, name: str) -> SiteData:
-        if lacking := sorted(self._awaited[name]):
-            raise InputError(f"Its member {lacking[0]!r} failed, and cannot be counted as zero.")
-        data, (grid, power_mw) = group_data(self._network, name), self._sums[name]
-        if np.isnan(power_mw).all():
-            raise InputError(f"The members of group {name!r} have no period in common.")
-        power = pd.DataFrame({"period_start": grid.times, "power_mw": power_mw}).dropna()
-        return replace(data, power=power)
+    def add(self, name: str, own: T) -> list[str]:
+        """Returns the groups that this site completes."""
+        groups = self.groups_of(name)
+        for group in groups:
+            self._awaited[group].remove(name)
+            self._sums[group] = self._plus(self._sums[group], own) if group in self._sums else own
+        return [group for group in groups if not self._awaited[group]]
+
+    def total(self, group: str) -> T:
+        if lacking := sorted(self._awaited[group]):
+            raise member_failed(lacking[0])
+        if group not in self._sums:
+            raise _no_members(group)
+        return self._sums[group]
+
+    def forget(self, group: str) -> None:
+        del self._sums[group]
 
 
-def _sum(*series: tuple[Grid, Floats]) -> tuple[Grid, Floats]:
+def member_failed(name: str) -> InputError:
+    return InputError(f"Its member {name!r} failed, and cannot be counted as zero.")
+
+
+def _no_members(group: str) -> InputError:
+    return InputError(f"Group {group!r} has no members that are not behind another site.")
+
+
+def members_of(network: Network, group: str) -> list[str]:
+    if not (members := network.hierarchy.members(group)):
+        raise _no_members(group)
+    return members
+
+
+def _normal_running(table: pa.Table) -> tuple[Grid, Floats]:
+    start_s, step_s = (int(table.schema.metadata[key]) for key in (b"start_s", b"step_s"))
+    return Grid(start_s, step_s, len(table)), table["power_mw"].to_numpy()
+
+
+def _summed(network: Network, name: str, sums: GroupSums[tuple[Grid, Floats]]) -> SiteData:
+    (grid, power_mw), data = sums.total(name), group_data(network, name)
+    if np.isnan(power_mw).all():
+        raise InputError(f"The members of group {name!r} have no period in common.")
+    power = pd.DataFrame({"period_start": grid.times, "power_mw": power_mw}).dropna()
+    return replace(data, power=power)
+
+
+def summed(*series: tuple[Grid, Floats]) -> tuple[Grid, Floats]:
+    """On the finest grid, in the periods that they all have."""
     grids = [grid for grid, _ in series]
     start_s, step_s = max(g.start_s for g in grids), min(g.step_s for g in grids)
     both = Grid(start_s, step_s, max((min(g.end_s for g in grids) - start_s) // step_s, 1))

@@ -8,18 +8,17 @@ from loadprism.forecasting.baselines import analogue, climatology
 from loadprism.forecasting.protocol import Forecaster
 from loadprism.forecasting.structural.forecaster import Structural
 from loadprism.network.errors import InputError
-from loadprism.network.network import SiteData
 
-Method: TypeAlias = Callable[[SiteData], Forecaster]
-"""Makes one site's forecaster, on the worker. It must pickle."""
+Method: TypeAlias = Callable[[Structural], Forecaster]
+"""Makes one site's forecaster from its structural one, on the worker. It must pickle."""
 
 
-def _plain(forecaster: Forecaster, _data: SiteData) -> Forecaster:
+def _plain(forecaster: Forecaster, _: Structural) -> Forecaster:
     return forecaster
 
 
-def _structural(_data: SiteData) -> Forecaster:
-    return Structural()
+def _structural(structural: Structural) -> Forecaster:
+    return structural
 
 
 UNTRAINED: dict[str, Method] = {

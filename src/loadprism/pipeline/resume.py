@@ -5,19 +5,38 @@ import hashlib
 import os
 import pickle
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 
 from loadprism.pipeline.executor import Workers
 
 Tables: TypeAlias = tuple[pa.Table, ...]
 """What resumable work returns. Unlike a pickle, reading it back can run no code."""
+
+
+def as_table(arrays: Mapping[str, np.ndarray]) -> pa.Table:
+    """Arrays whose first axes are of one length."""
+    tensor = pa.FixedShapeTensorArray.from_numpy_ndarray
+    return pa.table(
+        {k: v if v.ndim == 1 else tensor(np.array(v, order="C")) for k, v in arrays.items()}
+    )
+
+
+def as_arrays(table: pa.Table) -> dict[str, np.ndarray]:
+    columns = map(pa.ChunkedArray.combine_chunks, table.columns)
+    return {
+        name: column.to_numpy_ndarray()
+        if isinstance(column, pa.FixedShapeTensorArray)
+        else column.to_numpy(zero_copy_only=False)
+        for name, column in zip(table.column_names, columns, strict=True)
+    }
 
 
 class Checkpoints:
@@ -98,7 +117,7 @@ class _StablePickler(pickle.Pickler):
 
 
 def _digest(task: object) -> str:
-    digest = hashlib.sha256(_source_digest())
+    digest = hashlib.sha256(source_digest())
     pickler = _StablePickler(
         SimpleNamespace(write=digest.update), 5, buffer_callback=lambda b: digest.update(b.raw())
     )
@@ -108,7 +127,7 @@ def _digest(task: object) -> str:
 
 
 @functools.cache
-def _source_digest() -> bytes:
+def source_digest() -> bytes:
     """Stricter than the version, which installs from different commits share."""
     files = sorted(Path(__file__).parents[1].rglob("*"))
     sources = (file.read_bytes() for file in files if file.suffix in {".py", ".html"})

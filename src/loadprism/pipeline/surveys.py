@@ -1,6 +1,6 @@
 """Sites loaded with what their neighbours tell of them."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -89,9 +89,9 @@ class Lenders:
         self._network, self._map = network, SiteMap(network.all_sites)
         self._first_s = first_s - (HISTORY_DAYS + LONGEST_STALL_DAYS) * DAY_S
 
-    def load(self, name: str) -> SiteData:
+    def load(self, name: str, without: Container[str] = ()) -> SiteData:
         neighbours = []
-        for other in self._map.nearest(name, NEIGHBOURS):
+        for other in (n for n in self._map.nearest(name, NEIGHBOURS) if n not in without):
             with suppress(InputError):  # that site's own forecast reports it
                 neighbours.append(since(self._network.readings_data(other), self._first_s))
         return replace(self._network.site_data(name), neighbours=tuple(neighbours))

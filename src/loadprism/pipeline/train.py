@@ -109,7 +109,7 @@ def _trained(
         site.name: (own.targets.period_s.min(), own.targets.period_s.max())
         for site, own in sites.items()
     }
-    ends_s = np.ravel([*spans_s.values()] or [until_s])
+    ends_s = np.ravel([*spans_s.values()] or [(until_s, until_s)])
     last_s, held_days = ends_s.max(), _held_out_days(ends_s.min(), ends_s.max())
     edges_s = [int(last_s - share * held_days * DAY_S) for share in (1, 0.5, 0)]
     judged = [name for name, (start_s, end_s) in spans_s.items() if start_s < edges_s[1] < end_s]

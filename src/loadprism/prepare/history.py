@@ -15,7 +15,7 @@ from loadprism.network.site import DISPATCHED, Kind, Site
 from loadprism.network.vocabulary import WEATHER
 from loadprism.prepare.alignment import check_hemisphere, ended_early, misdated, too_dim
 from loadprism.prepare.clock import check_sunlight, demand_clock, shifted_stretches
-from loadprism.prepare.conditions import Conditions, conditions_of
+from loadprism.prepare.conditions import Conditions, conditions_of, during
 from loadprism.prepare.flags import Finding, Flag, Flags
 from loadprism.prepare.locale import localised
 from loadprism.prepare.readings import Readings, readings_of
@@ -49,6 +49,15 @@ class History:
     @property
     def grid(self) -> Grid:
         return self.conditions.grid
+
+    def during(self, start: int, stop: int) -> "History":
+        return replace(
+            self,
+            conditions=during(self.conditions, start, stop),
+            observed_mw=self.observed_mw[start:stop],
+            flags=self.flags[start:stop],
+            behind_mw={kind: mw[start:stop] for kind, mw in self.behind_mw.items()},
+        )
 
     @property
     def readings_mw(self) -> Floats:

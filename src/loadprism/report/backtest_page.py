@@ -13,6 +13,8 @@ from loadprism.report.page import render
 
 _MEASURES = ("Day 1", "Days 2-7", "Days 8-14", "All", "MAE", "Bias", "p5-p95 covers")
 SCORES_HEADER = ("Method", "Scenario", *_MEASURES, "Under p1", "Over p99", "Skill (90% range)")
+DECISIONS_TITLE = "Passing a limit; energy in MWh a forecast"
+DECISIONS_HEADER = ("Method", "Scenario", "Brier skill", "Over the limit", "Missed", "Over-bought")
 _MOST_SITE_ROWS = 600
 _WEATHER = {
     "forecast": "Weather was forecast: each origin had only the runs issued before it.",
@@ -27,9 +29,22 @@ def summary_rows(found: Scores) -> list[list[str]]:
     return [row[1:] for row in _rows(found.scores[found.scores["site"] == ALL_SITES])]
 
 
+def decision_rows(found: Scores) -> list[list[str]]:
+    """Each method and scenario over all sites, under `DECISIONS_HEADER`."""
+    return [
+        [
+            x["method"],
+            x["scenario"],
+            "" if pd.isna(x["brier_skill"]) else f"{x['brier_skill']:.0%}",
+            *(f"{x[name]:,.3f}" for name in ("needed_mwh", "missed_mwh", "overbought_mwh")),
+        ]
+        for x in found.decisions[found.decisions["site"] == ALL_SITES].to_dict("records")
+    ]
+
+
 def score_cautions(found: Scores) -> list[str]:
     """What a reader must know to judge the scores."""
-    notes = [_WEATHER[kind] for kind in found.origins["weather"].unique()]
+    notes = [_WEATHER[kind] for kind in found.summary["weather"].iloc[0].split(" and ")]
     if skipped := int((found.origins["skipped"] != "").sum()):
         notes.append(
             f"At {skipped:,} of {len(found.origins):,} origins, some scenario left no reading to "

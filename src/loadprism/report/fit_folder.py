@@ -11,19 +11,20 @@ import pyarrow as pa
 from markupsafe import Markup
 
 from loadprism.convex.options import ModelOptions
-from loadprism.io.writers import safe_name, table_stream, write_csv
+from loadprism.io.writers import safe_name, table_stream, write_tables
 from loadprism.network.network import Network
 from loadprism.pipeline.fit import fit_sites
 from loadprism.pipeline.job import Job
 from loadprism.pipeline.resume import Tables
 from loadprism.pipeline.site_fit import TABLES, SiteFit
 from loadprism.report import network_page
+from loadprism.report.geojson import write_geojson
 from loadprism.report.page import render, scripts, start_bundling, static
 from loadprism.report.site_page import site_article, summary_of
 
 _PAGES = "report_sites"
 _SCRIPT = f"{safe_name('charts')}.js"
-OWN_PAGES = f"{_PAGES}/*-{'[0-9a-f]' * 10}.*"
+SUPERSEDED = (f"{_PAGES}/*-{'[0-9a-f]' * 10}.*", *(f"{t}.xlsx" for t in (*TABLES, "components")))
 """The files of an earlier report, which a new one supersedes."""
 
 _MOST_SITES_IN_ONE_FILE = 12
@@ -35,7 +36,7 @@ _POINTS_ON_A_PAGE = 45_000  # five years of hours
 class Written:
     """What the terminal shows of a fit."""
 
-    cards: pd.DataFrame
+    tables: dict[str, pd.DataFrame]
     sites: pd.DataFrame
     notes: dict[str, list[str]]
     """What was inferred or noticed, and at which sites."""
@@ -49,6 +50,7 @@ def write_fit(
     folder: Path,
     truth: pd.DataFrame | None = None,
     encoder: Path | None = None,
+    xlsx: bool = False,
 ) -> Written:
     """Write the tables and the report, holding few sites at a time."""
     start_bundling()
@@ -80,8 +82,9 @@ def write_fit(
         TABLES, zip(*map(small_tables.__getitem__, done), strict=True), strict=True
     ):
         tables[name] = pa.concat_tables(rows, promote_options="permissive").to_pandas()
-        write_csv(tables[name], folder / f"{name}.csv")
+    write_tables(tables, folder, xlsx)
     cards = tables["cards"]
+    write_geojson(network, cards, folder / "cards.geojson")
     sites = network_page.site_table(pd.DataFrame([summaries[name] for name in done]), cards)
     sites["is_parent"] = [network.hierarchy.leaves(name) != [name] for name in done]
     if not one_file:
@@ -100,7 +103,7 @@ def write_fit(
         script_address=f"{_PAGES}/{_SCRIPT}",
     )
     (folder / "report.html").write_text(report, encoding="utf-8")
-    return Written(cards, sites, notes, failures)
+    return Written(tables, sites, notes, failures)
 
 
 def _outputs(fit: SiteFit, one_file: bool) -> Tables:

@@ -2,42 +2,31 @@
 
 import heapq
 import math
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
-from loadprism.network.grid import epoch_seconds
-from loadprism.pipeline.forecast import SiteForecast
+from loadprism.forecasting.protocol import MEDIAN, QUANTILES
+from loadprism.forecasting.rows import meaning_of
+from loadprism.network.grid import epoch_seconds, instant_of
+from loadprism.pipeline.forecast_tables import SiteForecast
 from loadprism.report.page import COLOURS, render
 
 FORECAST_HEADER = (
     "Site",
     "Warning",
-    "Peak of median, MW",
-    "Peak of p95, MW",
+    "Import peak (high), MW",
+    "Export peak (high), MW",
     "Limit, MW",
     "Highest chance",
 )
+BREACH_HEADER = ("Site", "Direction", "From", "To", "Limit, MW", "Chance", "Excess, MW", "MWh")
 _MOST_CHARTS = 20
 _NEAR_LIMIT = 0.7
 _BANDS = (("p1", "p99", 0.1), ("p5", "p95", 0.16), ("p20", "p80", 0.25))
-_MEANINGS = {
-    "seen_by_model": "The model was trained on later readings, so it has seen the answer.",
-    "power_late_6h": "Readings are at least 6 hours late.",
-    "power_stalled_3d": "Readings are at least 3 days late.",
-    "power_absent": "There is no usable reading in the last 28 days.",
-    "weather_stale_1d": "The newest weather forecast is a day old, or ends a day early.",
-    "weather_stale_2d": "The newest weather forecast is two days old, or ends that early, or more.",
-    "temperature_absent": "Temperature is lacking, in the forecast or in the past.",
-    "irradiance_absent": "Sunshine and cloud are lacking, in the forecast or in the past.",
-    "weather_absent": "Weather is lacking, forecast or past; 'loadprism weather' fetches both.",
-    "all_absent": "There are no recent readings and no weather forecast.",
-    "meter_change": "Readings of another scale, sign or clock were left out.",
-    "clock_offset": "The readings' stamps are hours off the sun, so no weather was used.",
-    "weather_misaligned": "Weather that does not belong to these readings was left out.",
-    "weather_ended": "The past weather stops months before the readings do.",
-}
 
 
 class _Brief(NamedTuple):
@@ -45,8 +34,8 @@ class _Brief(NamedTuple):
 
     site: str
     warning: str
-    peak: str
-    high_peak: str
+    import_peak: str
+    export_peak: str
     limit: str
     chance: str
 
@@ -57,21 +46,32 @@ class Digest:
     def __init__(self) -> None:
         self.title = ""
         self.findings: list[str] = []
+        self.failures: dict[str, str] = {}
+        self.with_limits, self.windows = False, 0
+        self._soon: list[tuple[float, tuple[str, ...]]] = []
         self._lines: list[tuple[float, _Brief]] = []
         self._drawn: list[tuple[float, int, SiteForecast]] = []
 
     def add(self, site: SiteForecast) -> None:
-        rows = site.rows
-        first = rows.iloc[0]
-        self.findings += [f"{first['site']}: {note}" for note in site.findings]
-        has_limit = pd.notna(first.get("limit_mw"))
-        chance = float(rows["limit_probability"].max()) if has_limit else 0.0
-        limit = (f"{first['limit_mw']:g}", f"{chance:.0%}") if has_limit else ("", "")
-        peak, high_peak = (f"{rows[name].max():,.3f}" for name in ("p50", "p95"))
-        self.title = f"14 days from {first['origin']:%Y-%m-%d %H:%M} UTC"
-        self._lines.append(
-            (chance, _Brief(first["site"], first["warning"], peak, high_peak, *limit))
-        )
+        name, median_mw = site.site.name, site.forecast.quantiles_mw[:, MEDIAN]
+        self.title = f"14 days from {instant_of(site.origin_s):%Y-%m-%d %H:%M} UTC"
+        self.findings += [f"{name}: {note}" for note in site.inputs.findings]
+        self.with_limits, self.windows = site.with_limits, self.windows + len(site.breaches)
+        chance = max([np.nan_to_num(site.chance).max(), *(b.probability for b in site.breaches)])
+        peaks = [
+            f"{(sign * median_mw).max().clip(0):,.3f} ({high_mw:,.3f})" if high_mw > 0 else ""
+            for sign, level in ((1, "p95"), (-1, "p5"))
+            for high_mw in [(sign * site.forecast.quantiles_mw[:, QUANTILES.index(level)]).max()]
+        ]
+        limits = dict.fromkeys(f"{mw:g}" for mw in np.fmin.reduce(site.limits_mw, 1) if mw >= 0)
+        limit = " / ".join(limits), f"{chance:.0%}" * bool(limits)
+        self._lines.append((chance, _Brief._make([name, site.inputs.warning, *peaks, *limit])))
+        tomorrow = site.local_time(0).date() + timedelta(days=1)
+        for direction, start, stop, limit_mw, probability, *sizes in site.breaches:
+            if site.local_time(start).date() <= tomorrow:
+                times = (f"{site.local_time(edge):%a %d %b %H:%M}" for edge in (start, stop))
+                figures = f"{limit_mw:g}", f"{probability:.0%}", *(f"{x:,.3f}" for x in sizes)
+                self._soon.append((probability, (name, direction, *times, *figures)))
         heapq.heappush(self._drawn, (chance, -len(self._lines), site))
         if len(self._drawn) > _MOST_CHARTS:
             heapq.heappop(self._drawn)
@@ -80,26 +80,30 @@ class Digest:
         """Every site, the likeliest to pass its limit first."""
         return [line for _, line in sorted(self._lines, key=lambda pair: -pair[0])]
 
-    @staticmethod
-    def meaning(warning: str) -> str:
-        return " ".join(_MEANINGS[name] for name in warning.split(";") if name)
+    def soon(self) -> list[tuple[str, ...]]:
+        """The windows that open by the end of tomorrow, the likeliest first."""
+        return [row for _, row in sorted(self._soon, key=lambda pair: -pair[0])]
 
-    def page(self, failures: dict[str, str]) -> str:
+    def page(self) -> str:
         drawn = [site for *_, site in sorted(self._drawn, reverse=True)]
         lines = zip(self.lines(), drawn, strict=False)
-        fans = [(line, self.meaning(line.warning), _fan(site)) for line, site in lines]
+        fans = [(line, meaning_of(line.warning), _fan(site)) for line, site in lines]
         context = {
             "title": self.title,
             "header": FORECAST_HEADER,
             "lines": self.lines(),
             "fans": fans,
         }
-        return render("forecast.html", **context, failures=failures)
+        return render("forecast.html", **context, failures=self.failures)
 
 
 def _fan(site: SiteForecast) -> Any:
     """Readings and bands; and if a limit is near, its line and the chance of passing it."""
-    table = pd.concat([site.recent, site.rows]).set_index("period_start").select_dtypes("number")
+    grid, import_mw = site.inputs.recent
+    recent = pd.DataFrame(
+        {"period_start": grid.times, "power_mw": site.site.meter_sign * import_mw}
+    )
+    table = pd.concat([recent, site.rows]).set_index("period_start").select_dtypes("number")
     table["t"] = epoch_seconds(pd.DatetimeIndex(table.index)) * 1000
     # As CSV text, the data is a fraction of the size of JSON records.
     parsed = {"type": "csv", "parse": dict.fromkeys(table.columns, "number")}

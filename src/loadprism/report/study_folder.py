@@ -4,7 +4,7 @@ import textwrap
 from pathlib import Path
 
 from loadprism.calibration.study import Study
-from loadprism.io.writers import write_csv
+from loadprism.io.writers import write_tables
 from loadprism.report import study_tables, study_words
 from loadprism.report.page import render
 from loadprism.report.study_charts import figures
@@ -13,7 +13,7 @@ from loadprism.report.study_tables import TextTable
 _WIDTH = 100
 
 
-def write_study(study: Study, folder: Path) -> None:
+def write_study(study: Study, folder: Path, xlsx: bool = False) -> None:
     """Write the three files into a folder that exists."""
     tables = list(study_tables.findings(study))
     details = [*study_tables.details(study), study_tables.glossary()]
@@ -25,7 +25,7 @@ def write_study(study: Study, folder: Path) -> None:
         findings=tables,
         details=details,
     )
-    write_csv(study.coverage, folder / "coverage.csv")
+    write_tables({"coverage": study.coverage}, folder, xlsx)
     (folder / "report.txt").write_text(_text(study, tables + details), encoding="utf-8")
     (folder / "report.html").write_text(page, encoding="utf-8")
 

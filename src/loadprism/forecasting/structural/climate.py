@@ -10,6 +10,7 @@ from loadprism.prepare.series import padded
 
 _RIDGE_DAYS = np.diag([1e-6, 2.0, 2.0, 100.0, 100.0])
 """On the mean, the yearly wave and the half-yearly one, which a single odd month could fake."""
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 def normal(values: Floats, grid: Grid) -> tuple[Floats, float]:
@@ -63,7 +64,9 @@ def spells(known: Mask, size: int, per_day: int, members: int) -> Ints:
     whole = whole if len(whole) else np.arange(max(days, 1))
     apart = np.abs((days - whole + YEAR_DAYS / 2) % YEAR_DAYS - YEAR_DAYS / 2)
     pool = np.sort(np.argsort(apart, kind="stable")[: max(len(whole) // 6, 2 * members)])
-    starts = pool[np.linspace(0, len(pool) - 1, members).round().astype(np.int64)]
+    # A member takes its day by the date alone, so that sites with other records share most days.
+    turns = (days - whole[pool]) * _GOLDEN_RATIO - np.arange(members)[:, None] / members
+    starts = pool[np.abs(turns - turns.round()).argmin(axis=1)]
     chosen = whole[(starts[:, None] + np.arange(size // per_day)) % len(whole)]
     periods = first + chosen[..., None] * per_day + np.arange(per_day)
     return np.asarray(np.minimum(periods.reshape(members, size), len(known) - 1))

@@ -9,23 +9,32 @@ from loadprism.convex.fit import effective_capacity_mw
 from loadprism.convex.models import is_rare
 from loadprism.devices import devices_at, net_of
 from loadprism.forecasting.borrowing import with_borrowed
+from loadprism.forecasting.bounds import physical_bounds
+from loadprism.forecasting.durations import Spell
 from loadprism.forecasting.outages import TEACHING_DAYS
 from loadprism.forecasting.protocol import LEVELS, AsOfView, Forecast
 from loadprism.forecasting.structural.drivers import Lagged, driver_for, drivers_of
 from loadprism.forecasting.structural.hindcast import Present, hindcast_of
-from loadprism.forecasting.structural.model import Flows
+from loadprism.forecasting.structural.model import DailyColumns, Flows
 from loadprism.forecasting.structural.outlook import WeatherOutlook, weather_outlook
-from loadprism.forecasting.structural.refits import REACH_DAYS, Refits
+from loadprism.forecasting.structural.refits import Refits
 from loadprism.forecasting.structural.spread import DRAWS, Errors, errors_of
+from loadprism.forecasting.structural.switching import (
+    SEARCHED_DAYS,
+    Models,
+    offsets_in,
+    running_of,
+)
 from loadprism.forecasting.structural.terms import ForecastTerms
 from loadprism.neighbours.expected import Expected
 from loadprism.network.arrays import Floats, Mask
 from loadprism.prepare.conditions import during
 from loadprism.prepare.history import History
-from loadprism.prepare.series import covers, mean_of_known
+from loadprism.prepare.series import covers, mean_of_known, padded
 from loadprism.prepare.trace import by_day
 
 _NEARLY_ALL = 0.9
+_JUDGING_FITS, _SPELLS_DAYS = 4, 364
 _BORROWED_ERROR, _BORROWED_SHRINKAGE, _BORROWED_DAYS = 0.8, 0.35, 3.0
 """The share of borrowed readings' error that a forecast inherits, the share of the tracker that it
 drops, and the days of them that do half of that. Set on `ausgrid` sites that no backtest scores."""
@@ -36,6 +45,8 @@ class ForecastDetails:
     """A structural forecast and all that it was made from."""
 
     forecast: Forecast
+    history: History
+    """With borrowed readings, and without recent transfers."""
     point_mw: float
     """A hundredth of the site's effective capacity, as known at the origin."""
     weather: WeatherOutlook
@@ -47,47 +58,82 @@ class ForecastDetails:
     """From the last reading to the horizon."""
 
 
+class _Fit:
+    """The model of a history, and its forerunners."""
+
+    def __init__(self, history: History, refits: Refits) -> None:
+        self.observed, self.rows = chosen_drivers(history)
+        self.held = Lagged({k: _held(v) for k, v in self.observed.items()}, history.conditions)
+        self.power_mw = np.where(self.rows, history.observed_mw, np.nan)
+        self.terms = ForecastTerms(self.held)
+        self.model, self.past = refits.fit(self.terms, self.held, self.power_mw)
+        self.stop = history.grid.size - int(history.usable[::-1].argmax())
+        self.point_mw = effective_capacity_mw(history.usable_mw) / 100
+
+    def since(self, days: int) -> int:
+        """The period so long before the last reading."""
+        return max(self.stop - days * self.held.conditions.grid.per_day, 0)
+
+    def models(self, inputs: Lagged, start: int, past: int = 0) -> Models:
+        """The parts of the model and of its last forerunners, from `start` to the last reading."""
+        span = during(inputs.conditions, start, self.stop)
+        columns = DailyColumns(span, self.terms.columns(inputs, span, start))
+        fits = {fit.cut: fit.model for fit in self.past[::-1][:past] if fit.cut > start}
+        return {k - start: columns.parts(m) for k, m in (fits | {self.stop: self.model}).items()}
+
+
 class Structural:
     """Forecasts one site. Later origins reuse the fits that they share with earlier ones."""
 
-    def __init__(self) -> None:
-        self._refits = Refits()
+    def __init__(self, refits: Refits | None = None) -> None:
+        self._refits = refits or Refits()
 
     def __call__(self, known: AsOfView, /) -> Forecast:
         return self.details(known).forecast
 
-    def details(self, known: AsOfView) -> ForecastDetails:
-        known = replace(known, history=with_borrowed(known.history, known.borrowed))
-        history, past = known.history, known.history.conditions
-        now, per_day = history.grid.size, history.grid.per_day
-        observed, rows = chosen_drivers(history)
-        fitted_mw = np.where(rows, history.observed_mw, np.nan)
-        held = Lagged({name: _held(values) for name, values in observed.items()}, past)
-        terms = ForecastTerms(held)
-        model, past_fits = self._refits.fit(terms, held, fitted_mw)
+    def spells(self, known: AsOfView) -> list[Spell]:
+        """The transfers of a substation's last year."""
+        fit, per_day = _Fit(known.history, self._refits), known.horizon.per_day
+        span = known.history.during(start := fit.since(_SPELLS_DAYS), fit.stop)
+        _, offsets = offsets_in(span, fit.models(fit.held, start, len(fit.past)), fit.point_mw)
+        ends = [(each.transfer.start, each.transfer.stop or span.grid.size) for each in offsets]
+        return [Spell((stop - first) / per_day, stop < span.grid.size) for first, stop in ends]
 
-        weather = weather_outlook(known, observed)
-        filled = Lagged(weather.past, past)
+    def details(self, known: AsOfView) -> ForecastDetails:
+        history = with_borrowed(known.history, known.borrowed)
+        now, per_day, fit = history.grid.size, history.grid.per_day, _Fit(history, self._refits)
+        weather = weather_outlook(known, fit.observed)
+        filled, start = Lagged(weather.past, history.conditions), fit.since(SEARCHED_DAYS)
+        models = fit.models(filled, start, _JUDGING_FITS)
+        running = running_of(history.during(start, fit.stop), models, fit.point_mw)
+        if running.added_mw.any():
+            added_mw = np.nan_to_num(padded(running.added_mw, now, -start))
+            history = replace(history, observed_mw=history.observed_mw - added_mw)
+            fit = _Fit(history, self._refits)
+            models = fit.models(filled, start)
+
         horizon = during(known.conditions, now, known.conditions.grid.size)
-        members = model.parts(
-            horizon, terms.columns(Lagged(weather.members, horizon, filled), horizon)
+        members = fit.model.parts(
+            horizon, fit.terms.columns(Lagged(weather.members, horizon, filled), horizon)
         )
         parts_mw = {name: np.atleast_2d(part).mean(axis=0) for name, part in members.items()}
-
-        stop = now - int(history.usable[::-1].argmax())
-        start = max(stop - REACH_DAYS * per_day, 0)
-        span = during(past, start, stop)
-        recent = model.parts(span, terms.columns(filled, span, start))
-        present = Present(stop, Flows.of(recent), Flows.of(parts_mw))
-        hindcast = hindcast_of(known, present, past_fits, fitted_mw)
-        point_mw = effective_capacity_mw(history.usable_mw) / 100
-        errors = errors_of(hindcast, point_mw, rows.sum() / per_day)
-
+        present = Present(fit.stop, Flows.of(models[fit.stop - start]), Flows.of(parts_mw))
+        hindcast = hindcast_of(replace(known, history=history), present, fit.past, fit.power_mw)
+        errors = errors_of(hindcast, fit.point_mw, fit.rows.sum() / per_day)
         errors = _with_inherited(errors, known.borrowed, per_day) if known.borrowed else errors
-        quantiles_mw = _quantiles(known, np.atleast_2d(net_of(members)), errors)
+
+        members_mw = np.atleast_2d(net_of(members))
+        forecast = Forecast(
+            _quantiles(known, members_mw, errors),
+            weather.expected,
+            warnings=running.warnings,
+            scatter=errors.scatter(members_mw),
+            abnormal=running.ahead(parts_mw, hindcast.wait_days),
+        )
         return ForecastDetails(
-            forecast=Forecast(quantiles_mw, weather.expected),
-            point_mw=point_mw,
+            forecast=forecast,
+            history=history,
+            point_mw=fit.point_mw,
             weather=weather,
             parts_mw=parts_mw,
             residuals_mw=hindcast.recent.residual_mw[-1],
@@ -108,19 +154,6 @@ def _with_inherited(errors: Errors, borrowed: Expected, per_day: int) -> Errors:
     return replace(errors, centre_mw=centre_mw, size_mw=np.hypot(errors.size_mw, inherited_mw))
 
 
-def physical_bounds(known: AsOfView) -> tuple[float, Floats]:
-    """What the meter could read in each period. A short record has seen less of its range."""
-    history, readings = known.history, known.history.readings_mw[known.history.usable]
-    kind, peak = history.site.kind, np.abs(readings).max()
-    unseen = peak * np.exp(-len(readings) / history.grid.per_day / 120)
-    margin = unseen + peak * (0.5 if kind == "substation" else 0.02)
-    highest = np.full(known.horizon.size, max(readings.max() + margin, 0.0))
-    if kind == "solar":
-        highest[known.conditions.sun.up[history.grid.size :] < -0.1] = 0.0
-    can_export = kind == "substation" and not history.unsigned
-    return min(readings.min() - peak / 4, 0.0) if can_export else 0.0, highest
-
-
 def _quantiles(known: AsOfView, members_mw: Floats, errors: Errors) -> Floats:
     """Of the mixture of members. They take the ordered draws in turn, so each gets their range."""
     centres = (members_mw + errors.centre_mw).T.astype(np.float32)
@@ -128,8 +161,7 @@ def _quantiles(known: AsOfView, members_mw: Floats, errors: Errors) -> Floats:
     draws.reshape(len(draws), -1, centres.shape[1])[:] += centres[:, None]
     draws *= known.history.site.meter_sign
     draws.sort(axis=1)
-    lowest, highest = physical_bounds(known)
-    return np.clip(draws[:, (LEVELS * DRAWS).astype(np.int64)], lowest, highest[:, None])
+    return np.clip(draws[:, (LEVELS * DRAWS).astype(np.int64)], *physical_bounds(known)[..., None])
 
 
 def chosen_drivers(history: History) -> tuple[dict[str, Floats], Mask]:

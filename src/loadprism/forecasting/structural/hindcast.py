@@ -19,7 +19,7 @@ from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.prepare.series import padded
 
 LONGEST_WAIT_DAYS = REACH_DAYS - BLOCK_DAYS - HORIZON_DAYS
-_DAYS_BETWEEN_CASES = 4
+_DAYS_BETWEEN_CASES, _MOST_CASES = 4, 100
 _HALF_LIFE_DAYS = 240
 
 
@@ -90,6 +90,13 @@ class Hindcast:
         """Each case's pattern over a recent day or week, repeated through the days ahead."""
         days = np.roll(by_period, -self.wait, axis=1).reshape(len(by_period), -1, self.per_day)
         return days if days.shape[1] == 1 else np.tile(days, (1, HORIZON_DAYS // 7, 1))
+
+    def by_age(self, ahead: Floats) -> np.ndarray:
+        """(cases, periods), where a row is the same dates at every site; NaN if it has no case."""
+        rows = np.full((_MOST_CASES, HORIZON_DAYS * self.per_day), np.nan, np.float32)
+        ages = (self.days_ago / _DAYS_BETWEEN_CASES).round().astype(np.int64)
+        rows[ages[ages < _MOST_CASES]] = ahead.reshape(len(ages), -1)[ages < _MOST_CASES]
+        return rows
 
     def learned(
         self,

@@ -5,16 +5,16 @@ to its end. So a later origin pays only for what is new, and gets what a first c
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from loadprism.forecasting.structural.drivers import Lagged
-from loadprism.forecasting.structural.model import Flows, SmoothModel
+from loadprism.forecasting.structural.model import DailyColumns, Flows, SmoothModel
 from loadprism.forecasting.structural.solver import SmoothProblem
 from loadprism.forecasting.structural.terms import ForecastTerms
 from loadprism.network.arrays import Floats
@@ -31,8 +31,8 @@ _OWN_LEVEL = 0.6
 transfer is not mistaken for a response to the season's weather."""
 _SPECIAL_DAY_RIDGE = 0.7
 _LEAST_DAYS = 5
-_KEPT_SUMS = 6
-"""Enough to go back past a month of lost readings."""
+_KEPT_SUMS = 11
+"""Enough to go back past a month of lost readings, or to before a recent transfer."""
 
 
 @dataclass(frozen=True)
@@ -42,23 +42,44 @@ class PastFit:
     cut: int
     start: int
     flows: Flows
+    model: SmoothModel
 
 
 @dataclass(frozen=True)
-class _Sums:
+class Sums:
     grams: Floats
     """(periods of the day, terms + 1, terms + 1), with the readings as the last column."""
-    special_days: tuple[tuple[str, Floats], ...] = ()
-    """Each named day so far, with its rows (periods of the day, terms + 1)."""
+    special_days: Mapping[str, Floats] = field(default_factory=dict)
+    """By a day's name, the sum of its rows so far: (periods of the day, terms + 1)."""
+
+
+class Settled(NamedTuple):
+    """Past models, and the sums up to one fortnight, each under its digest."""
+
+    models: dict[bytes, SmoothModel]
+    sums_key: bytes
+    sums: Sums
 
 
 class Refits:
     """Fits one site, keeping its past fits and latest sums for the next origin."""
 
     def __init__(self) -> None:
-        self._sums: dict[bytes, _Sums] = {}
+        self._sums: dict[bytes, Sums] = {}
         self._models: dict[bytes, SmoothModel] = {}
         self._past: dict[bytes, PastFit] = {}
+        self._settled: tuple[list[bytes], bytes] | None = None
+
+    def settled(self) -> Settled | None:
+        """What the last fit's successors can reuse. It changes once a fortnight."""
+        if not self._settled or self._settled[1] not in self._sums:
+            return None
+        keys, key = self._settled
+        return Settled({k: self._models[k] for k in keys}, key, self._sums[key])
+
+    def restore(self, settled: Settled) -> None:
+        self._models |= settled.models
+        self._sums[settled.sums_key] = settled.sums
 
     def fit(
         self, terms: ForecastTerms, inputs: Lagged, power_mw: Floats
@@ -88,6 +109,7 @@ class Refits:
             model = self._models[keys[k]]
             self._past[past[k]] = rows.compared(model, edges[k + 1], edges[reach[k] + 1])
 
+        self._settled = [keys[k] for k in past], keys[max(len(keys) - _KEPT_SUMS, 0)]
         _forget(self._sums, keys, 3 * _KEPT_SUMS)
         _forget(self._models, keys, 3 * _PAST_FITS)
         _forget(self._past, past.values(), 3 * _PAST_FITS)
@@ -95,9 +117,9 @@ class Refits:
 
     def _running_sums(
         self, rows: "_Rows", keys: list[bytes], edges: list[int], first: int
-    ) -> Iterator[tuple[int, _Sums]]:
+    ) -> Iterator[tuple[int, Sums]]:
         """The sums up to each fortnight from `first` on."""
-        sums = self._sums[keys[first - 1]] if first else _Sums(np.zeros(1))
+        sums = self._sums[keys[first - 1]] if first else Sums(np.zeros(1))
         for k in range(first, len(keys)):
             sums = rows.added(sums, edges[k], edges[k + 1])
             if k >= len(keys) - _KEPT_SUMS:
@@ -113,46 +135,42 @@ class _Rows:
     ) -> None:
         self._conditions, self._power_mw, self._start = inputs.conditions, power_mw, start
         span = during(inputs.conditions, start, stop)
-        self._columns = np.array(terms.columns(inputs, span, start), np.float64)
+        self._columns = DailyColumns(span, terms.columns(inputs, span, start))
 
-    def added(self, sums: _Sums, start: int, stop: int) -> _Sums:
+    def added(self, sums: Sums, start: int, stop: int) -> Sums:
         """The sums, faded, plus one fortnight."""
         calendar, per_day = self._conditions.calendar, self._conditions.grid.per_day
         periods = start + np.flatnonzero(~np.isnan(self._power_mw[start:stop]))
         day, slot = calendar.day[periods] % BLOCK_DAYS, self._conditions.slot[periods]
-        table = np.zeros((per_day, BLOCK_DAYS, len(self._columns) + 1))
-        table[slot, day, :-1] = self._columns[:, periods - self._start].T
+        table = np.zeros((per_day, BLOCK_DAYS, self._columns.table.shape[2] + 1))
+        table[slot, day, :-1] = self._columns.table[slot, self._columns.day[periods - self._start]]
         table[slot, day, -1] = self._power_mw[periods]
         special = dict(zip(day.tolist(), calendar.special_day[periods].tolist(), strict=True))
-        special_days = tuple(
-            (calendar.special_names[i], table[:, d].copy()) for d, i in special.items() if i >= 0
-        )
+        special_days = dict(sums.special_days)
+        for name, d in ((calendar.special_names[i], d) for d, i in special.items() if i >= 0):
+            special_days[name] = special_days.get(name, 0) + table[:, d]
         present = table[..., :1]  # the first term is the level
         mean = table.sum(axis=1, keepdims=True) / present.sum(axis=1, keepdims=True).clip(1)
         table = table - _OWN_LEVEL * mean * present
         grams = table.transpose(0, 2, 1).copy() @ table
         grams += sums.grams * 0.5 ** (BLOCK_DAYS / _HALF_LIFE_DAYS)
-        return _Sums(grams, sums.special_days + special_days)
+        return Sums(grams, special_days)
 
     def compared(self, model: SmoothModel, cut: int, stop: int) -> PastFit:
         start = max(cut - REACH_DAYS * self._conditions.grid.per_day, 0)
-        columns = self._columns[:, start - self._start : stop - self._start]
-        parts = model.parts(during(self._conditions, start, stop), columns)
-        return PastFit(cut, start, Flows.of(parts))
+        parts = self._columns.parts(model, start - self._start, stop - self._start)
+        return PastFit(cut, start, Flows.of(parts), model)
 
 
-def _solved(terms: ForecastTerms, problem: SmoothProblem, sums: _Sums) -> SmoothModel:
+def _solved(terms: ForecastTerms, problem: SmoothProblem, sums: Sums) -> SmoothModel:
     """Named days are too rare for columns of their own: each gets its mean residual, shrunk."""
-    model = SmoothModel(terms.components, problem.solve(sums.grams), {})
-    if not sums.special_days:
-        return model
-    names, which = np.unique([name for name, _ in sums.special_days], return_inverse=True)
-    rows = np.array([rows for _, rows in sums.special_days])
-    residual = rows[..., -1] - np.einsum("dpt,pt->dp", rows[..., :-1], model.coefficients)
-    member = np.equal.outer(np.arange(len(names)), which)
-    mean = member @ residual / (member @ rows[..., 0] + _SPECIAL_DAY_RIDGE)
-    smooth = gaussian_filter1d(mean, len(model.coefficients) / 24, mode="nearest")
-    return replace(model, special_days_mw=dict(zip(names.tolist(), smooth, strict=True)))
+    coefficients, names = problem.solve(sums.grams), sorted(sums.special_days)
+    rows = np.reshape([sums.special_days[name] for name in names], (-1, *sums.grams.shape[:2]))
+    residual = rows[..., -1] - np.einsum("dpt,pt->dp", rows[..., :-1], coefficients)
+    mean = residual / (rows[..., 0] + _SPECIAL_DAY_RIDGE)
+    smooth = gaussian_filter1d(mean, len(coefficients) / 24, mode="nearest").astype(np.float32)
+    special_days_mw = dict(zip(names, smooth, strict=True))
+    return SmoothModel(terms.components, coefficients.astype(np.float32), special_days_mw)
 
 
 def _digests(

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
+from loadprism.forecasting.copula import as_scatter
 from loadprism.forecasting.structural.hindcast import LONGEST_WAIT_DAYS, Hindcast, Prior
+from loadprism.forecasting.structural.outlook import MEMBERS
 from loadprism.forecasting.structural.tracker import Residuals, fading_mean, tracked_mw
 from loadprism.network.arrays import Floats, Ints
 
@@ -41,6 +43,7 @@ _WIDENING_BY_WAIT_DAYS = {0: 1.04, 3: 1.07, LONGEST_WAIT_DAYS: 1.14, 365: 2.0}
 long wait, when its cases overlap. Past the longest hindcast wait, the level wanders on."""
 _SKIES = (0.35, 0.6, 0.85)
 """Shares of the best recent output, between which errors lean differently."""
+_SD_PER_SIZE, _LARGEST_CASE, _SCATTER_PRIOR_CASES = 1.35, 4, 4
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,20 @@ class Errors:
     size_mw: Floats
     draws: Floats
     """(periods, `DRAWS`), equally likely."""
+    cases: Floats
+    """(cases, periods): the hindcast's errors in those sizes, newest first; NaN where unknown."""
+
+    def scatter(self, members_mw: Floats) -> np.ndarray:
+        """The weather's members and then the cases, each with its share of the variance."""
+        weather_mw = members_mw - members_mw.mean(axis=0)
+        share = weather_mw.var(axis=0)
+        share /= share + (_SD_PER_SIZE * self.size_mw) ** 2
+        count = np.count_nonzero(~np.isnan(self.cases), axis=0)
+        told = (1 - share) * count / (count + _SCATTER_PRIOR_CASES)
+        weather = as_scatter(np.resize(weather_mw, (MEMBERS, len(share))), share)
+        return np.vstack(
+            [weather, as_scatter(self.cases.clip(-_LARGEST_CASE, _LARGEST_CASE), told)]
+        )
 
 
 def errors_of(hindcast: Hindcast, point_mw: float, history_days: float) -> Errors:
@@ -70,10 +87,12 @@ def errors_of(hindcast: Hindcast, point_mw: float, history_days: float) -> Error
     size_mw = size_mw + point_mw / 100
     kinds = np.where(best_mw > _SUNLIT_NOISES * noise_mw, 1 + np.digitize(sky, _SKIES), 0)
     waits, factors = np.array(list(_WIDENING_BY_WAIT_DAYS.items())).T
+    standardised = error_mw / size_mw
     return Errors(
         centre_mw[-1].ravel() / np.sqrt(max(hindcast.wait_days / LONGEST_WAIT_DAYS, 1.0)),
         size_mw[-1].ravel() * np.interp(hindcast.wait_days, waits, factors),
-        _draws(error_mw / size_mw, kinds, hindcast.evidence_days),
+        _draws(standardised, kinds, hindcast.evidence_days),
+        hindcast.by_age(standardised),
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from loadprism.io.names import Names, label
 from loadprism.io.power.table import PowerFile, power_unit, read_power_table
 from loadprism.io.reading import Reading
-from loadprism.io.sites import KINDS
+from loadprism.io.sites import KINDS, id_in
 from loadprism.io.tables.open import read_json, records_table
 from loadprism.io.tables.table import error_in, meaning, words
 from loadprism.io.time.timeline import Clock
@@ -40,7 +40,7 @@ def read_power_json(path: Path, reading: Reading) -> PowerFile:
         "latitude": header.get("latitude"),
         "longitude": header.get("longitude"),
         "kind": meaning(label(header.get("timeseriestype")) or "unknown", KINDS),
-        "id": header.get("timeseriesid"),
+        "id": id_in(label(header.get("timeseriesid"))),
     }
     series = {(site or name, part): channels for (site, part), channels in file.series.items()}
     # Export is positive at a customer's site. Elsewhere, a generator's output counts as negative.

@@ -1,0 +1,1 @@
+"""The five Delta tables that National Grid Electricity Distribution takes, keyed by its `id`."""
