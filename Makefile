@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.product
 	$(BIN)/loadprism demo --out demo
 
-test: $(VENV)/.checks
+test: $(VENV)/.checks $(VENV)/.power-flow
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -25,4 +25,10 @@ $(VENV)/.product: pyproject.toml constraints.txt | $(BIN)/uv
 
 $(VENV)/.checks: pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(VENV) --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# pandapower needs pandas 2, so the test of the hand-over runs it in an environment of its own.
+$(VENV)/.power-flow: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)/power-flow
+	$(BIN)/uv pip install --quiet --python $(VENV)/power-flow pandapower==3.5.6
 	touch $@

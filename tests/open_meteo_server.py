@@ -26,7 +26,8 @@ def temperature_c(seconds):
 
 def radiation_w_m2(ending_s):
     """The mean of the hour that ends at each stamp, on the Greenwich meridian."""
-    return np.round(np.maximum(-600 * np.cos(2 * np.pi * (ending_s - 1800) / 86_400), 0), 1)
+    noon = 500 - 200 * np.cos(2 * np.pi * ending_s / 31_557_600)
+    return np.round(np.maximum(-noon * np.cos(2 * np.pi * (ending_s - 1800) / 86_400), 0), 1)
 
 
 class OpenMeteo(HTTPServer):

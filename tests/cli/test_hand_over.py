@@ -1,6 +1,9 @@
 import json
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -101,25 +104,17 @@ def test_a_fit_goes_to_ngeds_tables_to_workbooks_and_to_a_map(folder, tmp_path, 
 
 
 def test_the_profile_drives_a_time_series_in_pandapower(folder, tmp_path):
-    import pandapower as pp
-    from pandapower.control import ConstControl
-    from pandapower.timeseries import DFData, OutputWriter, run_timeseries
-
-    out, wide = tmp_path / "f.xlsx", tmp_path / "profile.parquet"
+    python = Path(sys.prefix, "power-flow", "bin", "python")
+    if not python.exists():
+        pytest.skip("pandapower needs an environment of its own, which 'make test' makes")
+    out, wide = tmp_path / "f.xlsx", tmp_path / "profile.csv"
     done = run("forecast", folder, "--out", out, "--profile", wide, "--profile-column", "p90")
     assert done.exit_code == 0, done.output
-    profile = pd.read_parquet(wide).drop(columns="period_start")
-    net = pp.create_empty_network()
-    source = pp.create_bus(net, 33)
-    pp.create_ext_grid(net, source)
-    for name in profile:
-        pp.create_load(net, bus := pp.create_bus(net, 33), 0, name=name)
-        pp.create_line_from_parameters(net, source, bus, 1, 0.1, 0.1, 0, 1)
-    ConstControl(net, "load", "p_mw", net.load.index, net.load["name"], DFData(profile))
-    results = OutputWriter(net, range(6), log_variables=[("res_ext_grid", "p_mw")])
-    run_timeseries(net, range(6), verbose=False, numba=False)
+    assert f"'{NASTY}" in pd.read_csv(wide)
+    script = Path(__file__).parents[1] / "power_flow.py"
+    infeed_mw = json.loads(subprocess.check_output([python, script, wide]))
     expected_mw = pd.read_excel(out).groupby("period_start")["p90"].sum()[:6]
-    np.testing.assert_allclose(results.output["res_ext_grid.p_mw"][0], expected_mw, rtol=0.01)
+    np.testing.assert_allclose(infeed_mw, expected_mw, rtol=0.01)
 
 
 def test_more_rows_than_a_sheet_holds_are_refused_before_the_work(folder, tmp_path):

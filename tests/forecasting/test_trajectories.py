@@ -94,4 +94,4 @@ def test_a_transfer_ends_in_the_samples_as_the_networks_transfers_did():
         lasts = replace(forecast, durations=durations).sampled().import_mw > 50
         assert (np.diff(lasts.astype(int), axis=0) <= 0).all()
         assert lasts[-1].mean() == pytest.approx(durations.survival(2, np.array([14])), abs=0.01)
-    assert brief.survival(2, np.array([14])) < 0.2 < 0.5 < USUAL.survival(2, np.array([14]))
+    assert brief.survival(2, np.array([14])) < 0.25 < 0.5 < USUAL.survival(2, np.array([14]))

@@ -253,7 +253,8 @@ def _episodes(days: _Days) -> list[tuple[int, int | None, float]]:
         step = float(np.median(offsets[: min(length or _BEFORE_DAYS, _BEFORE_DAYS)]))
         # A return that is long in coming may belong to something else.
         reach = _LONGEST_DAYS if length is None else length * (length > _MONTH_DAYS)
-        since = max(next_day, day - reach)
+        # An earlier return still shows as a jump for half of the days that it is compared with.
+        since = min(max(next_day + _BEFORE_DAYS // 2 * bool(episodes), day - reach), day)
         if (opening := _faint_opening(jump[since:day] / -step)) is not None:
             first, stop, step = since + opening, day, -step
         elif length is not None:

@@ -14,7 +14,6 @@ from loadprism.network.arrays import Mask
 from loadprism.network.grid import DAY_S, HOUR_S, epoch_seconds, instant_of
 from loadprism.network.network import SiteData
 from loadprism.prepare.conditions import during
-from loadprism.prepare.flags import Flag
 from loadprism.prepare.history import History
 from loadprism.prepare.series import padded
 
@@ -36,7 +35,7 @@ def borrowed(history: History, neighbours: Sequence[SiteData], until_s: int) -> 
     Only their periods that had ended by `until_s` are used. The arrays are NaN elsewhere.
     """
     grid = history.grid
-    stop = grid.size - int(history.usable[::-1].argmax())
+    stop = history.read_until
     stall_s = until_s - grid.start_s - stop * grid.step_s
     if not neighbours or not LEAST_STALL_S <= stall_s <= LONGEST_STALL_DAYS * DAY_S:
         return None
@@ -67,9 +66,7 @@ def with_borrowed(history: History, found: Expected | None) -> History:
         return history
     is_lent = ~np.isnan(found.power_mw)
     observed_mw = np.where(is_lent, found.power_mw, history.observed_mw)
-    return replace(
-        history, observed_mw=observed_mw, flags=np.where(is_lent, np.uint8(Flag.OK), history.flags)
-    )
+    return replace(history, observed_mw=observed_mw).accepting(is_lent)
 
 
 def since(data: SiteData, first_s: int) -> SiteData:

@@ -76,7 +76,7 @@ SCENARIOS: Mapping[str, Outage | Callable[[AsOfView], Outage]] = {
 def state_of(known: AsOfView) -> str:
     """The scenarios that a view is in, or `weather_short`, joined by semicolons."""
     history = known.history
-    silent_s = history.grid.step_s * int(history.usable[::-1].argmax())
+    silent_s = history.grid.step_s * (history.grid.size - history.read_until)
     power = [name for name in _POWER_STATES if silent_s >= _POWER_STATES[name].power_lost_s][-1:]
     weather = _weather_state(known) if history.site.kind in _NEEDS else []
     if power + weather == ["power_absent", "weather_absent"]:
@@ -97,6 +97,10 @@ def _weather_state(known: AsOfView) -> list[str]:
     if not covered:
         return ["weather_absent"]
     age_days = (known.origin_s - int(known.runs.issue_s[-1])) // DAY_S
-    stale_days, is_short = min(age_days, 2), size - max(covered.values()) >= per_day
-    run = [f"weather_stale_{stale_days}d"] if stale_days > 0 else ["weather_short"] * is_short
+    short_days = (size - max(covered.values())) // per_day
+    # Observations that stand in for a run show its age only by ending early.
+    stale_days = min(short_days if known.runs.is_observed else age_days, 2)
+    run = (
+        [f"weather_stale_{stale_days}d"] if stale_days > 0 else ["weather_short"] * (short_days > 0)
+    )
     return run + [state for state in needs if state not in covered]

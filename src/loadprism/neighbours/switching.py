@@ -111,7 +111,8 @@ class StepEvidence:
 
     def switched(self, sites: Sequence[int]) -> list[Switched]:
         """These sites' transfers, the clearest first. Each switch is explained only once."""
-        found, switching = [], np.zeros((self._hours, len(self._km)), bool)
+        found: list[tuple[float, Switched]] = []
+        switching = np.zeros((self._hours, len(self._km)), bool)
         largest = np.zeros(switching.shape, np.float32)
         candidates = [each for site in sites for each in self._candidates(site)]
         for candidate in sorted(candidates, key=_rank):
@@ -121,6 +122,8 @@ class StepEvidence:
                 continue
             gains = self._gains(candidate, edges, switching)
             if not gains or abs(gains[site]) < _OVERSHADOWED * largest[edges, site].max():
+                continue
+            if any(_undoes(Switched(start, stop, gains), other, site) for _, other in found):
                 continue
             found.append((candidate.margin, Switched(start, stop, gains)))
             for edge in edges:
@@ -275,6 +278,14 @@ class StepEvidence:
         gains = gains[: len(sites)]
         is_large = gains[0] * np.sign(unit) > _LEAST_SHARE / 2
         return dict(zip(sites, gains.tolist(), strict=True)) if is_large else {}
+
+
+def _undoes(later: Switched, other: Switched, site: int) -> bool:
+    """Whether it opens late in another transfer, and is only the normal running after that."""
+    if other.stop is None or not other.stop - _BASELINE_H <= later.start < other.stop:
+        return False
+    outlasts = later.stop is None or later.stop > other.stop + _BASELINE_H
+    return outlasts and -2 < other.gains.get(site, 0) / later.gains[site] < -0.5
 
 
 def _rank(candidate: _Candidate) -> float:

@@ -23,7 +23,6 @@ from loadprism.pipeline.groups import summed
 from loadprism.pipeline.methods import Method
 from loadprism.pipeline.resume import Tables, as_arrays, as_table
 from loadprism.pipeline.state import restored, stored
-from loadprism.prepare.flags import really_flowed
 
 _RECENT_DAYS = 7
 
@@ -106,13 +105,15 @@ def received(tables: Tables) -> tuple[Joint, Inputs, dict[str, Floats]]:
 def _inputs(known: AsOfView, warning: str) -> Inputs:
     history, grid = known.history, known.history.grid
     start = max(grid.size - _RECENT_DAYS * grid.per_day, 0)
-    flowed = really_flowed(history.flags, history.observed_mw)
     return Inputs(
         str(history.site.timezone),
         history.unsigned,
         warning,
         [finding.text for finding in history.findings],
         float(known.runs.issue_s[-1]) if len(known.runs.issue_s) else math.nan,
-        float(grid.seconds[history.usable][-1] + grid.step_s),
-        (grid.during(start, grid.size), np.where(flowed, history.observed_mw, np.nan)[start:]),
+        float(grid.during(0, history.read_until).end_s),
+        (
+            grid.during(start, grid.size),
+            np.where(history.flowed, history.observed_mw, np.nan)[start:],
+        ),
     )

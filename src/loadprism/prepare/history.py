@@ -16,7 +16,7 @@ from loadprism.network.vocabulary import WEATHER
 from loadprism.prepare.alignment import check_hemisphere, ended_early, misdated, too_dim
 from loadprism.prepare.clock import check_sunlight, demand_clock, shifted_stretches
 from loadprism.prepare.conditions import Conditions, conditions_of, during
-from loadprism.prepare.flags import Finding, Flag, Flags
+from loadprism.prepare.flags import Finding, Flag, Flags, really_flowed
 from loadprism.prepare.locale import localised
 from loadprism.prepare.readings import Readings, readings_of
 from loadprism.prepare.response import responses
@@ -67,6 +67,19 @@ class History:
     @cached_property
     def usable(self) -> Mask:
         return np.asarray(self.flags == Flag.OK)
+
+    @cached_property
+    def flowed(self) -> Mask:
+        """The usable readings, and the spikes that are no fault of the meter."""
+        return really_flowed(self.flags, self.observed_mw)
+
+    @property
+    def read_until(self) -> int:
+        """The period after the last reading that flowed."""
+        return self.grid.size - int(self.flowed[::-1].argmax())
+
+    def accepting(self, periods: Mask) -> "History":
+        return replace(self, flags=np.where(periods, np.uint8(Flag.OK), self.flags))
 
     @cached_property
     def usable_mw(self) -> Floats:

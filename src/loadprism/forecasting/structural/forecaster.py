@@ -62,6 +62,7 @@ class _Fit:
     """The model of a history, and its forerunners."""
 
     def __init__(self, history: History, refits: Refits) -> None:
+        self.history = history
         self.observed, self.rows = chosen_drivers(history)
         self.held = Lagged({k: _held(v) for k, v in self.observed.items()}, history.conditions)
         self.power_mw = np.where(self.rows, history.observed_mw, np.nan)
@@ -70,16 +71,20 @@ class _Fit:
         self.stop = history.grid.size - int(history.usable[::-1].argmax())
         self.point_mw = effective_capacity_mw(history.usable_mw) / 100
 
-    def since(self, days: int) -> int:
-        """The period so long before the last reading."""
-        return max(self.stop - days * self.held.conditions.grid.per_day, 0)
+    def recent(self, inputs: Lagged, days: int, past: int = 0) -> tuple[History, Models]:
+        """The last days, and on them the parts of the model and of its last forerunners.
 
-    def models(self, inputs: Lagged, start: int, past: int = 0) -> Models:
-        """The parts of the model and of its last forerunners, from `start` to the last reading."""
-        span = during(inputs.conditions, start, self.stop)
+        A large transfer looks like spikes, so those count as readings.
+        """
+        stop = self.history.read_until
+        start = max(stop - days * self.history.grid.per_day, 0)
+        history = self.history.accepting(self.history.flowed).during(start, stop)
+        span = history.conditions
         columns = DailyColumns(span, self.terms.columns(inputs, span, start))
         fits = {fit.cut: fit.model for fit in self.past[::-1][:past] if fit.cut > start}
-        return {k - start: columns.parts(m) for k, m in (fits | {self.stop: self.model}).items()}
+        return history, {
+            k - start: columns.parts(m) for k, m in (fits | {stop: self.model}).items()
+        }
 
 
 class Structural:
@@ -94,8 +99,8 @@ class Structural:
     def spells(self, known: AsOfView) -> list[Spell]:
         """The transfers of a substation's last year."""
         fit, per_day = _Fit(known.history, self._refits), known.horizon.per_day
-        span = known.history.during(start := fit.since(_SPELLS_DAYS), fit.stop)
-        _, offsets = offsets_in(span, fit.models(fit.held, start, len(fit.past)), fit.point_mw)
+        span, models = fit.recent(fit.held, _SPELLS_DAYS, len(fit.past))
+        _, offsets = offsets_in(span, models, fit.point_mw)
         ends = [(each.transfer.start, each.transfer.stop or span.grid.size) for each in offsets]
         return [Spell((stop - first) / per_day, stop < span.grid.size) for first, stop in ends]
 
@@ -103,21 +108,26 @@ class Structural:
         history = with_borrowed(known.history, known.borrowed)
         now, per_day, fit = history.grid.size, history.grid.per_day, _Fit(history, self._refits)
         weather = weather_outlook(known, fit.observed)
-        filled, start = Lagged(weather.past, history.conditions), fit.since(SEARCHED_DAYS)
-        models = fit.models(filled, start, _JUDGING_FITS)
-        running = running_of(history.during(start, fit.stop), models, fit.point_mw)
+        filled = Lagged(weather.past, history.conditions)
+        span, models = fit.recent(filled, SEARCHED_DAYS, _JUDGING_FITS)
+        running = running_of(span, models, fit.point_mw)
+        start = history.grid.period_at(span.grid.start_s)
         if running.added_mw.any():
             added_mw = np.nan_to_num(padded(running.added_mw, now, -start))
+            history = history.accepting(history.flowed & (added_mw != 0))
             history = replace(history, observed_mw=history.observed_mw - added_mw)
             fit = _Fit(history, self._refits)
-            models = fit.models(filled, start)
+            span, models = fit.recent(filled, SEARCHED_DAYS)
+        recent = {
+            name: mw[: max(fit.stop - start, 0)] for name, mw in models[span.grid.size].items()
+        }
 
         horizon = during(known.conditions, now, known.conditions.grid.size)
         members = fit.model.parts(
             horizon, fit.terms.columns(Lagged(weather.members, horizon, filled), horizon)
         )
         parts_mw = {name: np.atleast_2d(part).mean(axis=0) for name, part in members.items()}
-        present = Present(fit.stop, Flows.of(models[fit.stop - start]), Flows.of(parts_mw))
+        present = Present(fit.stop, Flows.of(recent), Flows.of(parts_mw))
         hindcast = hindcast_of(replace(known, history=history), present, fit.past, fit.power_mw)
         errors = errors_of(hindcast, fit.point_mw, fit.rows.sum() / per_day)
         errors = _with_inherited(errors, known.borrowed, per_day) if known.borrowed else errors

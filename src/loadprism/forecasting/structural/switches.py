@@ -17,6 +17,7 @@ from loadprism.prepare.trace import by_day
 
 # Set on sites of `ausgrid` that no backtest scores, with transfers put into them.
 _HOUR_SDS, _OPENING_SDS, _CLOSING_SDS, _SPIKE = 1.5, 2.8, 2.0, 3.0
+_PLAIN_HOUR_SDS = 4.0
 _LEAST_SHARE_OF_DEMAND = 0.17
 _LEAST_RETURN, _LEAST_SUSTAINED = 0.4, 0.45
 """Of the opening step."""
@@ -65,9 +66,12 @@ class Jumps:
 
 
 def switched(
-    jumps: Jumps, demand_mw: float, large: Sequence[Transfer], periods: range
+    jumps: Jumps, demand_mw: float, large: Sequence[Transfer] | None, periods: range
 ) -> Iterator[Transfer]:
-    """Those that open in these periods, in order. `large` ones need no abrupt opening."""
+    """Those that open in these periods, in order.
+
+    `large` ones need no abrupt opening. With None, every opening must be plainly abrupt.
+    """
     hour_mw, day_mw, per_day = jumps.hour_mw, jumps.day_mw, jumps.per_day
     hour_sds = np.nan_to_num(hour_mw / jumps.hour_sd_mw) * np.sign(np.nan_to_num(day_mw))
     day_sds = np.nan_to_num(np.abs(day_mw) / jumps.day_sd_mw)
@@ -78,6 +82,8 @@ def switched(
     is_peak = by_sign == maximum_filter1d(by_sign, 2 * per_day)
     edges = np.flatnonzero((is_peak & (by_sign > _CLOSING_SDS)).any(axis=0))
     is_opening = (sds > _OPENING_SDS) & (np.abs(day_mw) > _LEAST_SHARE_OF_DEMAND * demand_mw)
+    is_opening &= hour_sds > (_PLAIN_HOUR_SDS if large is None else _HOUR_SDS)
+    large = large or ()
     openings = {_edge(jumps, at): float(day_mw[at]) for at in edges[is_opening[edges]].tolist()}
     for each in large:
         if all(abs(each.start - at) > per_day for at in openings):

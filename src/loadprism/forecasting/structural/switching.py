@@ -52,7 +52,9 @@ def offsets_in(span: History, models: Models, point_mw: float) -> tuple[Floats, 
     residual_mw = span.usable_mw - net_of(latest)
     residual, parts = residual_mw / point_mw, {k: mw / point_mw for k, mw in latest.items()}
     weights = spread_by_sun(residual - np.nanmedian(residual), span.conditions) ** -2
-    large = searched(span.conditions, residual, weights, parts, point_mw)
+    # Without temperature, only its abruptness tells a switch from a cold snap.
+    is_blind = np.isnan(span.conditions.temperature_c).all()
+    large = None if is_blind else searched(span.conditions, residual, weights, parts, point_mw)
     added_mw, offsets, cuts = np.zeros(span.grid.size), [], sorted(models)
     for start, stop in pairwise([0, *cuts]):
         parts_mw = models.get(start, latest)
