@@ -80,7 +80,7 @@ class Dense:
         edges = np.searchsorted(self.month, np.arange(counts.shape[1] + 1))
         grams = np.empty((counts.shape[1], *self.penalty.shape))
         moments = np.empty(grams.shape[:2])
-        for m, rows in enumerate(map(slice, edges, edges[1:])):
+        for m, rows in enumerate(map(slice, edges, edges[1:], strict=False)):
             np.matmul(self.x[rows].T, self.x[rows], out=grams[m])
             moments[m] = self.x[rows].T @ self.y[rows]
         return np.array([self.solve(np.tensordot(c, grams, 1), c @ moments) for c in counts])

@@ -22,7 +22,7 @@ def coverage_of(scores: pd.DataFrame, seed: int, by: list[str] = CELL) -> pd.Dat
 
 
 def _against(
-    scores: pd.DataFrame, target: "pd.Series[float]", seed: int, by: list[str]
+    scores: pd.DataFrame, target: pd.Series[float], seed: int, by: list[str]
 ) -> pd.DataFrame:
     width, error = scores["high"] - scores["low"], scores["estimate"] - target
     each = scores[[*by, "site", "batch", "draw"]].assign(

@@ -93,13 +93,13 @@ def across_sites(measures: pd.DataFrame) -> pd.DataFrame:
 _Named = Iterator[tuple[str, "pd.Series[float]"]]
 
 
-def _at(values: "pd.Series[float]", **labels: str) -> "pd.Series[float]":
+def _at(values: pd.Series[float], **labels: str) -> pd.Series[float]:
     """The values that have these labels."""
     keep = [values.index.get_level_values(level) == label for level, label in labels.items()]
     return values.iloc[np.flatnonzero(np.all(keep, axis=0))]
 
 
-def _baseline(values: "pd.Series[float]", level: str, label: str) -> "pd.Series[float]":
+def _baseline(values: pd.Series[float], level: str, label: str) -> pd.Series[float]:
     """For each value, the one that differs only in having this label; NaN for that one itself."""
     labels = values.index.to_frame()
     other = values.reindex(pd.MultiIndex.from_frame(labels.assign(**{level: label})))
@@ -126,7 +126,7 @@ def _with_design(bootstrap: pd.DataFrame, cells: pd.DataFrame, sites: pd.DataFra
 
     by_family = sites.groupby(["figure", "arm", "family"])["value"].median()
 
-    def like(values: "pd.Series[float]", figure: str) -> "pd.Series[float]":
+    def like(values: pd.Series[float], figure: str) -> pd.Series[float]:
         labels = values.index.to_frame().assign(figure=figure)[["figure", "arm", "family"]]
         return by_family.reindex(pd.MultiIndex.from_frame(labels)).set_axis(values.index)
 

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from loadprism.devices import family_of
 from loadprism.network.grid import YEAR_DAYS
 from loadprism.prepare.readings import LEAST_DAYS
 
-Label: TypeAlias = Literal["calibrated", "too wide", "overconfident", "untested"]
+type Label = Literal["calibrated", "too wide", "overconfident", "untested"]
 LOWEST_COVERAGE = 0.7
 HIGHEST_COVERAGE = 0.9
 _REFUTED_CHANCE = 0.005

@@ -154,5 +154,5 @@ def _presented(table: pd.DataFrame, plan: Plan) -> pd.DataFrame:
         key=lambda labels: labels.map({v: i for i, v in enumerate(order[str(labels.name)])}),
         ignore_index=True,
     )
-    post_hoc = map(plan.is_post_hoc, table["arm"], table["truth"], table["interval"])
+    post_hoc = map(plan.is_post_hoc, table["arm"], table["truth"], table["interval"], strict=True)
     return table.assign(post_hoc=list(post_hoc))

@@ -28,7 +28,7 @@ def read_mw(split: Split) -> Floats:
 def generation_error_mw(fit: Fit) -> Floats:
     """The standard deviation of the hidden generation in each period."""
     errors = (d.error(fit.conditions) * max(fit.size_of(d), 0.0) * fit.point_mw for d in DEVICES)
-    return np.sqrt(sum((error**2 for error in errors), np.zeros(fit.conditions.grid.size)))
+    return np.asarray(np.sqrt(sum((e**2 for e in errors), np.zeros(fit.conditions.grid.size))))
 
 
 def gross_mw(split: Split, fit: Fit, parts_mw: Mapping[str, Floats]) -> Floats:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from loadprism.devices.quantity import Quantity
 
-Status: TypeAlias = Literal["precise", "weak", "uncalibrated", "withheld"]
+type Status = Literal["precise", "weak", "uncalibrated", "withheld"]
 
 
 @dataclass(frozen=True)

@@ -128,7 +128,7 @@ class Planning:
         known = self._last_year & ~np.isnan(self.site.demand_mw)
         return known & in_season(conditions.calendar.month, season, conditions.site.latitude)
 
-    def _daily(self, values: Floats, periods: Mask, how: str) -> "pd.Series[float]":
+    def _daily(self, values: Floats, periods: Mask, how: str) -> pd.Series[float]:
         """The `max` or `mean` of each day that is mostly among `periods`."""
         days = pd.Series(values[periods]).groupby(self.fit.conditions.calendar.day[periods])
         return pd.Series(days.agg(how)[days.size() >= 0.9 * self.fit.conditions.grid.per_day])

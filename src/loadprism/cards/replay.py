@@ -96,7 +96,7 @@ class Replay:
             yield Year(year, modelled_mw + of_demand, modelled_mw + of_net)
 
     @cached_property
-    def _library(self) -> "_Library":
+    def _library(self) -> _Library:
         return _library_of(self.site)
 
     def _like_days(self, year: slice, day: Ints) -> Ints:

@@ -62,11 +62,11 @@ def _rows(split: Split, planning: Planning | None) -> Iterator[dict[str, Any]]:
             "season": _SEASONS[(number + 2 * (site.latitude < 0)) % 4],
             "days": days,
             "metered_peak_mw": metered_mw[top],
-            "metered_peak_time": times[top],
+            "metered_peak_time": times[int(top)],
             "minimum_mw": metered_mw[bottom],
             "minimum_low": metered_mw[bottom] - meter_mw,
             "minimum_high": metered_mw[bottom] + meter_mw,
-            "minimum_time": times[bottom],
+            "minimum_time": times[int(bottom)],
         }
         if planning is not None and error_mw is not None:
             gross_mw = planning.site.past_mw
@@ -76,7 +76,7 @@ def _rows(split: Split, planning: Planning | None) -> Iterator[dict[str, Any]]:
                 "gross_peak_mw": gross_mw[at],
                 "gross_peak_low": max(gross_mw[at] - half_mw, metered_mw[top] - meter_mw),
                 "gross_peak_high": gross_mw[at] + half_mw,
-                "gross_peak_time": times[at],
+                "gross_peak_time": times[int(at)],
             }
             if days >= LEAST_MIDSEASON_DAYS:
                 row |= _corrected(planning, quarter == number)

@@ -43,8 +43,8 @@ class SeasonRecord:
     """Daily mean temperatures, by days since 1970, of the years whose season is nearly whole."""
 
     season: Season
-    temperature_c: "pd.Series[float]"
-    year: "pd.Series[int]"
+    temperature_c: pd.Series[float]
+    year: pd.Series[int]
 
     @property
     def years(self) -> int:
@@ -65,7 +65,7 @@ class SeasonRecord:
         return float(sign * (worst.mean() + sds * spread))
 
 
-def daily_record(conditions: Conditions, cells: Sequence[Cell]) -> "pd.Series[float]":
+def daily_record(conditions: Conditions, cells: Sequence[Cell]) -> pd.Series[float]:
     """The site's own days, extended by the longest nearby record shifted to the same level."""
     daily = _daily(conditions.grid.seconds, conditions.temperature_c)
     if cells := [cell for cell in cells if "temperature_c" in cell.table]:
@@ -75,7 +75,7 @@ def daily_record(conditions: Conditions, cells: Sequence[Cell]) -> "pd.Series[fl
     return daily
 
 
-def season_record(daily_c: "pd.Series[float]", season: Season, latitude: float) -> SeasonRecord:
+def season_record(daily_c: pd.Series[float], season: Season, latitude: float) -> SeasonRecord:
     month = (
         daily_c.index.to_numpy().astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
     )
@@ -87,7 +87,7 @@ def season_record(daily_c: "pd.Series[float]", season: Season, latitude: float) 
     return SeasonRecord(season, daily_c[kept], year[kept])
 
 
-def _daily(seconds: np.ndarray, temperature_c: np.ndarray) -> "pd.Series[float]":
+def _daily(seconds: np.ndarray, temperature_c: np.ndarray) -> pd.Series[float]:
     known = ~np.isnan(temperature_c)
     days = pd.Series(temperature_c[known]).groupby(seconds[known].astype(np.int64) // DAY_S)
     return days.mean()[days.size() >= days.size().median() / 2]

@@ -163,7 +163,7 @@ class SubstationCard:
         return Line(quantity, "precise" if is_precise else "weak", note, figure.estimate, low, high)
 
     @cached_property
-    def _daily_c(self) -> "pd.Series[float]":
+    def _daily_c(self) -> pd.Series[float]:
         return daily_record(self.fit.conditions, self.cells or ())
 
     def _spell_peak(self, quantity: Quantity, season: Season, device: Device) -> Line:

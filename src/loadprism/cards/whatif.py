@@ -44,7 +44,7 @@ class WhatIf:
         cells: Sequence[Cell],
         year: int | None,
         profiles: Mapping[str, Profile],
-    ) -> "WhatIf":
+    ) -> WhatIf:
         """Under the local calendar `year` of the weather in `cells`, or else under all of it."""
         conditions, grid = site.fit.conditions, site.fit.conditions.grid
         if year is None:

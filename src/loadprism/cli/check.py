@@ -57,7 +57,7 @@ def check_command(
     exit_if_failed(failures)
 
 
-def _show_network(sites: list["SiteCheck"]) -> None:
+def _show_network(sites: list[SiteCheck]) -> None:
     title = f"{len(sites):,} sites, most flags first; --site NAME shows one in full"
     header = ("Site", "From", "To", "Usable days", "Gaps", "Flagged or missing periods")
     worst = sorted(sites, key=lambda site: -sum(row["periods"] for row in site.flags))
@@ -71,14 +71,14 @@ def _show_network(sites: list["SiteCheck"]) -> None:
         complain(f"{len(warnings) - _MOST_SITES_LISTED:,} more warnings.", "yellow")
 
 
-def _line(site: "SiteCheck") -> tuple[str, ...]:
+def _line(site: SiteCheck) -> tuple[str, ...]:
     s = site.summary
     span = (f"{s[edge]:%Y-%m-%d}" for edge in ("start", "end"))
     flags = ", ".join(f"{row['flag']} {row['periods']:,}" for row in site.flags)
     return s["site"], *span, f"{s['usable_days']:,.0f}", f"{s['gaps']:,}", flags
 
 
-def _show_site(site: "SiteCheck") -> None:
+def _show_site(site: SiteCheck) -> None:
     s = site.summary
     say(f"\n{s['site']} ({s['kind']})", "bold")
     gaps = f"{s['gaps']:,}, the longest {s['longest_gap_hours']:,g} h" if s["gaps"] else "none"

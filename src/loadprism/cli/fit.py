@@ -51,7 +51,7 @@ def fit_command(
     exit_if_failed(written.failures)
 
 
-def _show(written: "Written") -> None:
+def _show(written: Written) -> None:
     """The cards of a few sites; or, of many, where to look first."""
     from loadprism.report.network_page import concerns
     from loadprism.report.wording import card_line

@@ -77,7 +77,7 @@ def forecast_command(
     exit_if_failed(digest.failures)
 
 
-def _show(digest: "Digest") -> None:
+def _show(digest: Digest) -> None:
     from loadprism.forecasting.rows import meaning_of
     from loadprism.report.forecast_page import BREACH_HEADER, FORECAST_HEADER
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeAlias
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -30,7 +30,7 @@ class Input:
         """All that the command reads, and so may not write over."""
         return [*self.source, *(self.options.get("weather") or ()), *filter(None, others)]
 
-    def open(self) -> "Network":
+    def open(self) -> Network:
         """Open the network, and say how it was understood."""
         from loadprism.io.open import open_network
 
@@ -41,20 +41,16 @@ class Input:
 
 
 RESUME = ".loadprism-resume"
-OutFolder: TypeAlias = Annotated[
-    Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")
-]
-Xlsx: TypeAlias = Annotated[
+OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
+Xlsx = Annotated[
     bool, typer.Option("--xlsx", help="Also write each table that fits a sheet as a workbook.")
 ]
-Nged: TypeAlias = Annotated[
+Nged = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Also update NGED's Delta tables in this folder.")
 ]
-Until: TypeAlias = Annotated[str | None, Help(SHARED_HELP["until"], "TIME")]
-Seed: TypeAlias = Annotated[int, typer.Option(metavar="N", min=0, help=SHARED_HELP["seed"])]
-WorkerCount: TypeAlias = Annotated[
-    int | None, typer.Option(metavar="N", min=1, help=SHARED_HELP["workers"])
-]
+Until = Annotated[str | None, Help(SHARED_HELP["until"], "TIME")]
+Seed = Annotated[int, typer.Option(metavar="N", min=0, help=SHARED_HELP["seed"])]
+WorkerCount = Annotated[int | None, typer.Option(metavar="N", min=1, help=SHARED_HELP["workers"])]
 
 
 @dataclass(frozen=True)
@@ -65,7 +61,7 @@ class JobOptions:
     scheduler: Annotated[str | None, Help(SHARED_HELP["scheduler"], "ADDRESS")] = None
 
     @contextmanager
-    def started(self, label: str, resume: Path | None = None) -> Iterator["Job"]:
+    def started(self, label: str, resume: Path | None = None) -> Iterator[Job]:
         """The job under a progress bar, with its checkpoints in `resume` until it succeeds."""
         from loadprism.pipeline.job import Job
         from loadprism.pipeline.resume import checkpoints

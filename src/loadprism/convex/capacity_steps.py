@@ -116,7 +116,7 @@ def _clearest(fit: Fit, days: _Days, first: int, stop: int) -> tuple[float, int]
         step = np.abs(after - before)
         sigmas = (step > least) * step / np.sqrt(spread + other)
         if sigmas[i := sigmas.argmax()] > best[0]:
-            day = _likeliest(days, lows[i], at[i], highs[i])
+            day = _likeliest(days, int(lows[i]), int(at[i]), int(highs[i]))
             best = (float(sigmas[i]), int(np.clip(day, at[0], at[-1])))
     return best
 

@@ -51,6 +51,6 @@ def _pivot(matrix: Floats, resample: Ints, pulls: Floats, free: Mask) -> Floats:
         tries = np.where(wrongs < fewest, 0, tries + 1)
         only_first = wrong & (wrong.cumsum(axis=1) == 1)
         free = free ^ np.where(tries[:, None] > _BLOCK_TRIES, only_first, wrong)
-        state = (unsolved, free, np.minimum(fewest, wrongs), tries)
+        state: tuple[np.ndarray, ...] = (unsolved, free, np.minimum(fewest, wrongs), tries)
         unsolved, free, fewest, tries = (values[wrongs > 0] for values in state)
     raise np.linalg.LinAlgError("The bounded fit did not converge.")

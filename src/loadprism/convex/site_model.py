@@ -41,7 +41,7 @@ class _SeasonalShare(NamedTuple):
     scale: float = 1.0
 
     @classmethod
-    def of(cls, fit: Fit, device: Device, off: Mask) -> "_SeasonalShare":
+    def of(cls, fit: Fit, device: Device, off: Mask) -> _SeasonalShare:
         design, seconds, seasonal = (
             fit.design,
             fit.conditions.grid.seconds,
@@ -133,7 +133,7 @@ class SiteModel:
             series[name][:lead] = padded(self._weather[name].astype(float), lead, first)
         return self._table(replace(bare, weather=series)).iloc[lead:].reset_index(drop=True)
 
-    def plot(self, weather: Source = None, **read: Any) -> "alt.LayerChart":
+    def plot(self, weather: Source = None, **read: Any) -> alt.LayerChart:
         """An Altair chart of `predict`, with demand above zero and generation below.
 
         Args:

@@ -100,7 +100,9 @@ class Problem:
         )
         for band, grams in enumerate(self.design.grams):
             self._eliminate(band, grams, moments, counts, select, arrow)
-        return arrow.offset + arrow.slope @ self._reduced.solve(arrow.matrix, arrow.right)
+        return np.asarray(
+            arrow.offset + arrow.slope @ self._reduced.solve(arrow.matrix, arrow.right)
+        )
 
     def _eliminate(
         self,

@@ -61,10 +61,10 @@ class Split:
         """What is fitted: the rows' readings without those generators, and NaN elsewhere."""
         return np.where(self.rows, self.observed_mw + self.metered_mw, np.nan)
 
-    def without(self, periods: Mask, why: Flag) -> "Split":
+    def without(self, periods: Mask, why: Flag) -> Split:
         return replace(self, flags=np.where(self.rows & periods, np.uint8(why), self.flags))
 
-    def noting(self, note: str) -> "Split":
+    def noting(self, note: str) -> Split:
         return replace(self, notes=(*self.notes, note))
 
 

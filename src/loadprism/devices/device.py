@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, TypeAlias
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Penalty(NamedTuple):
     """The ridge pulls towards a fitted, non-negative coefficient for the whole day, not zero."""
 
 
-ForecastColumns: TypeAlias = Iterator[tuple[Array, Penalty]]
+type ForecastColumns = Iterator[tuple[Array, Penalty]]
 
 
 class Installation(NamedTuple):

@@ -110,7 +110,9 @@ class Solar(Device):
 
     def typical(self, drivers: Drivers) -> Array:
         common = {plane: s for plane, s in zip(PLANES, TYPICAL_SHARES.tolist(), strict=True) if s}
-        return sum(map(operator.mul, plane_shapes(drivers, [*common]), common.values()))
+        return sum(
+            map(operator.mul, plane_shapes(drivers, [*common]), common.values(), strict=True)
+        )
 
     def adjusted(self, drivers: Drivers, amount: Array) -> Drivers:
         """The whole fleet is turned, towards the east or the west."""
@@ -175,7 +177,7 @@ class Solar(Device):
         share = _LEAST_ALLOWANCE + _ALLOWANCE_PER_SKY_ERROR * sky_error
         below = above = np.minimum(share, _MOST_ALLOWANCE)
         if conditions.ghi_is_from_cloud:
-            below, above = _CLOUD_COVER_BELOW, _CLOUD_COVER_ABOVE
+            below, above = np.array(_CLOUD_COVER_BELOW), np.array(_CLOUD_COVER_ABOVE)
         if quantity.unit == ENERGY:
             imitated = USUAL_LOAD_FACTOR * _IMITATED_POINTS
             return Allowance(below, above, imitated, imitated)

@@ -42,7 +42,7 @@ class UsualSky:
 
     @staticmethod
     @lru_cache(maxsize=1)
-    def of(conditions: Conditions) -> "UsualSky":
+    def of(conditions: Conditions) -> UsualSky:
         output = typical_output(conditions)
         basis, known = _climate_basis(conditions), ~np.isnan(output)
         gram = basis[known].T @ basis[known]
@@ -88,7 +88,7 @@ def _spans(usual: Floats, conditions: Conditions, layout: Layout) -> tuple[list[
     return (
         changes_s,
         span,
-        np.bincount(span, usual * fitted, len(changes_s) + 1) / max(fitted.sum(), 1),
+        np.bincount(span, usual * fitted, len(changes_s) + 1) / max(int(fitted.sum()), 1),
     )
 
 

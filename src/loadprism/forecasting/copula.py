@@ -9,10 +9,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import lfilter
 
 from loadprism.forecasting.protocol import HORIZON_DAYS
 from loadprism.network.arrays import Floats, Ints
+from loadprism.prepare.series import red_noise
 
 SAMPLES = 512
 _MOST_CASES = 256
@@ -66,15 +66,13 @@ def _draws(batch: Batch) -> _Draws:
     half = np.linalg.qr(rng.standard_normal((SAMPLES // 2, _MOST_CASES)))[0].T
     mixes = np.hstack([half, -half])[:, rng.permutation(SAMPLES)] * np.sqrt(SAMPLES / 2)
     shared, own = (np.sqrt(share) * _usual_errors(rng) for share in (_SHARED, 1 - _SHARED))
-    mixes, shared, own = (each.astype(np.float32) for each in (mixes, shared, own))
-    return _Draws(mixes, shared, own, (rng.permutation(SAMPLES) + 0.5) / SAMPLES)
+    endings = (rng.permutation(SAMPLES) + 0.5) / SAMPLES
+    return _Draws._make([*(each.astype(np.float32) for each in (mixes, shared, own)), endings])
 
 
 def _usual_errors(rng: np.random.Generator) -> Floats:
     errors = np.zeros((HORIZON_DAYS * _PER_DAY, SAMPLES))
     for stride, memory, share in _MEMORIES:
-        kept, noise = np.exp(-1 / memory), rng.standard_normal(errors.shape)
-        noise = noise.reshape(-1, stride * SAMPLES)
-        noise[1:] *= np.sqrt(1 - kept**2)
-        errors += np.sqrt(share) * lfilter([1], [1, -kept], noise, axis=0).reshape(errors.shape)
+        noise = red_noise(rng, (stride * SAMPLES, len(errors) // stride), memory)
+        errors += np.sqrt(share) * noise.T.reshape(errors.shape)
     return errors

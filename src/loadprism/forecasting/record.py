@@ -22,7 +22,7 @@ from loadprism.network.weather import LONGEST_LEAD_DAYS, Weather
 from loadprism.prepare.conditions import Conditions, conditions_of, during
 from loadprism.prepare.history import history_on, screened
 from loadprism.prepare.locale import localised
-from loadprism.prepare.readings import readings_of
+from loadprism.prepare.readings import grid_of, readings_of
 from loadprism.prepare.series import padded
 from loadprism.prepare.weather import known_by, weather_at
 
@@ -47,7 +47,7 @@ class Record:
         site, _ = localised(data.site)
         self._data = replace(data, site=site)
         self._power_s = epoch_seconds(data.power["period_start"])
-        self._metered = readings_of(self._since(first_s), instant_of(last_s)).grid
+        self._metered = grid_of(self._since(first_s), instant_of(last_s))
         if last_s > self._metered.end_s + _LONGEST_SILENCE_YEARS * 365 * DAY_S:
             raise InputError(
                 f"The origin {instant_of(last_s):%Y-%m-%d} is more than {_LONGEST_SILENCE_YEARS} "

@@ -39,7 +39,7 @@ class Sampled(NamedTuple):
     def at(self, periods: Ints) -> np.ndarray:
         return np.asarray(self.import_mw[periods])
 
-    def plus(self, other: Self) -> "Sampled":
+    def plus(self, other: Self) -> Sampled:
         """On the finer grid. An hourly forecast may start half an hour after the other."""
         fine, coarse = sorted((self, other), key=lambda each: (each.grid.step_s, each.grid.start_s))
         periods = (fine.grid.seconds - coarse.grid.start_s) // coarse.grid.step_s

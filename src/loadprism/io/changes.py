@@ -91,7 +91,9 @@ def read_changes(source: Source, sites: Collection[str], known: Collection[str])
     if not len(rows):
         raise table.error("it has no rows. Add a change, or leave out --changes.")
     for column, values in zip(others, amounts.values(), strict=False):
-        for at in np.flatnonzero(np.isnan(values) & ~matches(rows.text(column), "^(-|)$"))[:1]:
+        for at in np.flatnonzero(np.isnan(values) & ~matches(rows.text(column), "^(-|)$"))[
+            :1
+        ].tolist():
             raise table.error(f"{column!r} is unknown. Empty it for no change.", rows.rows[at])
     if growth:
         sign = "%" * (words(growth) != GROWTH or "%" in growth)

@@ -2,18 +2,17 @@
 
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import cachetools
 import pandas as pd
 
 from loadprism.network.errors import InputError
 
-K = TypeVar("K")
 _PROBES = 20
 
 
-class LazyFrames(Mapping[K, pd.DataFrame]):
+class LazyFrames[K](Mapping[K, pd.DataFrame]):
     """Keeps the most recently used frames, up to `cache_bytes`."""
 
     def __init__(self, readers: Mapping[K, Callable[[], pd.DataFrame]], cache_bytes: int) -> None:

@@ -70,7 +70,7 @@ class Client:
             about = self.http.get(url).raise_for_status().json()
             times = about["last_run_availability_time"], about["last_run_initialisation_time"]
             return pd.Timedelta(seconds=times[0] - times[1])
-        except (httpx.HTTPError, ValueError, KeyError, TypeError):
+        except httpx.HTTPError, ValueError, KeyError, TypeError:
             return None
 
     def address(self, host: str) -> str:
@@ -140,7 +140,7 @@ class Client:
         """Why a request that is worth repeating failed. Any other failure is raised."""
         try:
             reason = str(response.json()["reason"])
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             reason = response.reason_phrase
         cause = f"HTTP {response.status_code}: {_without(self.key, reason)[:300]}"
         if response.status_code == 429 and re.search("hourly|daily", reason, re.IGNORECASE):

@@ -3,11 +3,10 @@
 import datetime as dt
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import pandas as pd
 
-Position: TypeAlias = tuple[float, float]
+type Position = tuple[float, float]
 
 ARCHIVE_DELAY_DAYS, SATELLITE_DELAY_DAYS = 6, 2
 PAST_DAYS = 7

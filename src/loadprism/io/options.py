@@ -3,18 +3,17 @@
 import inspect
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypedDict, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
 from loadprism.network.site import Kind
 
-Source: TypeAlias = Any
+type Source = Any
 """A network folder, a power file or a folder or list of them, a pandas or Polars frame,
 a mapping from table name to frame or file, or a `Network`."""
 
-Stamp: TypeAlias = Literal["start", "end"]
-DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
-Mark: TypeAlias = Literal[".", ","]
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+Stamp = Literal["start", "end"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+Mark = Literal[".", ","]
 
 
 class Help(NamedTuple):
@@ -74,7 +73,7 @@ SHARED_HELP = {
 }
 
 
-def documented(function: _Function) -> _Function:
+def documented[Function: Callable[..., Any]](function: Function) -> Function:
     """Add the shared parameters and the reading options to a docstring that ends in its `Args`."""
     own, names = inspect.getdoc(function) or "", inspect.signature(function).parameters
     texts = {name: text for name, text in SHARED_HELP.items() if name in names}

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TypeAlias
 
 from loadprism.io.folder import FORMAT_FILE, table_named
 from loadprism.network.errors import InputError
 
-Inputs: TypeAlias = Sequence[Path]
+type Inputs = Sequence[Path]
 """The files and folders that a command reads."""
 _REMEDY = "Nothing was written. Choose another place for the output."
 

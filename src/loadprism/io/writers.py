@@ -58,7 +58,7 @@ def _csv_stream(path: Path) -> Iterator[Callable[[pd.DataFrame | pa.Table], None
         yield append
 
 
-def _inert(column: "pd.Series[str]") -> "pd.Series[str]":
+def _inert(column: pd.Series[str]) -> pd.Series[str]:
     risky = [text for text in column.unique() if isinstance(text, str) and _FORMULA.match(text)]
     return column.astype(object).replace({text: f"'{text}" for text in risky}) if risky else column
 
@@ -114,7 +114,7 @@ def _workbook_stream(path: Path) -> Iterator[Callable[[pd.DataFrame | pa.Table],
         yield append
 
 
-def _cells(column: "pd.Series[Any]") -> list[object]:
+def _cells(column: pd.Series[Any]) -> list[object]:
     if isinstance(column.dtype, pd.DatetimeTZDtype):
         column = column.dt.tz_convert(None)
     elif column.dtype == "float32":  # without the digits that widening would invent

@@ -57,7 +57,7 @@ class FromNeighbours:
     nearby: Nearby | None = None
     """Only if the survey was for the encoder model."""
 
-    def on(self, grid: Grid) -> "FromNeighbours":
+    def on(self, grid: Grid) -> FromNeighbours:
         """The same on a site's own grid."""
 
         def moved(values: np.ndarray) -> Floats:

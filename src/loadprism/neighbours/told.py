@@ -63,7 +63,7 @@ def normal_running(
     history, is_read = split.history, np.isin(split.flags, NORMAL_RUNNING)
     # After a lasting transfer, the new level is the normal one.
     steps_mw = np.zeros(history.grid.size)
-    least_mw = LARGE_STEP * np.abs(split.observed_mw[is_read]).sum() / max(is_read.sum(), 1)
+    least_mw = LARGE_STEP * np.abs(split.observed_mw[is_read]).sum() / max(int(is_read.sum()), 1)
     for transfer in split.transfers:
         if transfer.stop is None and abs(transfer.step_mw) > least_mw:
             steps_mw[transfer.start :] += transfer.step_mw

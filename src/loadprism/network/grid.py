@@ -17,7 +17,7 @@ YEAR_S = YEAR_DAYS * DAY_S
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
-def epoch_seconds(times: "pd.Series[pd.Timestamp] | pd.DatetimeIndex") -> Ints:
+def epoch_seconds(times: pd.Series[pd.Timestamp] | pd.DatetimeIndex) -> Ints:
     """UTC instants as seconds since 1970, whatever their resolution."""
     instants = pd.DatetimeIndex(times)
     return np.asarray(instants.values.view(np.int64) // _TICKS_PER_SECOND[instants.unit])
@@ -63,7 +63,7 @@ class Grid:
         """The first period that starts at or after this instant, which may lie beyond the grid."""
         return -((self.start_s - second) // self.step_s)
 
-    def during(self, start: int, stop: int) -> "Grid":
+    def during(self, start: int, stop: int) -> Grid:
         return Grid(self.start_s + start * self.step_s, self.step_s, stop - start)
 
     def place(self, seconds: Ints, values: Floats) -> Floats:

@@ -1,7 +1,6 @@
 """Find the few weather tables that a site needs, among many."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ from loadprism.network.arrays import Floats
 from loadprism.network.site import Site
 from loadprism.network.vocabulary import WEATHER
 
-Place: TypeAlias = str | tuple[float, float] | None
+type Place = str | tuple[float, float] | None
 """Where weather belongs: a site's name, a cell's (latitude, longitude), or None for everywhere."""
 
 CELLS_BLENDED = 4

@@ -39,11 +39,11 @@ class SiteData:
     """`start` and `end` of the periods that this site's fits leave out."""
     register: pd.DataFrame | None = None
     """`date` and `pv_capacity_mw` (AC), sorted by date."""
-    generators: tuple["SiteData", ...] = ()
+    generators: tuple[SiteData, ...] = ()
     """Metered generators behind this substation, without their weather."""
     overrides: pd.DataFrame | None = None
     """This site's rows of `Network.overrides`, and those for all sites."""
-    neighbours: tuple["SiteData", ...] = ()
+    neighbours: tuple[SiteData, ...] = ()
     """For a forecast: the nearest sites' readings, which stand in if this meter stalls."""
 
 
@@ -74,7 +74,7 @@ class Network:
     def all_sites(self) -> Mapping[str, Site]:
         return {**self.unselected, **self.sites}
 
-    def whole(self) -> "Network":
+    def whole(self) -> Network:
         return replace(self, sites=self.all_sites, unselected={}) if self.unselected else self
 
     def readings_data(self, name: str) -> SiteData:
@@ -97,7 +97,7 @@ class Network:
         )
 
     @cached_property
-    def _index(self) -> "_Index":
+    def _index(self) -> _Index:
         return _Index(self)
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal
 
-Kind: TypeAlias = Literal["substation", "solar", "wind", "battery", "generator"]
+type Kind = Literal["substation", "solar", "wind", "battery", "generator"]
 DISPATCHED: tuple[Kind, ...] = ("battery", "generator")
 """Plant that runs when it is told to, not with the weather."""
 

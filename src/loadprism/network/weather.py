@@ -24,7 +24,7 @@ class Weather:
     @classmethod
     def standing_in(
         cls, series: Mapping[str, Floats], issue_s: int, first: int, per_day: int
-    ) -> "Weather":
+    ) -> Weather:
         """Observations from period `first` on, as a run. Only backtests and training do this."""
         size = LONGEST_LEAD_DAYS * per_day
         rows = {
@@ -38,13 +38,13 @@ class Weather:
         """Each variable's only row."""
         return {name: rows[0] for name, rows in self.variables.items()}
 
-    def rows(self, chosen: slice | Mask | Ints) -> "Weather":
+    def rows(self, chosen: slice | Mask | Ints) -> Weather:
         variables = {name: values[chosen] for name, values in self.variables.items()}
         return replace(
             self, issue_s=self.issue_s[chosen], first=self.first[chosen], variables=variables
         )
 
-    def issued(self, since_s: int, until_s: int) -> "Weather":
+    def issued(self, since_s: int, until_s: int) -> Weather:
         """The runs issued from `since_s` to `until_s`, both included."""
         return self.rows(slice(*np.searchsorted(self.issue_s, [since_s, until_s + 1])))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import product
-from typing import Annotated, NamedTuple, TypeAlias
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -21,7 +21,7 @@ _CAUTION = 2.0
 """In standard errors, for one site: the usual test. A gain at many sites is likelier to last."""
 _ROUNDING = 1e-5
 
-_Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+type _Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Changes(NamedTuple):
@@ -47,7 +47,7 @@ class Blend(BaseModel):
             [np.interp(lead_days, _BAND_MIDDLES_DAYS, s) for s in (self.weather, self.model)]
         )
 
-    def within(self, limit: "Blend") -> "Blend":
+    def within(self, limit: Blend) -> Blend:
         weather, model = np.minimum(
             [self.weather, self.model], [limit.weather, limit.model]
         ).tolist()

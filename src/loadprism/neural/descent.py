@@ -103,7 +103,7 @@ def _dropped(rows: Rows, sites: Whereabouts, settings: Settings, rng: np.random.
     draw = rng.random(rows.band.shape)
     lost = np.zeros(rows.neighbours.shape, bool)
     if settings.dropout == "random":
-        lost = rng.random(lost.shape) < _RANDOM_DROPOUT
+        lost[:] = rng.random(lost.shape) < _RANDOM_DROPOUT
         rows.weather[rng.random(rows.weather.shape[:-1]) < _RANDOM_DROPOUT] = PADDING
     elif settings.dropout == "outages":
         nearness = Link(*np.moveaxis(sites.links, -1, 0)).nearness

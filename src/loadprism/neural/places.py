@@ -34,7 +34,7 @@ class Places(BaseModel):
     names: tuple[str, ...] = ()
     facts: tuple[Fact, ...] = Field(default=(), max_length=MOST_FACTS)
 
-    def including(self, sites: Collection[Site]) -> "Places":
+    def including(self, sites: Collection[Site]) -> Places:
         """With these sites added, and their facts while there is room."""
         columns: dict[str, list[float]] = {}
         for site in sites:

@@ -58,10 +58,10 @@ class Rows(NamedTuple):
     lead_days: Array
     """Since the run's issue; 0 for observed weather."""
 
-    def at(self, index: Ints | slice) -> "Rows":
+    def at(self, index: Ints | slice) -> Rows:
         return Rows(*(field[index] for field in self))
 
-    def alone(self) -> "Rows":
+    def alone(self) -> Rows:
         """Without the neighbours, as the future is."""
         return self._replace(
             neighbours=np.full_like(self.neighbours, np.nan), metered_sky=0 * self.metered_sky
@@ -157,7 +157,9 @@ def _rows(
         anomaly=(table([felt[k] - usual[k] for k in Air._fields]) / USUAL_SPREAD).astype(
             np.float16
         ),
-        is_given=table([~np.isnan(padded(raw.get(k), grid.size)) for k in Air._fields], np.int8),
+        is_given=table(
+            [1.0 - np.isnan(padded(raw.get(k), grid.size)) for k in Air._fields], np.int8
+        ),
         lags_c=table([trailing_mean(air_c, h * grid.per_hour or 1) - air_c for h in LAGS_H]),
         dew_point_c=felt["dew_point_c"][periods].astype(np.float16),
         day_clearness=trailing_mean(felt["clearness"], grid.per_day)[periods].astype(np.float16),

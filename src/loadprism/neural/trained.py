@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import equinox as eqx
 import jax
@@ -34,7 +34,6 @@ MODEL_FORMAT = 2
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
 POINTS = "sites.point_mw"
 """Among the weights: by identity, a hundredth of the site's size; 0 if it has no trained sizes."""
-Tree = TypeVar("Tree")
 _Count = Annotated[int, Field(ge=1, le=100)]
 
 
@@ -69,7 +68,7 @@ class Trained:
             model: EncoderModel = filled(skeleton, self.weights)
         return model
 
-    def __reduce__(self) -> tuple[type["Trained"], tuple[Description, Mapping[str, np.ndarray]]]:
+    def __reduce__(self) -> tuple[type[Trained], tuple[Description, Mapping[str, np.ndarray]]]:
         return Trained, (self.description, self.weights)
 
     def prior(self, site: Site, point_mw: float) -> tuple[Prior, float]:
@@ -127,7 +126,7 @@ def arrays_of(tree: Any) -> dict[str, np.ndarray]:
     return {_name(path): np.asarray(leaf) for path, leaf in leaves}
 
 
-def filled(skeleton: Tree, arrays: Mapping[str, np.ndarray]) -> Tree:
+def filled[Tree](skeleton: Tree, arrays: Mapping[str, np.ndarray]) -> Tree:
     """The tree that `arrays_of` took apart."""
 
     def array(path: Any, leaf: Any) -> Any:

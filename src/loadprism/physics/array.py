@@ -1,10 +1,10 @@
 """The array API, through which NumPy runs the physics and JAX differentiates it."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = Any
+type Array = Any
 """A NumPy or JAX array."""
 
 

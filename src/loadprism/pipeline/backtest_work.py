@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,9 +29,9 @@ from loadprism.pipeline.methods import UNTRAINED, Method
 from loadprism.pipeline.resume import Tables
 from loadprism.prepare.locale import localised
 
-Key: TypeAlias = tuple[str, str, int]
+type Key = tuple[str, str, int]
 """Method, scenario and origin."""
-Made: TypeAlias = tuple[Key, tuple[Joint | Sampled, str]]
+type Made = tuple[Key, tuple[Joint | Sampled, str]]
 """With a forecast and its warning."""
 
 

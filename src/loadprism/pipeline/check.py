@@ -134,9 +134,9 @@ def _flag_counts(readings: Readings) -> list[dict[str, Any]]:
     )
     return [
         {
-            "flag": Flag(code).name.lower(),
+            "flag": Flag(int(code)).name.lower(),
             "periods": int(count),
-            "first": instant_of(grid.start_s + grid.step_s * first),
+            "first": instant_of(grid.start_s + grid.step_s * int(first)),
         }
         for code, first, count in zip(codes, flagged[firsts], counts, strict=True)
     ]

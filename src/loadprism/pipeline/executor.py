@@ -14,16 +14,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, cast
 
 import loky
 from threadpoolctl import threadpool_limits
 
 from loadprism.network.errors import InputError, import_extra
 
-Data = TypeVar("Data")
-Result = TypeVar("Result")
-Progress: TypeAlias = Callable[[int, int], None]
+type Progress = Callable[[int, int], None]
 """Called with the number of sites done and their total."""
 
 _WORKER_START_S = 2.0  # importing pandas, SciPy and pvlib
@@ -59,7 +57,9 @@ class Workers(Executor):
     def require_alive(self) -> None:
         """Raise if the tasks that are waiting will never run."""
 
-    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+    def submit[Result](
+        self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any
+    ) -> Future[Result]:
         future: Future[Result] = Future()
         try:
             future.set_result(fn(*args, **kwargs))
@@ -84,7 +84,9 @@ class _LocalWorkers(Workers):
         pool = loky.ProcessPoolExecutor(self._workers, initializer=watch, env=_WORKER_ENVIRONMENT)
         return cast(Executor, pool)
 
-    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+    def submit[Result](
+        self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any
+    ) -> Future[Result]:
         try:
             return self._processes.submit(fn, *args, **kwargs)
         except BrokenExecutor:
@@ -144,7 +146,9 @@ class _DaskWorkers(Workers):
                 "Start some with `dask worker`, and run again."
             )
 
-    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+    def submit[Result](
+        self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any
+    ) -> Future[Result]:
         # As one opaque callable, because Dask would rebuild the dataclasses among its arguments.
         with self._answered(), warnings.catch_warnings():
             # Workers read no files, so a neighbourhood's readings have to travel with its task.
@@ -189,7 +193,7 @@ def open_executor(
         yield pool
 
 
-def map_sites(
+def map_sites[Data, Result](
     executor: Workers,
     work: Callable[[Data], Result],
     load: Callable[[str], Data],
@@ -225,7 +229,7 @@ def map_sites(
         yield name, Failure(_reason(error)) if error else future.result()
 
 
-def successes(
+def successes[Result](
     outcomes: Iterable[tuple[str, Result | Failure]], failures: dict[str, str]
 ) -> Iterator[Result]:
     """The results, with each failure's reason put in `failures`. If all fail, that is bad input."""

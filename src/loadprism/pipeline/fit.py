@@ -112,7 +112,7 @@ def _fit_and_finish(
     shared: FirstPass,
     until: pd.Timestamp | None,
     options: ModelOptions,
-    encoder: "Trained | None",
+    encoder: Trained | None,
     finish: Callable[[SiteFit], Row],
     task: Task,
 ) -> Row:

@@ -104,7 +104,7 @@ class _Member(NamedTuple):
     parts_mw: dict[str, Sampled]
     drawn: Sampled | None
 
-    def plus(self, other: "_Member") -> "_Member":
+    def plus(self, other: _Member) -> _Member:
         return _Member(
             self.forecast.plus(other.forecast),
             self.inputs.plus(other.inputs),

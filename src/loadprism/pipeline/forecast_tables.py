@@ -111,7 +111,7 @@ def breach_table(rows: list[tuple[str | float, ...]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(BREACH_TYPES)).astype(BREACH_TYPES)
 
 
-def profile_of(series: dict[str, "pd.Series[float]"]) -> pd.DataFrame:
+def profile_of(series: dict[str, pd.Series[float]]) -> pd.DataFrame:
     """A column for each site, on the finest of their grids."""
     wide = pd.concat(series, axis=1, sort=True).ffill().bfill()
     return wide.rename_axis("period_start").reset_index(allow_duplicates=True)

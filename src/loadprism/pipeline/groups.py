@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,8 +20,7 @@ from loadprism.pipeline.modelled import Modelled
 from loadprism.pipeline.surveys import Surveys
 from loadprism.prepare.series import regridded
 
-T = TypeVar("T")
-Row: TypeAlias = tuple[Any, ...]
+type Row = tuple[Any, ...]
 
 
 class Task(NamedTuple):
@@ -80,7 +79,7 @@ def group_data(network: Network, name: str) -> SiteData:
     return SiteData(group, pd.DataFrame(), central.weather, central.weather_forecasts)
 
 
-class GroupSums(Generic[T]):
+class GroupSums[T]:
     """Adds each site's figures to those of the groups that it is a member of."""
 
     def __init__(self, network: Network, plus: Callable[[T, T], T]) -> None:

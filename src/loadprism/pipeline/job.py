@@ -10,10 +10,8 @@ import pandas as pd
 
 from loadprism.io.instants import parse_instant
 from loadprism.pipeline.executor import (
-    Data,
     Failure,
     Progress,
-    Result,
     Workers,
     map_sites,
     open_executor,
@@ -39,7 +37,7 @@ class Job:
     def executor(self, work_s: float = math.inf) -> AbstractContextManager[Workers]:
         return open_executor(self.workers, self.scheduler, work_s=work_s)
 
-    def results(
+    def results[Data, Result](
         self,
         executor: Workers,
         work: Callable[[Data], Result],
@@ -50,7 +48,7 @@ class Job:
         """`work(load(name))` in order. The reason for any that fails goes into `failures`."""
         return successes(self.outcomes(executor, work, load, names), failures)
 
-    def outcomes(
+    def outcomes[Data, Result](
         self,
         executor: Workers,
         work: Callable[[Data], Result],

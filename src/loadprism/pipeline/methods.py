@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TypeAlias
 
 from loadprism.forecasting.baselines import analogue, climatology
 from loadprism.forecasting.protocol import Forecaster
 from loadprism.forecasting.structural.forecaster import Structural
 from loadprism.network.errors import InputError
 
-Method: TypeAlias = Callable[[Structural], Forecaster]
+type Method = Callable[[Structural], Forecaster]
 """Makes one site's forecaster from its structural one, on the worker. It must pickle."""
 
 

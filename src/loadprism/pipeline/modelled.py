@@ -34,7 +34,7 @@ class Modelled:
     told: FromNeighbours | None
     has_weather: bool
     """Of its own, and not only a sky that was read from its neighbours."""
-    reconstruction: "Reconstruction | None" = None
+    reconstruction: Reconstruction | None = None
 
     @cached_property
     def model(self) -> SiteModel | None:
@@ -79,7 +79,7 @@ def modelled(
     options: ModelOptions,
     pool: Pool | None = None,
     told: FromNeighbours | None = None,
-    encoder: "Trained | None" = None,
+    encoder: Trained | None = None,
 ) -> Modelled:
     """Too little data gives no fit; next to none is an error."""
     history = history_of(data, until)

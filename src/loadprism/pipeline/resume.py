@@ -10,14 +10,14 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from loadprism.pipeline.executor import Workers
 
-Tables: TypeAlias = tuple[pa.Table, ...]
+type Tables = tuple[pa.Table, ...]
 """What resumable work returns. Unlike a pickle, reading it back can run no code."""
 
 

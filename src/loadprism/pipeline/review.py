@@ -58,7 +58,7 @@ def _given(needs: str, readings: Readings) -> str:
     return f"A card, once it has {needs}."
 
 
-def _with_weather(history: "History", cells: Sequence[Cell]) -> Review:
+def _with_weather(history: History, cells: Sequence[Cell]) -> Review:
     from loadprism.cards import support
     from loadprism.convex.models import is_rare
     from loadprism.convex.options import ModelOptions
@@ -83,7 +83,7 @@ def _with_weather(history: "History", cells: Sequence[Cell]) -> Review:
     return Review(f"A card with {found}.{lacking}" if found else lacking.strip(), known, notes)
 
 
-def _weather_faults(history: "History", cells: Sequence[Cell]) -> Iterator[str]:
+def _weather_faults(history: History, cells: Sequence[Cell]) -> Iterator[str]:
     """What is left out of each variable's nearest source, during the readings."""
     grid = history.grid
     daylight = Daylight.around(grid, history.conditions.sun, history.site.latitude, DAY_S)

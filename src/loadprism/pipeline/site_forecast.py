@@ -43,7 +43,7 @@ class Inputs(NamedTuple):
     recent: tuple[Grid, Floats]
     """The last week's import, but for the meter's faults."""
 
-    def plus(self, other: Self) -> "Inputs":
+    def plus(self, other: Self) -> Inputs:
         """Those of a group, which is as late as its latest member."""
         return Inputs(
             self.timezone,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias, Unpack
+from typing import Unpack
 
 import pandas as pd
 
@@ -35,7 +35,7 @@ MOST_DRAWS = 5000
 """Over all sites. Each leaves about a thousand scores in memory."""
 _BATCH = 75
 _DRAW_S = 0.15
-_Batch: TypeAlias = tuple[pd.DataFrame, Evidence | None]
+type _Batch = tuple[pd.DataFrame, Evidence | None]
 
 
 @dataclass(frozen=True)

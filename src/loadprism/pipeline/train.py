@@ -44,7 +44,7 @@ _JUDGING_SITES, _JUDGING_ORIGINS = 16, 80
 class TrainResult:
     """A model, which nothing has written yet."""
 
-    model: "Trained"
+    model: Trained
     validation: pd.DataFrame
     """One row: the `round`, the blend's `relative_score` and that of the model `alone`, on readings
     that neither training nor the choice of blend had seen. The structural forecaster scores 1."""
@@ -95,7 +95,7 @@ def _trained(
     settings: Settings,
     views: Views,
     until_s: int,
-    earlier: "Trained | None" = None,
+    earlier: Trained | None = None,
     on_round: Callable[[int, float], None] | None = None,
 ) -> TrainResult:
     from loadprism.neural.training import Trainer
@@ -109,8 +109,8 @@ def _trained(
         site.name: (own.targets.period_s.min(), own.targets.period_s.max())
         for site, own in sites.items()
     }
-    ends_s = np.ravel([*spans_s.values()] or [(until_s, until_s)])
-    last_s, held_days = ends_s.max(), _held_out_days(ends_s.min(), ends_s.max())
+    ends_s = np.ravel([*spans_s.values()]) if spans_s else np.array([until_s])
+    last_s, held_days = ends_s.max(), _held_out_days(int(ends_s.min()), int(ends_s.max()))
     edges_s = [int(last_s - share * held_days * DAY_S) for share in (1, 0.5, 0)]
     judged = [name for name, (start_s, end_s) in spans_s.items() if start_s < edges_s[1] < end_s]
     judge = _Judge(
@@ -137,10 +137,10 @@ class _Judge:
     views: Views
     names: list[str]
     edges_s: list[int]
-    earlier: "Trained | None"
+    earlier: Trained | None
     scores: dict[str, float] = field(default_factory=dict)
 
-    def __call__(self, trained: "Trained") -> Blend:
+    def __call__(self, trained: Trained) -> Blend:
         from loadprism.neural.validation import site_scores
 
         work = partial(site_scores, trained=trained, views=self.views, until_s=self.edges_s[-1])
@@ -193,7 +193,7 @@ def train(
     return train_sites(open_network(source, **read), job, settings or Settings(), start_from)
 
 
-def open_model(folder: Path) -> "Trained":
+def open_model(folder: Path) -> Trained:
     _require_extra()
     from loadprism.neural.trained import read_model
 

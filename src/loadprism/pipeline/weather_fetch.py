@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -34,7 +33,7 @@ from loadprism.network.nearest import Place
 from loadprism.network.network import Network, require_place
 from loadprism.pipeline.executor import Progress
 
-_Rows: TypeAlias = Callable[[], pd.DataFrame]
+type _Rows = Callable[[], pd.DataFrame]
 
 _DAY = pd.Timedelta(days=1)
 _HOUR = pd.Timedelta(hours=1)

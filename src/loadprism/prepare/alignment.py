@@ -89,8 +89,8 @@ def misdated(
 def ended_early(conditions: Conditions, power_mw: Floats) -> Finding | None:
     """Weather that stops a season or more before the readings do."""
     grid = conditions.grid
-    last_read = np.flatnonzero(~np.isnan(power_mw)).max(initial=0)
-    ends = [np.flatnonzero(~np.isnan(v)).max(initial=0) for v in conditions.weather.values()]
+    last_read = int(np.flatnonzero(~np.isnan(power_mw)).max(initial=0))
+    ends = [int(np.flatnonzero(~np.isnan(v)).max(initial=0)) for v in conditions.weather.values()]
     if not 0 < max(ends, default=0) < last_read - STALE_DAYS * grid.per_day:
         return None
     text = (

@@ -96,7 +96,8 @@ def shifted_stretches(conditions: Conditions, power_mw: Floats) -> tuple[Mask, l
             wrong[max(start - grid.per_day, 0) : stop + grid.per_day] = True
             text = (
                 f"The meter's clock is about {abs(hours):g} hours "
-                f"{'late' if hours > 0 else 'early'} {dates_of(grid, start, stop)}, so those "
+                f"{'late' if hours > 0 else 'early'} "
+                f"{dates_of(grid, int(start), int(stop))}, so those "
                 "readings are not used. Correct their stamps."
             )
             findings.append(Finding("meter_change", text))

@@ -35,7 +35,7 @@ class Daylight:
     margin_s: int = 0
 
     @classmethod
-    def around(cls, grid: Grid, sun: Sun, latitude: float, margin_s: int) -> "Daylight":
+    def around(cls, grid: Grid, sun: Sun, latitude: float, margin_s: int) -> Daylight:
         away_s = np.arange(grid.step_s, margin_s + 1, grid.step_s)
         first, last = (Sun(*(part[i] for part in sun)) for i in (0, -1))
         before = _height_after(first, latitude, -away_s[::-1])

@@ -1,7 +1,7 @@
 """Why a reading is not used."""
 
 from enum import IntEnum
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from loadprism.network.arrays import Floats, Mask
 from loadprism.prepare.series import spans_of, within
 
-Flags: TypeAlias = NDArray[np.uint8]
+type Flags = NDArray[np.uint8]
 
 
 class Flag(IntEnum):
@@ -62,12 +62,12 @@ def really_flowed(flags: Flags, power_mw: Floats) -> Mask:
     return np.asarray(flowed | (lone & (size_mw <= _LONE_REACH * size_mw[flowed].max(initial=0))))
 
 
-def flag_names(flags: Flags) -> "pd.Categorical[str]":
+def flag_names(flags: Flags) -> pd.Categorical[str]:
     """Flags as the text of a `flag` column."""
     return pd.Categorical.from_codes(flags, pd.Index([flag.name.lower() for flag in Flag]))
 
 
-def flags_named(names: "pd.Series[str]") -> Flags:
+def flags_named(names: pd.Series[str]) -> Flags:
     """The text of a `flag` column as flags. Empty is ok; a reason of the user's own excludes."""
     codes, texts = pd.factorize(names)
     words = [str(text).strip().upper() or "OK" for text in texts]

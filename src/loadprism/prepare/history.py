@@ -50,7 +50,7 @@ class History:
     def grid(self) -> Grid:
         return self.conditions.grid
 
-    def during(self, start: int, stop: int) -> "History":
+    def during(self, start: int, stop: int) -> History:
         return replace(
             self,
             conditions=during(self.conditions, start, stop),
@@ -78,7 +78,7 @@ class History:
         """The period after the last reading that flowed."""
         return self.grid.size - int(self.flowed[::-1].argmax())
 
-    def accepting(self, periods: Mask) -> "History":
+    def accepting(self, periods: Mask) -> History:
         return replace(self, flags=np.where(periods, np.uint8(Flag.OK), self.flags))
 
     @cached_property

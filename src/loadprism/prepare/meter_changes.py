@@ -93,7 +93,7 @@ def changed_stretches(
     edges = [0, *changes, len(days)]
     factors = np.cumprod([1.0, *changes.values()], dtype=np.float64)
     levels = np.array([np.median(level[a:b]) for a, b in pairwise(edges)])
-    rows = [0, *(kept[day] * per_day for day in changes), len(power_mw)]
+    rows = [0, *(int(kept[day]) * per_day for day in changes), len(power_mw)]
     vouched = np.array([sign_is_right[a:b].mean() > 0.5 for a, b in pairwise(rows)])
     lengths = np.diff(edges)
     factors /= factors[_trusted(factors, levels, lengths, vouched)]
@@ -168,7 +168,7 @@ def _borne_out(changes: dict[int, float], level: Floats, dates: Ints) -> dict[in
         ]
         seasons = max(np.ptp(np.quantile(logs[side], [0.1, 0.9])) for side in (before, after))
         if len(old) >= 2 * _LEAST_DAYS_KEPT:
-            steps[1], seasons = np.median(logs[after][new] - logs[before][old]), 0.0
+            steps[1], seasons = np.median(logs[after][new] - logs[before][old]), np.float64(0)
         near, far = (step / size for step in steps) if factor > 0 else (1, 1)
         if not is_signed or (factor > 0 and (near < 0.55 or far < 0.7 or abs(size) < seasons)):
             doubtful[day] = near * is_signed

@@ -43,17 +43,24 @@ class Readings:
         return regridded(self.usable_mw, self.grid, grid)
 
 
-def readings_of(data: SiteData, until: pd.Timestamp | None = None) -> Readings:
-    """Flag the periods that had ended by `until`, without a look at any later reading."""
-    unsigned = "power_mw" not in data.power
+def grid_of(data: SiteData, until: pd.Timestamp | None = None) -> Grid:
+    """From the first reading to the last that had ended by `until`."""
+    return _placed(data, until)[0]
+
+
+def _placed(data: SiteData, until: pd.Timestamp | None) -> tuple[Grid, Ints, Floats]:
     seconds, step_s = _ended(epoch_seconds(data.power["period_start"]), until)
-    values = data.power["power_mva" if unsigned else "power_mw"].to_numpy(np.float64)
-    values = values[: len(seconds)]
-    if np.isnan(values).all():
+    values = data.power["power_mw" if "power_mw" in data.power else "power_mva"]
+    if values.iloc[: len(seconds)].isna().all():
         raise NoReadingsError(_why_none(data, until))
     _refuse_stray_stamps(data.site.name, seconds)
     grid = Grid(int(seconds[0]), step_s, int(seconds[-1] - seconds[0]) // step_s + 1)
-    power_mw = grid.place(seconds, values)
+    return grid, seconds, grid.place(seconds, values.to_numpy(np.float64)[: len(seconds)])
+
+
+def readings_of(data: SiteData, until: pd.Timestamp | None = None) -> Readings:
+    """Flag the periods that had ended by `until`, without a look at any later reading."""
+    (grid, seconds, power_mw), unsigned = _placed(data, until), "power_mw" not in data.power
 
     power_mw[overridden(data.overrides, grid, "sign_reversed")] *= 1 if unsigned else -1
     kept = overridden(data.overrides, grid, "keep") & np.isfinite(power_mw)
@@ -66,7 +73,7 @@ def readings_of(data: SiteData, until: pd.Timestamp | None = None) -> Readings:
     if "flag" in data.power:
         given = flags_named(data.power["flag"].iloc[: len(seconds)])
         given[given == Flag.METER_CHANGE] = Flag.OK  # found again, unless it has been put right
-        flags[(seconds[given > 0] - grid.start_s) // step_s] = given[given > 0]
+        flags[(seconds[given > 0] - grid.start_s) // grid.step_s] = given[given > 0]
     flags[kept] = Flag.OK
     flags[touched(data.exclusions, grid) & (flags == Flag.OK)] = Flag.EXCLUDED
     findings = tuple(stretch.finding(grid) for stretch in stretches)

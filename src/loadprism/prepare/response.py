@@ -63,7 +63,7 @@ def responses(conditions: Conditions, power_mw: Floats) -> dict[str, DailyChange
 
     def held_still(values: Floats) -> Floats:
         left = values - held @ np.linalg.lstsq(held, values)[0]
-        return np.where(values != 0, left, 0.0)
+        return np.asarray(np.where(values != 0, left, 0.0))
 
     sunlit = changes(conditions.ghi_w_m2, is_lit), changes(power_mw, is_lit, habits=True)
     return {

@@ -1,6 +1,7 @@
 """Windows and spans of regular series, in which NaN means unknown."""
 
 import numpy as np
+from scipy.linalg.lapack import dtbtrs
 
 from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.network.grid import HOUR_S, Grid
@@ -91,14 +92,22 @@ def fading_mean(values: Floats, memory: float) -> Floats:
     return np.asarray(np.convolve(values, weights * -np.expm1(-1 / memory))[: len(values)])
 
 
-def red_noise(rng: np.random.Generator, size: int, memory: float) -> Floats:
+def red_noise(rng: np.random.Generator, size: int | tuple[int, ...], memory: float) -> Floats:
     """Noise of unit variance that forgets its past over `memory` periods."""
-    from scipy.signal import lfilter  # slow to import, and only simulations need it
-
     kept = np.exp(-1 / memory)
     shocks = rng.standard_normal(size)
-    shocks[1:] *= np.sqrt(1 - kept**2)
-    return np.asarray(lfilter([1.0], [1.0, -kept], shocks), np.float64)
+    shocks[..., 1:] *= np.sqrt(1 - kept**2)
+    return accumulated(shocks, kept)
+
+
+def accumulated(values: Floats, kept: float) -> Floats:
+    """Along the last axis, each value plus a share of the result before it.
+
+    That is a bidiagonal system. `scipy.signal.lfilter` agrees, but is slow to import.
+    """
+    band = np.tile([1.0, -kept], (values.shape[-1], 1)).T
+    solved, _ = dtbtrs(band, values.reshape(-1, values.shape[-1]).T, uplo="L", diag="U")
+    return np.asarray(solved.T.reshape(values.shape))
 
 
 def regridded(values: Floats, own: Grid, grid: Grid) -> Floats:

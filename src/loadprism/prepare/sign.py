@@ -120,4 +120,4 @@ def _check_generator(site: Site, power_mw: Floats) -> None:
 
 
 def _share_negative(power_mw: Floats) -> float:
-    return float(np.sum(power_mw < 0) / max(np.sum(~np.isnan(power_mw)), 1))
+    return float(np.sum(power_mw < 0) / max(int(np.sum(~np.isnan(power_mw))), 1))

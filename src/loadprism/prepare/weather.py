@@ -171,10 +171,12 @@ def _resampled(
     """The variable from each cell that has it, prepared only if the blend asks for it."""
     shell, grid = axis.shell, axis.daylight.grid
     run_s = 0 if shell.is_observed else _RUN_S
+    having = (cell for cell in observed if WEATHER[name].is_celsius and name in cell.table)
+    past = next((believed_in(cell, name) for cell in having if axis.stamps), None)
     for cell, rows, stamps_s in axis.stamps:
         if name not in cell.table:
             continue
-        given = cell.table[name].to_numpy(np.float64)[rows]
+        given = cell.table[name].to_numpy()[rows].astype(np.float64)
         seconds, values = possible(name, stamps_s, given)
         if measured:
             seconds, values = believable(name, seconds, values, axis.daylight, run_s)
@@ -190,9 +192,8 @@ def _resampled(
         series = series.reshape(len(shell.first), -1)
         if run_s:
             series = series[:, _RUN_MARGIN_S // grid.step_s : -_RUN_MARGIN_S // grid.step_s]
-        for past in [c for c in observed if WEATHER[name].is_celsius and name in c.table][:1]:
-            wrong = in_fahrenheit(series, shell.issue_s, grid.per_day, *believed_in(past, name))
-            series[wrong] = np.nan
+        if past:
+            series[in_fahrenheit(series, shell.issue_s, grid.per_day, *past)] = np.nan
         yield cell.distance_km, series
 
 
@@ -239,7 +240,7 @@ def _matched(
     name: str, series: np.ndarray, target: np.ndarray, rows: np.ndarray, grid: Grid
 ) -> np.ndarray:
     """Rows of a series, given the level and spread that the target has where both are known."""
-    values = series.take(rows)
+    values: np.ndarray = series.take(rows)
     if name == _DIRECTION or np.isnan(values).all():
         return values
     both = ~np.isnan(series + target)

@@ -82,7 +82,7 @@ def concerns(sites: pd.DataFrame) -> list[Concern]:
     """Only what is both material and beyond the estimate's own uncertainty."""
     numbers = sites.select_dtypes("number")
 
-    def concern(title: str, tag: str, severity: "pd.Series[float]", evidence: str) -> Concern:
+    def concern(title: str, tag: str, severity: pd.Series[float], evidence: str) -> Concern:
         names = severity.dropna().sort_values(ascending=False, kind="stable").index.tolist()
         worst = [(n, evidence.format_map(numbers.loc[n].map(number))) for n in names[:_SHORTLIST]]
         return Concern(title, tag, names, worst)

@@ -28,7 +28,7 @@ def render(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(**context)
 
 
-def chart_spec(chart: "alt.TopLevelMixin") -> dict[str, Any]:
+def chart_spec(chart: alt.TopLevelMixin) -> dict[str, Any]:
     """A chart as Vega-Lite. Validating it would take longer than fitting a site; tests do that."""
     import altair as alt
 

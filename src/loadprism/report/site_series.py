@@ -79,7 +79,7 @@ class SiteSeries:
             latest = np.flatnonzero(inside & (share > 0.9))[-13:]
             if len(latest):
                 chosen[season] = mondays[
-                    latest[np.nan_to_num(group_means(merit, weeks)[latest]).argmax()]
+                    int(latest[np.nan_to_num(group_means(merit, weeks)[latest]).argmax()])
                 ]
         return chosen
 

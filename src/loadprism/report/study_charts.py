@@ -195,5 +195,5 @@ def _real(study: Study) -> Iterator[Any]:
             )
 
 
-def _labels(table: pd.DataFrame) -> "pd.Series[str]":
+def _labels(table: pd.DataFrame) -> pd.Series[str]:
     return table["quantity"].map({name: q.label for name, q in card_quantities().items()})

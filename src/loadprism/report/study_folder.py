@@ -48,5 +48,5 @@ def _plain(table: TextTable) -> str:
     rows = [table.header, *table.rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     styles = [f"{'<' if i < table.labels else '>'}{width}" for i, width in enumerate(widths)]
-    lines = ("  ".join(map(format, row, styles)).rstrip() for row in rows)
+    lines = ("  ".join(map(format, row, styles, strict=True)).rstrip() for row in rows)
     return "\n".join(filter(None, [table.title, "-" * len(table.title), table.note, *lines]))

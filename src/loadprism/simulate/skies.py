@@ -36,7 +36,9 @@ def sky_differences(count: int, rng: np.random.Generator) -> list[SkyDifference]
     """
     poor = (np.arange(count) + 0.5) / count
     smoothed = 0.2 + 0.9 * rng.permutation(poor)
-    return list(map(SkyDifference, 0.97 - 0.32 * poor, 0.85 - 0.7 * poor, 1 + poor * smoothed))
+    return list(
+        map(SkyDifference, 0.97 - 0.32 * poor, 0.85 - 0.7 * poor, 1 + poor * smoothed, strict=True)
+    )
 
 
 class Clouds:

@@ -36,7 +36,7 @@ class Drift:
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
         last = max(int(np.ceil((layout.cut_s - layout.start_s) / KNOT_SPACING_S)), 1)
-        before_s = layout.cut_s - conditions.grid.seconds
+        before_s: np.ndarray = layout.cut_s - conditions.grid.seconds
         before_s = (before_s - 1) % YEAR_S + 1 if layout.is_standing else before_s
         position = np.clip(last - before_s / KNOT_SPACING_S, 0, last)
         knot = np.minimum(position.astype(np.int64), last - 1)

@@ -33,5 +33,5 @@ def regress_by_lead(
     size = np.maximum(size, size.max(axis=0) / 3).clip(_NEGLIGIBLE * size.max() or 1.0)
     matrix = grams / size[:, :, None] / size[:, None, :] + prior_weight * np.eye(prior.shape[1])
     right = (moments / size + prior_weight * prior * size)[..., None]
-    solve = nonnegative if non_negative else np.linalg.solve
-    return np.asarray(solve(matrix, right)[..., 0] / size)
+    solved = nonnegative(matrix, right) if non_negative else np.linalg.solve(matrix, right)
+    return np.asarray(solved[..., 0] / size)

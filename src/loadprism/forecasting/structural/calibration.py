@@ -34,7 +34,8 @@ def calibrated_weather(
     """For each driver that some run gives for the horizon. `anomalies` are the observed ones."""
     runs, found = known.runs, dict[str, CalibratedWeather]()
     now, size, per_day = known.history.grid.size, known.horizon.size, known.horizon.per_day
-    for issue_s in np.unique(runs.issue_s[runs.first > now - LONGEST_LEAD_DAYS * per_day])[::-1]:
+    reaching_s = runs.issue_s[runs.first > now - LONGEST_LEAD_DAYS * per_day]
+    for issue_s in np.unique(reaching_s)[::-1].tolist():
         run = runs.issued(issue_s, issue_s)
         age = now - run.first[0]
         wanted = {name: normal for name, normal in normals.items() if name not in found}

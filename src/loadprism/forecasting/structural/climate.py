@@ -37,7 +37,7 @@ def running_mean(values: Floats, periods: int) -> Floats:
     known = ~np.isnan(values)
     both = np.array([np.where(known, values, 0), known])
     total, count = uniform_filter1d(both, periods, mode="constant")
-    return np.where(known, total / np.maximum(count, 1e-9), np.nan)
+    return np.asarray(np.where(known, total / np.maximum(count, 1e-9), np.nan))
 
 
 def damped_persistence(anomaly: Floats, driver: Driver, per_day: int) -> tuple[Floats, Floats]:

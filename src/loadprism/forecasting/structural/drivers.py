@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.signal import lfilter
 
 from loadprism.network.arrays import Floats
 from loadprism.physics.sky import clear_sky_ghi
 from loadprism.prepare.conditions import Conditions
+from loadprism.prepare.series import accumulated
 
-Series: TypeAlias = Mapping[str, Floats]
+type Series = Mapping[str, Floats]
 """Series by name, with periods on the last axis."""
 
 
@@ -72,7 +72,7 @@ def _clearness(conditions: Conditions) -> Floats:
     if not len(lit):
         return np.full(len(ghi), np.nan)
     share = np.minimum(ghi[lit] / clear[lit], DRIVERS["clearness"].bounds[1])
-    return np.where(known, np.interp(np.arange(len(ghi)), lit, share), np.nan)
+    return np.asarray(np.where(known, np.interp(np.arange(len(ghi)), lit, share), np.nan))
 
 
 def driver_for(need: str) -> str:
@@ -95,7 +95,7 @@ class Lagged:
     """
 
     def __init__(
-        self, series: Series, conditions: Conditions, before: "Lagged | None" = None
+        self, series: Series, conditions: Conditions, before: Lagged | None = None
     ) -> None:
         self.series, self.conditions, self._before = dict(series), conditions, before
         if "clearness" in series:
@@ -104,14 +104,14 @@ class Lagged:
             size = _AREA_HOURS * conditions.grid.per_hour + 1
             around = [uniform_filter1d(light, size, mode="constant") for light in (ghi, clear)]
             self.series["area_ghi_w_m2"] = clear * around[0] / (around[1] + _DUSK_W_M2)
-        self._means = {(name, 0): values for name, values in self.series.items()}
+        self._means = {(name, 0): values.astype(np.float32) for name, values in self.series.items()}
 
-    def mean(self, name: str, hours: int = 0) -> Floats | None:
-        """None for a series that is not known."""
+    def mean(self, name: str, hours: int = 0) -> np.ndarray | None:
+        """None for a series that is not known. Single precision is ample, and far quicker."""
         if (name, hours) not in self._means and (values := self._means.get((name, 0))) is not None:
             keep = 1 - 1 / (1 + hours * self.conditions.grid.per_hour)
             earlier = self._before.mean(name, hours) if self._before else None
-            last = values[..., :1] if earlier is None else earlier[-1:]
-            state = np.broadcast_to(keep * last, (*values.shape[:-1], 1))
-            self._means[name, hours] = lfilter([1 - keep], [1, -keep], values, zi=state)[0]
+            steps = (1 - keep) * values.astype(np.float64)
+            steps[..., :1] += keep * (values[..., :1] if earlier is None else earlier[-1:])
+            self._means[name, hours] = accumulated(steps, keep).astype(np.float32)
         return self._means.get((name, hours))

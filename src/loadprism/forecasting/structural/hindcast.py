@@ -71,7 +71,7 @@ class Hindcast:
         return self.wait / self.per_day
 
     @cached_property
-    def lead_hours(self) -> Floats:
+    def lead_hours(self) -> np.ndarray:
         """From the last reading, as (days ahead, periods of a day)."""
         periods = self.wait + 1 + np.arange(HORIZON_DAYS * self.per_day, dtype=np.float32)
         return periods.reshape(HORIZON_DAYS, -1) * 24 / self.per_day

@@ -9,7 +9,7 @@ import numpy as np
 from loadprism.devices import DEVICES, net_of, part_styles
 from loadprism.network.arrays import Floats
 from loadprism.physics.array import Array
-from loadprism.prepare.conditions import Conditions, during
+from loadprism.prepare.conditions import Conditions
 
 
 class Flows(NamedTuple):
@@ -20,7 +20,7 @@ class Flows(NamedTuple):
     generated: Floats
 
     @classmethod
-    def of(cls, parts: Mapping[str, Floats]) -> "Flows":
+    def of(cls, parts: Mapping[str, Floats]) -> Flows:
         none = np.zeros_like(parts["base"])
         drawn, generated = (
             sum((parts[d.name] for d in DEVICES if d.sign == sign and d.name in parts), none)
@@ -42,16 +42,18 @@ class SmoothModel:
 
     def parts(self, span: Conditions, columns: Iterable[Array]) -> dict[str, Floats]:
         """The base and each device, with the columns' leading axes. Generation is positive."""
-        parts = {"base": self.special_mw(span)}
+        parts = {"base": self.special_mw(span, slice(None))}
         sizes = self.coefficients.T.take(span.slot, axis=1)
         for name, size, column in zip(self.components, sizes, columns, strict=True):
             parts[name] = parts.get(name, 0.0) + size * column
         return _signed(parts)
 
-    def special_mw(self, span: Conditions) -> Floats:
+    def special_mw(self, span: Conditions, periods: slice) -> Floats:
         none = np.zeros(len(self.coefficients))
         table = [self.special_days_mw.get(name, none) for name in span.calendar.special_names]
-        return np.asarray(np.array([*table, none])[span.calendar.special_day, span.slot])
+        return np.asarray(
+            np.array([*table, none])[span.calendar.special_day[periods], span.slot[periods]]
+        )
 
 
 class DailyColumns:
@@ -63,21 +65,19 @@ class DailyColumns:
         # The hour that autumn repeats has one place, which its second time takes.
         source = np.zeros((per_day, days), np.int64)
         source[span.slot, self.day] = np.arange(span.grid.size)
-        self.table = np.array(columns).T.take(source, axis=0)
+        self.table = np.array(columns, np.float32).T.take(source, axis=0)
         """(periods of the day, days, terms)"""
 
     def parts(
         self, model: SmoothModel, start: int = 0, stop: int | None = None
     ) -> dict[str, Floats]:
         """As `SmoothModel.parts`, over some of the span."""
-        span, day = during(self._span, start, stop or self._span.grid.size), self.day[start:stop]
+        periods, day = slice(start, stop), self.day[start:stop]
         names = list(dict.fromkeys(model.components))
-        sizes = model.coefficients[..., None] * np.equal.outer(model.components, names).astype(
-            float
-        )
+        sizes = model.coefficients[..., None] * np.equal.outer(model.components, names)
         by_day = self.table[:, day.min() : day.max() + 1] @ sizes
-        parts = dict(zip(names, by_day[span.slot, day - day.min()].T, strict=True))
-        return _signed(parts | {"base": parts["base"] + model.special_mw(span)})
+        parts = dict(zip(names, by_day[self._span.slot[periods], day - day.min()].T, strict=True))
+        return _signed(parts | {"base": parts["base"] + model.special_mw(self._span, periods)})
 
 
 def _signed(parts: Mapping[str, Floats]) -> dict[str, Floats]:

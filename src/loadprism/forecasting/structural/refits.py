@@ -116,7 +116,7 @@ class Refits:
         return self._models[keys[last]], [self._past[key] for key in past.values()]
 
     def _running_sums(
-        self, rows: "_Rows", keys: list[bytes], edges: list[int], first: int
+        self, rows: _Rows, keys: list[bytes], edges: list[int], first: int
     ) -> Iterator[tuple[int, Sums]]:
         """The sums up to each fortnight from `first` on."""
         sums = self._sums[keys[first - 1]] if first else Sums(np.zeros(1))
@@ -142,7 +142,7 @@ class _Rows:
         calendar, per_day = self._conditions.calendar, self._conditions.grid.per_day
         periods = start + np.flatnonzero(~np.isnan(self._power_mw[start:stop]))
         day, slot = calendar.day[periods] % BLOCK_DAYS, self._conditions.slot[periods]
-        table = np.zeros((per_day, BLOCK_DAYS, self._columns.table.shape[2] + 1))
+        table = np.zeros((per_day, BLOCK_DAYS, self._columns.table.shape[-1] + 1))
         table[slot, day, :-1] = self._columns.table[slot, self._columns.day[periods - self._start]]
         table[slot, day, -1] = self._power_mw[periods]
         special = dict(zip(day.tolist(), calendar.special_day[periods].tolist(), strict=True))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from loadprism.prepare.history import History
 from loadprism.prepare.series import mean_of_known, padded
 from loadprism.prepare.trace import by_day
 
-Models: TypeAlias = Mapping[int, Mapping[str, Floats]]
+type Models = Mapping[int, Mapping[str, Floats]]
 """The parts of several fits over one span, each under the first period that it has not seen. A fit
 that has seen a transfer takes much of it for a season or a holiday, so the one before judges it."""
 SEARCHED_DAYS = 112

@@ -9,7 +9,7 @@ from loadprism.devices import devices_at
 from loadprism.devices.device import SHARE_OF_DAYS_OFF, ForecastColumns, Penalty
 from loadprism.forecasting.structural.drivers import Lagged
 from loadprism.physics.array import Array
-from loadprism.physics.sky import clear_sky_ghi
+from loadprism.physics.sky import Sun, clear_sky_ghi
 from loadprism.prepare.calendar import DAY_TYPES
 from loadprism.prepare.conditions import Conditions, Drivers, during
 
@@ -53,7 +53,8 @@ def _every_term(
             return values[..., start : start + span.grid.size]
         return getattr(span, name) if name in ("minute", "day_off") else np.float64("nan")
 
-    drivers = Drivers(mean, span.sun, span.site.latitude, _TEMPERATURE_ERROR_C)
+    sun = Sun(*(values.astype(np.float32) for values in span.sun))
+    drivers = Drivers(mean, sun, span.site.latitude, _TEMPERATURE_ERROR_C)
     yield from (("base", column, penalty) for column, penalty in _demand(drivers, span))
     for device in devices_at(span.site.kind):
         if all(need in inputs.series for need in device.needs):

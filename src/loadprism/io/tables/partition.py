@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -28,11 +28,11 @@ from loadprism.io.tables.table import Batch, Table, listing, reading
 from loadprism.network.arrays import Ints
 from loadprism.network.errors import InputError
 
-Records: TypeAlias = NDArray[np.void]
-Key: TypeAlias = tuple[str, ...]
-Parse: TypeAlias = Callable[[Batch], tuple[Batch, Mapping[str, Records]]]
+type Records = NDArray[np.void]
+type Key = tuple[str, ...]
+type Parse = Callable[[Batch], tuple[Batch, Mapping[str, Records]]]
 """The rows that hold data, and for each channel one record, or row of records, for each."""
-Parts: TypeAlias = dict[tuple[Key, str], Callable[[], Records]]
+type Parts = dict[tuple[Key, str], Callable[[], Records]]
 
 _SPILL_MEMORY_BYTES = 1 << 28
 _LARGE_ROWS = 3_000_000

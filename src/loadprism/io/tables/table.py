@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +17,6 @@ from loadprism.io.options import ReadOptions
 from loadprism.network.arrays import Ints, Mask
 from loadprism.network.errors import InputError
 
-_Key = TypeVar("_Key")
 _SAMPLE_ROWS = 2000
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?!(?<=k)[WV])(?=[A-Z])")
 
@@ -38,7 +36,7 @@ class Batch:
         cells = self.cells[column]
         return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
 
-    def take(self, keep: Mask | Ints) -> "Batch":
+    def take(self, keep: Mask | Ints) -> Batch:
         index = np.flatnonzero(keep) if keep.dtype == bool else keep
         return Batch(self.cells.take(index), self.rows[index])
 
@@ -127,7 +125,7 @@ def words(header: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
-def meaning(text: str, patterns: Mapping[_Key, str]) -> _Key | None:
+def meaning[Key](text: str, patterns: Mapping[Key, str]) -> Key | None:
     """The first key whose pattern matches the words of `text` in full."""
     return next((key for key, form in patterns.items() if re.fullmatch(form, words(text))), None)
 

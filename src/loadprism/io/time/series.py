@@ -97,7 +97,7 @@ def without_repeats(
     if len(conflicts):
         notes.append(
             f"Flagged {len(conflicts):,} repeated stamps with conflicting values, "
-            f"from {shown(conflicts[0])} UTC."
+            f"from {shown(int(conflicts[0]))} UTC."
         )
     flags = np.where(differ, CONFLICT, np.maximum.reduceat(flags[order], firsts))
     return seconds, (low + high) / 2, flags

@@ -147,7 +147,7 @@ def _date(text: str, order: DateOrder) -> tuple[float, float]:
     century = 0 if len(year) > 2 else 2000 if int(year) < 70 else 1900
     try:
         days = (date(int(year) + century, int(month), int(day)) - date(1970, 1, 1)).days
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return np.nan, np.nan
     seconds, offset = time_of_day(rest) if rest else (0.0, np.nan)
     return days * DAY_S + seconds, offset

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +19,7 @@ from loadprism.io.weather.providers import Provider, number_in
 from loadprism.network.grid import HOUR_S
 from loadprism.network.nearest import Place
 
-WeatherReaders: TypeAlias = dict[Place, list[Callable[[], pd.DataFrame]]]
+type WeatherReaders = dict[Place, list[Callable[[], pd.DataFrame]]]
 """For each place, the functions that read its weather."""
 _STATION = "(weather )?stations?( (id|number|no|name|code))?|stn|numer sta|num poste|src id|wmo"
 
