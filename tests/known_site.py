@@ -10,14 +10,20 @@ from scipy.signal import lfilter
 
 from loadprism.calibration.gate import Gate, Verdict
 from loadprism.convex.options import ModelOptions
+from loadprism.network.grid import Grid
 from loadprism.network.network import Cell, SiteData
 from loadprism.network.site import Site
 from loadprism.pipeline.first_pass import FirstPass
 from loadprism.pipeline.site_fit import fit_site
+from loadprism.prepare.sun import sun_over
 
 OXFORD = Site("oxford", 51.75, -1.25, "Europe/London", "GB-ENG")
 SYDNEY = Site("sydney", -33.7, 151.1, "Australia/Sydney", "AU-NSW")
 SLOPES = {"night": 0.8, "morning": 1.2, "midday": 1.0, "evening": 1.4}
+
+
+def angles(sun):
+    return np.degrees(np.arccos(sun.up)), np.degrees(np.arctan2(sun.east, sun.north)) % 360
 
 
 def red(rng, size, memory):
@@ -59,11 +65,9 @@ def known_site(site=OXFORD, start="2021-07-01", days=730, minutes=30, seed=0):
         site.latitude
     )
     air = 10 + 7 * summer + 2 * np.cos((hour - 15) * np.pi / 12) + 3 * red(rng, size, 96 * per_hour)
-    sun = pvlib.solarposition.ephemeris(
-        times + pd.Timedelta(minutes=minutes / 2), site.latitude, site.longitude
-    )
-    zenith, azimuth = sun.zenith.to_numpy(), sun.azimuth.to_numpy()
-    clear = pvlib.clearsky.haurwitz(sun.zenith).ghi.to_numpy()
+    grid = Grid(int(times[0].timestamp()), 60 * minutes, size)
+    zenith, azimuth = angles(sun_over(grid, site.latitude, site.longitude))
+    clear = pvlib.clearsky.haurwitz(pd.Series(zenith)).ghi.to_numpy()
     ghi = clear * (0.15 + 0.85 / (1 + np.exp(-0.4 - 1.6 * red(rng, size, 12 * per_hour))))
     light = pvlib.irradiance.erbs(ghi, zenith, np.asarray(times.day_of_year))
     facing = 180 if site.latitude > 0 else 0

@@ -49,7 +49,8 @@ def test_a_model_still_corrects_a_forecast_as_it_did():
         loadprism.forecast(FOLDER, model=model).forecasts.query("site == 'town'")["p50"].to_numpy()
         for model in (STORED / "model_v1", None)
     )
-    assert np.abs(without - structural).mean() < 0.01
+    # That release drew other spells of weather for its members. The band is about ±0.5 MW.
+    assert np.abs(without - structural).mean() < 0.04
     # Format 2 has no free head, so that part of the old correction is gone.
     assert np.corrcoef(with_model - without, encoder - structural)[0, 1] > 0.9
     # That release halved the correction at a site that training had not seen, as this one is.

@@ -17,6 +17,7 @@ OUTPUTS = {
     "capacity.csv",
     "planning.csv",
     "cards.csv",
+    "cards.geojson",
     "components.parquet",
     "transfers.csv",
     "report.html",
@@ -58,7 +59,7 @@ def contents(out):
 
 def interrupt(fit, monkeypatch, *options):
     with monkeypatch.context() as patch:
-        patch.setattr("loadprism.report.fit_folder.write_csv", fill_disk)
+        patch.setattr("loadprism.report.fit_folder.write_tables", fill_disk)
         return fit(*options)
 
 
@@ -148,7 +149,7 @@ def test_nothing_is_reused_from_other_options_or_another_version(fit, monkeypatc
     for options in (["--no-drift"], ["--capacity", 1], ["--until", "2025-06-01"]):
         interrupt(fit, monkeypatch, "--site", "ashford", *options)
     with monkeypatch.context() as patch:
-        patch.setattr("loadprism.pipeline.resume._source_digest", lambda: b"another version")
+        patch.setattr("loadprism.pipeline.resume.source_digest", lambda: b"another version")
         interrupt(fit, monkeypatch, "--site", "ashford")
     result = fit("--site", "ashford")
     assert result.exit_code == 0

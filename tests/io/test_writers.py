@@ -28,7 +28,7 @@ def test_a_stream_holds_its_parts_in_order(tmp_path, name, read):
 
 
 def test_an_unknown_suffix_is_refused(tmp_path):
-    with pytest.raises(InputError, match="parquet"), table_stream(tmp_path / "t.xlsx"):
+    with pytest.raises(InputError, match="parquet"), table_stream(tmp_path / "t.ods"):
         pytest.fail("the work began")
 
 

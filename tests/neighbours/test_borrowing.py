@@ -7,11 +7,12 @@ from town import TIMES, days, net_mw, town
 import loadprism
 
 ORIGIN = TIMES[48 * 240]
+RISE = np.interp(np.arange(len(TIMES)) / 48, [218, 228], [1, 1.25])
 
 
 def stalled():
     """Every site's load rose by a quarter while site 0 was silent."""
-    power = net_mw().mul(1 + 0.25 * (TIMES[48 * 225] <= TIMES), axis=0)
+    power = net_mw().mul(RISE, axis=0)
     return power["site 0"][days(240, 254)].to_numpy().copy(), power.assign(
         **{"site 0": power["site 0"].mask(TIMES[48 * 212] <= TIMES)}
     )
@@ -36,7 +37,7 @@ def test_no_reading_after_the_origin_or_the_cut_is_seen():
 
 
 def test_a_backtest_loses_the_site_alone_or_the_whole_feed():
-    power = net_mw().mul(1 + 0.25 * (TIMES[48 * 225] <= TIMES), axis=0)
+    power = net_mw().mul(RISE, axis=0)
     origins = pd.DataFrame({"site": ["site 0"], "origin": [ORIGIN]})
 
     def scores(sites):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pvlib
 import pytest
-from known_site import OXFORD, SYDNEY, known_site
+from known_site import OXFORD, SYDNEY, angles, known_site
 
 from loadprism.network.grid import Grid
 from loadprism.physics import pv, sky
@@ -11,17 +11,13 @@ from loadprism.prepare.sun import sun_over
 YEAR = Grid(1_672_531_200, 1800, 365 * 48)
 
 
-def angles(sun):
-    return np.degrees(np.arccos(sun.up)), np.degrees(np.arctan2(sun.east, sun.north)) % 360
-
-
 @pytest.mark.parametrize("site", [OXFORD, SYDNEY])
 def test_the_sun_agrees_with_nrels_algorithm(site):
-    week = Grid(YEAR.start_s, 1800, 7 * 48)
-    middle = week.times + pd.Timedelta("15min")
+    middle = YEAR.times + pd.Timedelta("15min")
     exact = pvlib.solarposition.spa_python(middle, site.latitude, site.longitude)
-    zenith, _ = angles(sun_over(week, site.latitude, site.longitude))
+    zenith, bearing = angles(sun_over(YEAR, site.latitude, site.longitude))
     np.testing.assert_allclose(zenith, exact.zenith, atol=0.02)
+    assert np.abs((bearing - exact.azimuth + 180) % 360 - 180).max() < 0.1
 
 
 @pytest.mark.parametrize(("tilt", "azimuth"), [(35, 180), (30, 110), (10, 250), (90, 0)])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from loadprism.network.arrays import Floats
 from loadprism.network.grid import DAY_S, Grid
 from loadprism.physics.sky import Sun
 
@@ -12,8 +13,8 @@ _SOLAR_CONSTANT_W_M2 = 1366.1
 def sun_over(grid: Grid, latitude: float, longitude: float) -> Sun:
     """The sun at the middle of each period, to about 0.01°, without refraction.
 
-    These are the Astronomical Almanac's short formulae. Its place among the stars changes slowly,
-    so it is worked out once a day.
+    These are the Astronomical Almanac's short formulae. The sun's place among the stars changes
+    slowly, so it is worked out once a day.
     """
     days = (grid.seconds + grid.step_s / 2 - _J2000_S) / DAY_S
     knots = np.arange((grid.start_s - _J2000_S) // DAY_S, (grid.end_s - _J2000_S) // DAY_S + 2)
@@ -22,22 +23,24 @@ def sun_over(grid: Grid, latitude: float, longitude: float) -> Sun:
     ecliptic = mean + np.radians(1.915 * np.sin(anomaly) + 0.020 * np.sin(2 * anomaly))
     tilt = np.radians(23.439 - 4e-7 * knots)
     ascension = np.arctan2(np.cos(tilt) * np.sin(ecliptic), np.cos(ecliptic))
-    distance = 1.00014 - 0.01671 * np.cos(anomaly) - 0.00014 * np.cos(2 * anomaly)
-    daily = (
-        (mean - ascension + np.pi) % (2 * np.pi) - np.pi,
-        np.sin(tilt) * np.sin(ecliptic),
-        distance,
-    )
-    ahead, north, distance = (np.interp(days, knots, values) for values in daily)
-    hour = 2 * np.pi * (days % 1) + np.radians(longitude) + ahead
-    equator = np.sqrt(1 - north**2)
-    meridian, sine, cosine = (
-        equator * np.cos(hour),
-        *(f(np.radians(latitude)) for f in (np.sin, np.cos)),
-    )
+    ahead = np.interp(days, knots, (mean - ascension + np.pi) % (2 * np.pi) - np.pi)
+    polar = np.interp(days, knots, np.sin(tilt) * np.sin(ecliptic))
+    hour, equatorial = 2 * np.pi * (days % 1) + np.radians(longitude) + ahead, np.sqrt(1 - polar**2)
+    meridian = equatorial * np.cos(hour)
+    sine, cosine = np.sin(np.radians(latitude)), np.cos(np.radians(latitude))
     return Sun(
-        -equator * np.sin(hour),
-        cosine * north - sine * meridian,
-        sine * north + cosine * meridian,
-        _SOLAR_CONSTANT_W_M2 / distance**2,
+        -equatorial * np.sin(hour),
+        cosine * polar - sine * meridian,
+        sine * polar + cosine * meridian,
+        _above_air_w_m2(grid),
     )
+
+
+def _above_air_w_m2(grid: Grid) -> Floats:
+    """Spencer's (1971) series, by the UTC date."""
+    first = grid.start_s // DAY_S
+    dates = np.arange(first, grid.end_s // DAY_S + 1).astype("datetime64[D]")
+    angle = 2 * np.pi / 365 * (dates - dates.astype("datetime64[Y]")).astype(np.int64)
+    share = 1.00011 + 0.034221 * np.cos(angle) + 0.00128 * np.sin(angle)
+    share += 0.000719 * np.cos(2 * angle) + 0.000077 * np.sin(2 * angle)
+    return np.asarray(_SOLAR_CONSTANT_W_M2 * share[grid.seconds // DAY_S - first])
