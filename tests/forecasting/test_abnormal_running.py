@@ -92,3 +92,8 @@ def test_dispatched_plant_keeps_its_sign_and_its_rating(kind, lowest_mw):
     assert rows["p1"].min() >= 1.25 * lowest_mw
     assert rows["limit_probability"][rows.index.hour == 19].mean() > 0.5
     np.testing.assert_allclose(rows["base_mw"], -rows["p50"], atol=1e-5)
+
+
+def test_the_end_of_an_old_transfer_is_not_the_opening_of_another():
+    rows, _ = ahead(SITE, lambda mw: mw + 0.5 * since(130, 104))
+    assert set(rows["warning"]) == {""}

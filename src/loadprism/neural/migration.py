@@ -22,6 +22,8 @@ from loadprism.neural.weather_tokens import WEATHER_SLOTS
 _APPLIED_SHARE = 0.5
 """Of its `trust`, that a format 1 forecast applied."""
 _OLD_WAVES, _OLD_SITUATION, _KEPT_SITUATION = 4, 8, [0, 3, 7]
+_OBSERVED_LEAD = 1.9
+"""The mean of log(1 + days) over a horizon. Format 1 gave observed weather a lead too."""
 _OLD_VARIABLES = 17
 """With three for the contrasts between cells, which format 2 lacks."""
 _OldShare = Annotated[float, Field(ge=0, le=1.5)]
@@ -76,5 +78,11 @@ def migrated(
         new["weather.cell.weight_ih"] = old["weather.cell.weight_ih"][:, channels]
         new["weather.value_decay"] = old["weather.value_decay"][:variables]
         new["weather.state_decay.weight"] = old["weather.state_decay.weight"][:, :variables]
+    asking = (
+        "weather.asking.weight" if stored.settings.encoder == "tokens" else "weather.start.weight"
+    )
+    for name, first in (("to_air.layers.0.weight", 3 * width), (asking, 2 * width)):
+        lead, observed = (first + SITUATION.index(each) for each in ("lead", "is_observed"))
+        new[name][:, observed] += _OBSERVED_LEAD * new[name][:, lead]
     blend = Blend(weather=(_APPLIED_SHARE * np.array(stored.trust.shift)).tolist())
     return {**stored.model_dump(exclude={"trust"}), "blend": blend, "devices": {}}, new

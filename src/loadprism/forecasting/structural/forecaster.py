@@ -15,6 +15,7 @@ from loadprism.forecasting.outages import TEACHING_DAYS
 from loadprism.forecasting.protocol import LEVELS, AsOfView, Forecast
 from loadprism.forecasting.structural.drivers import Lagged, driver_for, drivers_of
 from loadprism.forecasting.structural.hindcast import Present, hindcast_of
+from loadprism.forecasting.structural.idling import with_idling
 from loadprism.forecasting.structural.model import DailyColumns, Flows
 from loadprism.forecasting.structural.outlook import WeatherOutlook, weather_outlook
 from loadprism.forecasting.structural.refits import Refits
@@ -134,7 +135,7 @@ class Structural:
 
         members_mw = np.atleast_2d(net_of(members))
         forecast = Forecast(
-            _quantiles(known, members_mw, errors),
+            with_idling(known, _quantiles(known, members_mw, errors), fit.point_mw),
             weather.expected,
             warnings=running.warnings,
             scatter=errors.scatter(members_mw),

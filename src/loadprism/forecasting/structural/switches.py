@@ -32,7 +32,7 @@ class Jumps:
     def __init__(self, residual_mw: Floats, per_day: int) -> None:
         self.per_day, size = per_day, len(residual_mw)
         usual_mw = np.nan_to_num(mean_of_known(by_day(residual_mw, per_day)))
-        self.residual_mw = residual_mw - np.resize(usual_mw, size)
+        self.residual_mw, self.mean_mw = residual_mw - np.resize(usual_mw, size), usual_mw.mean()
 
     def over(self, hours: int) -> Floats:
         """A switch falls inside the period that is left out between the two."""
@@ -93,7 +93,12 @@ def switched(
         closings = edges[(edges > start) & (day_mw[edges] / step_mw < -_LEAST_RETURN)]
         ends = [_edge(jumps, at) for at in closings.tolist()]
         ends += [each.stop for each in large if each.stop and abs(each.start - start) <= per_day]
-        if found := _sustained(normal_mw, start, step_mw, ends, per_day):
+        found = _sustained(normal_mw, start, step_mw, ends, per_day)
+        # An early switch may end a transfer that opened before the span, and so meet the model.
+        if found and start < 2 * _BEFORE_DAYS * per_day:
+            away_mw = np.nanmedian(normal_mw[start : found.stop]) + jumps.mean_mw
+            found = found if away_mw / found.step_mw > _LEAST_SUSTAINED else None
+        if found:
             normal_mw[start : found.stop] -= found.step_mw
             yield found
 
