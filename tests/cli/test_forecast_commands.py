@@ -1,8 +1,5 @@
-import json
-import re
 from dataclasses import replace
 
-import altair as alt
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,12 +30,6 @@ def folder(tmp_path_factory):
     return folder
 
 
-def checked_charts(page):
-    specs = re.findall(r'class="chart"><script type="application/json">(.*?)</script>', page)
-    assert NASTY not in page
-    return [alt.Chart.from_dict(json.loads(spec)) for spec in specs]
-
-
 def test_forecast_writes_the_apis_rows_a_page_and_a_delta_table(folder, tmp_path):
     out, page, delta = tmp_path / "f.parquet", tmp_path / "f.html", tmp_path / "delta"
     for _ in range(2):
@@ -53,7 +44,7 @@ def test_forecast_writes_the_apis_rows_a_page_and_a_delta_table(folder, tmp_path
     assert rows.groupby("site")["limit_probability"].count().to_dict() == {"a": 0, NASTY: 672}
     expected = loadprism.forecast(folder, origin=ORIGIN).forecasts
     pd.testing.assert_frame_equal(rows, expected, check_dtype=False)
-    assert len(checked_charts(page.read_text("utf-8"))) == 2
+    assert NASTY not in page.read_text("utf-8")
     delivered = DeltaTable(delta).to_pyarrow_table().to_pandas()
     assert len(delivered) == 2 * 672
     assert (delivered["nwp_init_time"] == ORIGIN - pd.Timedelta(hours=6)).all()
@@ -106,7 +97,7 @@ def test_backtest_forecasts_only_the_pairs_and_methods_asked_for(folder, tmp_pat
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "Weather was forecast" in page
     assert "At 1 of 3 origins" in page
-    assert len(checked_charts(page)) == 3
+    assert NASTY not in page
 
 
 def test_backtest_picks_origins_and_owns_up_to_observed_weather():

@@ -3,13 +3,11 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
-import vl_convert
 from running import network_named, run
 
 import loadprism
 from loadprism.calibration.arms import ARMS, INTERVALS, TRUTHS
 from loadprism.calibration.figures import FIGURES
-from loadprism.report.study_charts import figures
 from loadprism.report.study_folder import write_study
 from loadprism.simulate.network import SyntheticNetwork
 
@@ -81,14 +79,6 @@ def test_both_reports_print_every_figure_and_keep_names_as_text(whole, tmp_path)
     )
     assert AWKWARD in text
     assert AWKWARD not in page
-
-
-def test_the_five_figures_draw(whole):
-    drawn = figures(whole)
-    assert len(drawn) == 5
-    for figure in drawn:
-        svg = vl_convert.vegalite_to_svg(figure.panels[-1].properties(width=300).to_dict())
-        assert "role-mark" in svg
 
 
 def test_a_lone_site_follows_its_plan(folder, tmp_path):

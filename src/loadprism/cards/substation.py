@@ -35,6 +35,7 @@ from loadprism.devices.solar import Solar
 from loadprism.network.arrays import Floats
 from loadprism.network.network import Cell
 from loadprism.network.ratings import monthly_limits
+from loadprism.network.units import number, power_words
 from loadprism.prepare.calendar import in_season
 
 _ABSENT_INPUT_POINTS = 3.0
@@ -96,7 +97,7 @@ class SubstationCard:
             limits_mw = limits_mw[in_season(np.arange(12), season.middle, site.latitude)]
         if np.isnan(limit_mw := np.fmin.reduce(limits_mw)):
             return
-        note = f"From the limit of {limit_mw:g} MW and the {line.quantity.label.lower()}."
+        note = f"From the limit of {number(limit_mw)} MW and the {line.quantity.label.lower()}."
         is_modelled = self.cells is not None and line.status != "withheld"
         if not season and is_modelled and (limits_mw != limit_mw).any():
             extremes = self.planning.extremes
@@ -118,7 +119,7 @@ class SubstationCard:
             ):
                 yield withheld(quantity, reason)
             elif device.name not in self.model.devices:
-                least = f"Under {device.least_points * fit.point_mw:.2g} MW would not show."
+                least = f"Under {power_words(device.least_points * fit.point_mw)} would not show."
                 none = Interval(*np.zeros((3, 1)))
                 interval = widened(none, device.allowance(quantity, {}, fit.conditions))
                 yield self._gated(quantity, interval, f"None found. {least}")

@@ -15,6 +15,7 @@ from loadprism.devices.quantity import ENERGY
 from loadprism.devices.solar import USUAL_LOAD_FACTOR, Solar
 from loadprism.devices.wind import Wind
 from loadprism.network.arrays import Floats
+from loadprism.network.units import power_words
 from loadprism.prepare.flags import Flag
 from loadprism.prepare.series import SD_PER_MAD, shifted
 
@@ -51,7 +52,8 @@ def unmodelled(split: Split, fit: Fit) -> Iterator[Unmodelled]:
     least_days = _SOME_DAYS if lasts < _FLEETING else _MANY_DAYS if is_lopsided else _MOST_DAYS
     if jumpy > least_days and size_mw > _LEAST_POINTS * fit.point_mw:
         yield Unmodelled(
-            f"something switches by about {np.median(jumps[is_jump]) * fit.point_mw:.2g} MW on "
+            f"something switches by about {power_words(np.median(jumps[is_jump]) * fit.point_mw)} "
+            "on "
             f"{jumpy:.0%} of days, as an unmetered battery, engine or large process does. If it "
             "has a meter, list it as behind this site.",
             size_mw,
@@ -63,7 +65,8 @@ def unmodelled(split: Split, fit: Fit) -> Iterator[Unmodelled]:
         and Wind() not in split.sought
     ):
         yield Unmodelled(
-            f"load falls by up to {(below + above) * fit.point_mw:.2g} MW for hours or days, as "
+            f"load falls by up to {power_words((below + above) * fit.point_mw)} for hours or "
+            "days, as "
             "with wind turbines. Give wind speed for all the readings.",
             size_mw,
         )

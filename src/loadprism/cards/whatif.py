@@ -87,6 +87,13 @@ class WhatIf:
                 )
         return np.array([[spread_of(quantity) for quantity in np.hstack(each)] for each in found])
 
+    def can_add(self, amounts: Mapping[str, float]) -> bool:
+        """Whether every year has the weather that these devices need."""
+        try:
+            return all(len(self._one_mw(name)) for name in amounts if name != GROWTH)
+        except InputError:
+            return False
+
     def _one_mw(self, name: str) -> Floats:
         """What one device, or one MW of a generator, adds to the meter."""
         conditions = self.replay.conditions

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from loadprism.cli.console import exit_if_failed, say, show_table
+from loadprism.cli.console import exit_if_failed, say, show
 from loadprism.cli.options import RESUME, Input, JobOptions, OutFolder, Xlsx
 
 _TABLES = ("scores", "decisions", "reliability")
@@ -46,15 +46,11 @@ def backtest_command(
     from loadprism.io.writers import table_stream, write_tables
     from loadprism.pipeline.backtest import backtest_sites, origins_from
     from loadprism.report.backtest_page import (
-        DECISIONS_HEADER,
-        DECISIONS_TITLE,
-        SCORES_HEADER,
         backtest_page,
-        decision_rows,
+        decision_table,
         score_cautions,
-        summary_rows,
+        summary_table,
     )
-    from loadprism.report.page import start_bundling
 
     asked = origins_from(origins, given.options)
     with (
@@ -63,15 +59,13 @@ def backtest_command(
             out, [f"{t}.xlsx" for t in (*_TABLES, "forecasts")], given.paths(origins)
         ) as stage,
     ):
-        start_bundling()
+        network = given.open()
         with table_stream(stage / "forecasts.parquet") as keep:
-            found = backtest_sites(given.open(), job, asked, method, scenario, keep)
+            found = backtest_sites(network, job, asked, method, scenario, keep)
         write_tables({name: getattr(found, name) for name in _TABLES}, stage, xlsx)
-        (stage / "report.html").write_text(backtest_page(found), encoding="utf-8")
-    show_table(
-        "Scores in points; lower is better", SCORES_HEADER, summary_rows(found), SCORES_HEADER[2:]
-    )
-    show_table(DECISIONS_TITLE, DECISIONS_HEADER, decision_rows(found), DECISIONS_HEADER[2:])
+        (stage / "report.html").write_text(backtest_page(found, network), encoding="utf-8")
+    show(summary_table(found, coded=True))
+    show(decision_table(found, coded=True))
     for caution in score_cautions(found):
         say(caution)
     say(f"Wrote scores.csv, three more tables and report.html. Open {out / 'report.html'}")

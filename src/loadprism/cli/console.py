@@ -11,6 +11,8 @@ import typer
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from loadprism.report.parts import Table
+
 SOME_SITES_FAILED = 3
 _FAILURES_SHOWN = 20
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -57,6 +59,10 @@ def show_table(
     for row in rows:
         table.add_row(*map(_plain, row))
     _console().print(table)
+
+
+def show(table: Table) -> None:
+    show_table(table.title, table.header, table.texts(), table.header[table.labels :])
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from loadprism.cli.console import exit_if_failed, say, show_table
+from loadprism.cli.console import exit_if_failed, say, show
 from loadprism.cli.options import JobOptions, OutFolder, Seed, WorkerCount
 from loadprism.convex.options import ModelOptions
 
@@ -21,7 +21,7 @@ def demo_command(
     from loadprism.pipeline.forecast import Request
     from loadprism.report.fit_folder import SUPERSEDED, write_fit
     from loadprism.report.forecast_files import Places, write_forecast
-    from loadprism.report.network_page import TRUTH_HEADER, truth_rows
+    from loadprism.report.network_page import truth_table
     from loadprism.simulate.network import DEMO_SITES, LABEL, SyntheticNetwork, refuse_real_network
 
     with atomic_folder(out, SUPERSEDED) as stage:
@@ -38,7 +38,7 @@ def demo_command(
         places = Places(stage / "forecast.csv", report=stage / "forecast.html")
         with run.started("Forecasting") as job:
             failures = write_forecast(lambda: network, job, Request(), places).failures
-    show_table("Estimates beside the truth", TRUTH_HEADER, truth_rows(comparison), TRUTH_HEADER[3:])
+    show(truth_table(comparison)._replace(title="Estimates beside the truth"))
     say(f"Open {out / 'report.html'} for the cards, and {out / 'forecast.html'} for the forecast.")
     say(f"For your own data, copy the layout of {out / 'network'}, or see: loadprism fit --help")
     exit_if_failed(written.failures | failures)

@@ -53,19 +53,22 @@ def fit_command(
 
 def _show(written: Written) -> None:
     """The cards of a few sites; or, of many, where to look first."""
-    from loadprism.report.network_page import concerns
+    from loadprism.report.concerns import concerns
     from loadprism.report.wording import card_line
 
     if len(written.sites) > _MOST_CARDS_PRINTED:
         say(f"Fitted {len(written.sites):,} sites.")
-        for title, _, sites, shortlist in concerns(written.sites):
-            show_table(f"{title}: {len(sites):,}", ("Site", "Evidence"), shortlist)
+        for each in concerns(written.sites):
+            say(f"{each.title}. {each.scope}", style="bold")
+            for site, evidence in each.shortlist:
+                say(f"  {site}: {evidence}")
         return
     header = ("Quantity", "Estimate", "80% range", "Unit", "Status")
-    for site, card in written.tables["cards"].groupby("site", sort=False):
-        lines = [card_line(row) for row in card.to_dict("records")]
+    for name, card in written.tables["cards"].groupby("site", sort=False):
+        sized = card.assign(size_mw=written.sites["size_mw"].loc[str(name)])
+        lines = [card_line(row) for row in sized.to_dict("records")]
         rows = [(x.label, x.estimate, x.interval, x.unit, x.status) for x in lines]
-        show_table(str(site), header, rows, right=header[1:3])
+        show_table(str(name), header, rows, right=header[1:3])
         for reason in dict.fromkeys(x.note for x in lines if x.status == "withheld"):
             say(f"  Withheld: {reason}\n", style="dim")
 

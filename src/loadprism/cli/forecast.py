@@ -1,11 +1,10 @@
 """`loadprism forecast`."""
 
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from loadprism.cli.console import complain, exit_if_failed, say, show_table
+from loadprism.cli.console import complain, exit_if_failed, say, show
 from loadprism.cli.options import Input, JobOptions, Nged
 from loadprism.io.options import Help
 
@@ -78,19 +77,16 @@ def forecast_command(
 
 
 def _show(digest: Digest) -> None:
-    from loadprism.forecasting.rows import meaning_of
-    from loadprism.report.forecast_page import BREACH_HEADER, FORECAST_HEADER
+    from loadprism.forecasting.rows import meaning_of, remedy_for
 
-    lines, soon = digest.lines(), digest.soon()
-    show_table(digest.title, FORECAST_HEADER, lines[:_MOST_SITES_PRINTED], FORECAST_HEADER[2:])
-    if soon:
-        title = "Limits that may be passed by the end of tomorrow, in local time"
-        show_table(title, BREACH_HEADER, soon[:_MOST_BREACHES_PRINTED], BREACH_HEADER[4:])
-    if digest.with_limits:
-        more = digest.windows - len(soon[:_MOST_BREACHES_PRINTED])
-        none = "No limit is likely to be passed by the end of tomorrow. " * (not soon)
-        say(f"{none}Other windows in the 14 days, which --breaches lists: {more:,}.")
-    for warning, count in Counter(line.warning for line in lines if line.warning).items():
-        complain(f"{warning}: {count:,} of {len(lines):,} sites. {meaning_of(warning)}", "yellow")
+    sites, soon = digest.sites(coded=True), digest.breaches(is_soon=True)
+    show(sites._replace(rows=sites.rows[:_MOST_SITES_PRINTED]))
+    if soon.rows:
+        title = "By the end of tomorrow, in local time"
+        show(soon._replace(rows=soon.rows[:_MOST_BREACHES_PRINTED], title=title))
+    say(digest.answer() + " --breaches lists every window." * digest.with_limits)
+    for warning, count in digest.warnings().items():
+        said = f"{meaning_of(warning)} {remedy_for(warning)}".strip()
+        complain(f"{warning}: {count:,} of {len(sites.rows):,} sites. {said}", "yellow")
     for finding in digest.findings[:_MOST_SITES_PRINTED]:
         complain(finding, "yellow")

@@ -32,22 +32,23 @@ def study_command(
     from loadprism.io.atomic import atomic_folder
     from loadprism.pipeline.study import study
     from loadprism.report import study_words
-    from loadprism.report.page import start_bundling
     from loadprism.report.study_folder import write_study
 
     with (
         run.started("Studying") as job,
         atomic_folder(out, ["coverage.xlsx"], given.paths(plan)) as stage,
     ):
-        start_bundling()
         shared = {**vars(run), "progress": job.progress}
         result = study(given.open(), plan=plan, draws=draws, options=options, **shared)
         write_study(result, stage, xlsx)
     say(study_words.question(result), style="bold")
     for answer in study_words.answers(result):
-        say(f"  {answer.family}: {answer.short}. {answer.sentence}")
+        say(f"  {answer}")
     for caution in study_words.cautions(result):
         say(f"  {caution}", style="dim")
-    say(study_words.verdict(result))
+    say(
+        f"The reference study: {study_words.scope(result)} {study_words.verdict(result)}",
+        "dim",
+    )
     say(f"Wrote coverage.csv, report.txt and report.html. Open {out / 'report.html'}")
     exit_if_failed(result.failures)

@@ -17,6 +17,7 @@ from loadprism.devices.quantity import weighted
 from loadprism.io.open import open_weather
 from loadprism.io.options import ReadOptions, Source
 from loadprism.network.arrays import Floats, Ints, Mask
+from loadprism.network.errors import import_extra
 from loadprism.network.grid import Grid, epoch_seconds
 from loadprism.network.site import Site
 from loadprism.prepare.conditions import Conditions, as_metered, conditions_of
@@ -140,7 +141,8 @@ class SiteModel:
             weather: As for `predict`. The default is the weather of the fit.
             **read: As for `predict`.
         """
-        from loadprism.convex.chart import parts_chart  # Altair is slow to import
+        import_extra("altair", "plot")
+        from loadprism.convex.chart import parts_chart
 
         if weather is not None:
             return parts_chart(self.predict(weather, **read), self.site)

@@ -85,7 +85,13 @@ def open_network(source: Source, **options: Unpack[ReadOptions]) -> Network:
         overrides,
         kept.unselected,
         kept.groups,
+        _name(source),
     )
+
+
+def _name(source: Source) -> str:
+    first = source[0] if isinstance(source, list | tuple) and len(source) == 1 else source
+    return Path(first).expanduser().resolve().stem if isinstance(first, str | Path) else ""
 
 
 def open_weather(source: Source, site: Site, options: ReadOptions) -> tuple[Cell, ...]:

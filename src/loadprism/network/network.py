@@ -65,6 +65,8 @@ class Network:
     """The sites that were not asked for. They still serve as neighbours."""
     groups: Mapping[str, Site] = field(default_factory=dict)
     """The parents that have no meter, with any limits that the sites table gives them."""
+    name: str = ""
+    """Of its folder or file."""
 
     @cached_property
     def hierarchy(self) -> Hierarchy:

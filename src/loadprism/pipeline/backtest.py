@@ -37,7 +37,7 @@ from loadprism.pipeline.methods import METHODS, UNTRAINED, chosen
 from loadprism.pipeline.surveys import Lenders
 from loadprism.pipeline.train import backtest_method
 
-_FORECAST_S = 0.07
+_FORECAST_S, _WORST = 0.07, 6
 _SHOWN = ["method", "scenario", "score", "mae", "coverage", "skill", "skill_low", "skill_high"]
 
 
@@ -50,13 +50,15 @@ class Scores(Displayed):
     by_lead_day: pd.DataFrame
     """The same measures over all sites, for each day of the horizon."""
     origins: pd.DataFrame
-    """Each site's origins, with `skipped`: the scenarios that left no reading to forecast from."""
+    """Each site's origins: whether `scored`, and the scenarios `skipped` for lack of readings."""
     failures: dict[str, str]
     """The sites that have no rows, and why."""
     decisions: pd.DataFrame
     """By method, scenario and site: the Brier score of passing a limit, and energy bought."""
     reliability: pd.DataFrame
     """Stated chances of passing a limit, beside how often it was passed."""
+    worst: pd.DataFrame
+    """Each method's worst few forecasts in the first scenario, with `score` and `reading_mw`."""
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -97,7 +99,7 @@ def backtest_sites(
     }
     first_s = int(origins["origin"].min().timestamp())
     tasks = _Tasks(network, Lenders(network, first_s), by_site, names, scenarios)
-    found, failures = [], dict[str, str]()
+    found, failures, worst = [], dict[str, str](), pd.DataFrame()
     work_s = _FORECAST_S * len(origins) * len(scenarios) * (len(tasks.labels) > 1)
     with job.executor(math.inf if "encoder" in names else work_s) as pool:
         methods = {
@@ -106,13 +108,14 @@ def backtest_sites(
         follows = not {"structural", "encoder"}.isdisjoint(names)
         durations = network_durations(network, pool, first_s) if follows else USUAL
         work = BacktestWork(methods, scenarios, job.until, durations)
-        for rows, *tables in job.results(pool, work, tasks.load, tasks.labels, failures):
+        for rows, *tables, its_worst in job.results(pool, work, tasks.load, tasks.labels, failures):
             keep(rows)
+            worst = _worst(pd.concat([worst, its_worst.to_pandas()], ignore_index=True))
             found.append([table.to_pandas() for table in tables])
     tallies, decided, tried = (
         pd.concat(each, ignore_index=True) for each in zip(*found, strict=True)
     )
-    return _scores(tallies, decided, tried, failures, network.groups, job.seed)
+    return _scores(tallies, decided, tried, worst, failures, network.groups, job.seed)
 
 
 class _Tasks:
@@ -190,10 +193,18 @@ def backtest(
     return BacktestResult(**vars(found), forecasts=pa.concat_tables(rows).to_pandas())
 
 
+def _worst(rows: pd.DataFrame) -> pd.DataFrame:
+    if rows.empty:
+        return rows
+    ranks = rows.groupby("method")["score"].rank(method="dense", ascending=False)
+    return rows[ranks <= _WORST]
+
+
 def _scores(
     tallies: pd.DataFrame,
     decided: pd.DataFrame,
     origins: pd.DataFrame,
+    worst: pd.DataFrame,
     failures: dict[str, str],
     groups: Collection[str],
     seed: int,
@@ -203,8 +214,9 @@ def _scores(
             "No reading follows any origin, so nothing can be scored. Choose earlier ones."
         )
     origins = origins.groupby(["site", "origin", "weather"], as_index=False, sort=False).agg(
-        {"skipped": lambda each: joined(*each)}
+        scored=("scored", "any"), skipped=("skipped", ";".join)
     )
+    origins["skipped"] = origins["skipped"].map(joined)
     weather = origins.groupby("site")["weather"].first()
     kinds = {kind for each in weather for kind in each.split(" and ")}
     weather[ALL_SITES] = weather[ALL_GROUPS] = " and ".join(sorted(kinds))
@@ -230,4 +242,5 @@ def _scores(
         failures,
         decisions.reset_index(drop=True),
         reliability_of(decided),
+        worst,
     )

@@ -52,7 +52,7 @@ class BacktestWork:
     durations: Durations
 
     def __call__(self, task: Task) -> Tables:
-        """The rows that were asked for, both kinds of tally, and the origins."""
+        """The rows asked for, both kinds of tally, the origins, and the worst forecasts."""
         site, weathers = localised(task.site)[0], set[str]()
         if task.members[0].site.name == site.name:
             outcomes = outcomes_of(task.members[0], self.until)
@@ -62,6 +62,7 @@ class BacktestWork:
         apparent = all("power_mw" not in data.power for data in task.members)
         rated = site if has_limits(site) else replace(site, limit_mw=100 * outcomes.point_mw)
         rows, tallies, decided = [], {}, dict[tuple[str, str], Floats]()
+        worst: dict[str, tuple[float, pd.DataFrame]] = {}
         for (method, scenario, origin_s), (forecast, warning) in made:
             grid, quantiles_mw = forecast.grid, turned(forecast.quantiles_mw, site.meter_sign)
             tallies[method, scenario, origin_s] = outcomes.tally(grid, quantiles_mw)
@@ -72,18 +73,27 @@ class BacktestWork:
             if method in self.methods and scenario in self.scenarios:
                 names = {"method": method, "scenario": scenario}
                 rows.append(forecast_rows(site, origin_s, forecast, warning, names))
+                count, total = tallies[method, scenario, origin_s].sum(axis=0)[:2]
+                if scenario == self.scenarios[0] and total > count * worst.get(method, [0])[0]:
+                    more = {"reading_mw": outcomes.on(grid), "timezone": site.timezone}
+                    worst[method] = total / count, rows[-1].assign(score=total / count, **more)
         if not rows:
             raise InputError(f"Site {site.name!r} has no readings left in these scenarios.")
         asked = [s for s in self.scenarios if any((m, s) in task.cases for m in self.methods)]
         done = {key[1:] for key in tallies}
+        scored = {
+            at for (_, case, at), tally in tallies.items() if case in asked and tally[:, 0].any()
+        }
         tried = {
             "site": site.name,
             "origin": pd.to_datetime(task.origins_s, unit="s", utc=True),
             "weather": " and ".join(sorted(weathers)),
+            "scored": [at in scored for at in task.origins_s],
             "skipped": [";".join(s for s in asked if (s, at) not in done) for at in task.origins_s],
         }
         tallied = tally_table(site.name, tallies), decision_table(site.name, decided)
-        tables = pd.concat(rows), *tallied, pd.DataFrame(tried)
+        tables: tuple[pd.DataFrame, ...] = pd.concat(rows), *tallied, pd.DataFrame(tried)
+        tables += (pd.concat([each for _, each in worst.values()] or [pd.DataFrame()]),)
         return tuple(pa.Table.from_pandas(table, preserve_index=False) for table in tables)
 
     def _forecasts(

@@ -10,7 +10,8 @@ from loadprism.cards.capacity import capacity_table, season_year_table
 from loadprism.cards.line import Line, card_table, withheld
 from loadprism.cards.planning import Planning, metered_extreme
 from loadprism.cards.seasons import season_table
-from loadprism.cards.sizing import METERED_PEAK, SIZING
+from loadprism.cards.sizing import METERED_PEAK, PEAK, SIZING
+from loadprism.cards.standing import StandingSite
 from loadprism.cards.support import device_quantities
 from loadprism.convex.fit import effective_capacity_mw
 from loadprism.convex.options import ModelOptions
@@ -19,8 +20,10 @@ from loadprism.convex.split import Split
 from loadprism.devices import DISPATCHED_PART, net_of, part_columns
 from loadprism.neighbours.survey import FromNeighbours
 from loadprism.network.arrays import Floats
+from loadprism.network.grid import Grid
 from loadprism.network.network import Cell, SiteData
-from loadprism.network.site import DISPATCHED, Site
+from loadprism.network.ratings import monthly_limits
+from loadprism.network.site import DISPATCHED, Kind, Site
 from loadprism.pipeline.first_pass import FirstPass
 from loadprism.pipeline.modelled import Modelled, modelled
 from loadprism.prepare.flags import flag_names
@@ -49,6 +52,14 @@ class SiteFit:
     flag_counts: dict[str, int]
     effective_capacity_mw: float
     notes: tuple[str, ...]
+    grid: Grid
+    limits_mw: Floats
+    """As `monthly_limits` gives them."""
+    metered_behind: tuple[Kind, ...]
+    """The kinds of generator whose metered output `components` holds."""
+    standing: StandingSite | None
+    """None unless its planning figures hold."""
+    cells: tuple[Cell, ...]
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -108,6 +119,13 @@ def site_fit(site: Modelled, data: SiteData, gate: Gate, until: pd.Timestamp | N
         flag_counts={str(flag): count for flag, count in counts.items() if count},
         effective_capacity_mw=size_mw,
         notes=history.notes + split.notes,
+        grid=history.grid,
+        limits_mw=monthly_limits(history.site, apparent=history.unsigned, both_ways=False),
+        metered_behind=tuple(history.behind_mw),
+        standing=site.standing
+        if any(x.quantity == PEAK and x.status != "withheld" for x in lines)
+        else None,
+        cells=cells or (),
     )
 
 

@@ -42,6 +42,8 @@ class Inputs(NamedTuple):
     """The end of the last usable reading."""
     recent: tuple[Grid, Floats]
     """The last week's import, but for the meter's faults."""
+    left_out_mw: Floats
+    """On that grid, the readings that the forecast did not use."""
 
     def plus(self, other: Self) -> Inputs:
         """Those of a group, which is as late as its latest member."""
@@ -52,7 +54,8 @@ class Inputs(NamedTuple):
             [],
             float(np.fmin(self.issue_s, other.issue_s)),
             min(self.read_until_s, other.read_until_s),
-            summed(self.recent, other.recent),
+            recent := summed(self.recent, other.recent),
+            np.full(recent[0].size, np.nan),
         )
 
 
@@ -98,7 +101,7 @@ def received(tables: Tables) -> tuple[Joint, Inputs, dict[str, Floats]]:
         periods.pop("scatter").T,
         abnormal and Abnormal(periods.pop("offset"), *abnormal),
     )
-    recent_mw = np.array(about.pop("recent"))
+    recent_mw, about["left_out_mw"] = np.array(about.pop("recent")), np.array(about["left_out_mw"])
     return joint, Inputs(**about, recent=(grid.during(-len(recent_mw), 0), recent_mw)), periods
 
 
@@ -116,4 +119,5 @@ def _inputs(known: AsOfView, warning: str) -> Inputs:
             grid.during(start, grid.size),
             np.where(history.flowed, history.observed_mw, np.nan)[start:],
         ),
+        np.where(history.usable, np.nan, history.observed_mw)[start:],
     )

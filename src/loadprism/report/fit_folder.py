@@ -1,6 +1,5 @@
 """What `fit` writes, from one stream of per-site results."""
 
-import json
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,19 +16,19 @@ from loadprism.pipeline.fit import fit_sites
 from loadprism.pipeline.job import Job
 from loadprism.pipeline.resume import Tables
 from loadprism.pipeline.site_fit import TABLES, SiteFit
-from loadprism.report import network_page
+from loadprism.report.concerns import site_table
 from loadprism.report.geojson import write_geojson
-from loadprism.report.page import render, scripts, start_bundling, static
+from loadprism.report.network_page import FrontPage, truth_table
+from loadprism.report.page import about, render, script, style
 from loadprism.report.site_page import site_article, summary_of
 
-_PAGES = "report_sites"
-_SCRIPT = f"{safe_name('charts')}.js"
+_PAGES, _SHARED = "report_sites", safe_name("page")
 SUPERSEDED = (f"{_PAGES}/*-{'[0-9a-f]' * 10}.*", *(f"{t}.xlsx" for t in (*TABLES, "components")))
 """The files of an earlier report, which a new one supersedes."""
 
 _MOST_SITES_IN_ONE_FILE = 12
-_POINTS_IN_ONE_FILE = 180_000  # ten years of half-hours
-_POINTS_ON_A_PAGE = 45_000  # five years of hours
+_MOST_SITES_WITH_WHATIFS = 250
+"""They add a third to a site's time."""
 
 
 @dataclass(frozen=True)
@@ -53,28 +52,34 @@ def write_fit(
     xlsx: bool = False,
 ) -> Written:
     """Write the tables and the report, holding few sites at a time."""
-    start_bundling()
     one_file = len(network.sites) <= _MOST_SITES_IN_ONE_FILE
     if not one_file:
         (folder / _PAGES).mkdir()
+        for suffix, text in (("js", script()), ("css", style())):
+            (folder / _PAGES / f"{_SHARED}.{suffix}").write_text(text, encoding="utf-8")
     failures: dict[str, str] = {}
     notes: dict[str, list[str]] = {}
     small_tables, summaries, articles, links = {}, {}, {}, {}
-    results = fit_sites(
-        network, options, job, partial(_outputs, one_file=one_file), failures, encoder
-    )
+    with_whatifs = len(network.sites) <= _MOST_SITES_WITH_WHATIFS
+    finish = partial(_outputs, frozenset(network.groups), with_whatifs)
     with table_stream(folder / "components.parquet") as append:
-        for components, summary, page, *small in results:
+        for components, summary, page, *small in fit_sites(
+            network, options, job, finish, failures, encoder
+        ):
             append(components)
-            name, html = summary["name"][0].as_py(), page["html"][0].as_py()
+            name, article = summary["name"][0].as_py(), Markup(page["html"][0].as_py())
             small_tables[name] = small
             (summaries[name],) = summary.to_pylist()
             for note in page["notes"][0].as_py():
                 notes.setdefault(note, []).append(name)
             if one_file:
-                links[name], articles[safe_name(name)] = f"#{safe_name(name)}", Markup(html)
+                links[name], articles[safe_name(name)] = f"#site={safe_name(name)}", article
             else:
-                links[name] = f"{_PAGES}/{safe_name(name)}.html"
+                links[name], own = (
+                    f"{_PAGES}/{safe_name(name)}.html",
+                    about(network) | {"name": name},
+                )
+                html = render("site_page.html", **own, article=article, shared=_SHARED)
                 (folder / links[name]).write_text(html, encoding="utf-8")
     done = [name for name in (*network.sites, *network.groups) if name in summaries]
     tables = {}
@@ -85,34 +90,26 @@ def write_fit(
     write_tables(tables, folder, xlsx)
     cards = tables["cards"]
     write_geojson(network, cards, folder / "cards.geojson")
-    sites = network_page.site_table(pd.DataFrame([summaries[name] for name in done]), cards)
-    sites["is_parent"] = [network.hierarchy.leaves(name) != [name] for name in done]
-    if not one_file:
-        (folder / _PAGES / _SCRIPT).write_text(_script(), encoding="utf-8")
-    compared = [] if truth is None else network_page.truth_rows(cards.merge(truth))
+    sites = site_table(pd.DataFrame([summaries[name] for name in done]), cards)
+    alone = len(network.sites) == len(done) == 1
+    front = {} if alone else FrontPage(network, sites, links).context(tables["transfers"], failures)
     report = render(
         "fit.html",
-        **network_page.front_page(sites),
+        **about(network) | ({"name": done[0]} if alone else {}),
+        **front,
         links=links,
         articles=articles,
-        alone=len(network.sites) == 1,
-        notes=network.notes,
+        alone=alone,
         failures=failures,
-        truth=(network_page.TRUTH_HEADER, compared),
-        script=_script() if one_file else None,
-        script_address=f"{_PAGES}/{_SCRIPT}",
+        truth=None if truth is None else truth_table(cards.merge(truth)),
     )
     (folder / "report.html").write_text(report, encoding="utf-8")
     return Written(tables, sites, notes, failures)
 
 
-def _outputs(fit: SiteFit, one_file: bool) -> Tables:
+def _outputs(groups: frozenset[str], with_whatifs: bool, fit: SiteFit) -> Tables:
     """All the work on one site's outputs that a worker can do."""
-    html = site_article(fit, _POINTS_IN_ONE_FILE if one_file else _POINTS_ON_A_PAGE)
-    if not one_file:
-        html = render(
-            "site_page.html", name=fit.site.name, article=Markup(html), script_address=_SCRIPT
-        )
+    html = site_article(fit, fit.site.name in groups, with_whatifs)
     table = fit.components
     components = {
         "site": pa.DictionaryArray.from_arrays(np.zeros(len(table), np.int8), [fit.site.name]),
@@ -126,10 +123,3 @@ def _outputs(fit: SiteFit, one_file: bool) -> Tables:
         pa.table({"html": [html], "notes": [list(fit.notes)]}),
         *(pa.Table.from_pandas(rows, preserve_index=False) for rows in fit.tables.values()),
     )
-
-
-def _script() -> Markup:
-    from loadprism.report.fit_charts import chart_templates  # keeps Altair off the workers
-
-    templates = f"const TEMPLATES = {json.dumps(chart_templates())};"
-    return Markup("\n".join([scripts(), templates, static("fit.js"), static("front.js")]))

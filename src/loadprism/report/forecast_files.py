@@ -52,7 +52,7 @@ def write_forecast(
         if (twin := seen.setdefault(path.resolve(), name)) != name:
             raise InputError(f"--{twin} and --{name} name the same place. Give each its own.")
     refuse_to_overwrite([Path(request.state, "site.state")] if request.state else [], inputs)
-    digest, breaches, profile = Digest(), [], dict[str, "pd.Series[float]"]()
+    digest, breaches, profile = Digest(bool(places.report)), [], dict[str, "pd.Series[float]"]()
     with ExitStack() as stack:
         files = {k: path for k, path in places.given.items() if k not in ("delta", "nged")}
         staged = {name: stack.enter_context(atomic_file(p, inputs)) for name, p in files.items()}
@@ -80,7 +80,7 @@ def write_forecast(
             if places.profile:
                 append["profile"](profile_of(profile))
         if page:
-            page.write_text(digest.page(), encoding="utf-8")
+            page.write_text(digest.page(network, request), encoding="utf-8")
         for delivery in deliveries:
             delivery.commit()
     return digest

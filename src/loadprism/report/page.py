@@ -1,59 +1,52 @@
-"""A page that works offline: Jinja2 with autoescape, and Altair charts drawn by one bundle."""
+"""A page that works offline: Jinja2 with autoescape, and the scripts that draw its parts."""
 
 import functools
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Mapping
 from importlib import resources
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
-import vl_convert
+import pandas as pd
 from markupsafe import Markup
 
 from loadprism import __version__
-from loadprism.devices import part_styles
+from loadprism.network.network import Network
+from loadprism.report.parts import Drawn, listing
+from loadprism.report.wording import DATE_TIME, plain
 
-if TYPE_CHECKING:
-    import altair as alt
-
-COLOURS = {
-    "observed": "#1c2430",
-    "warm": "#d9593d",
-    "left_out": "#c2255c",
-    "accent": "#2b5fa8",
-}
+_SCRIPTS = ("state", "plot", "timeline", "listing", "map", "page")
 
 
 def render(template: str, **context: Any) -> str:
-    """A page from a template that extends `base.html`."""
     return _environment().get_template(template).render(**context)
 
 
-def chart_spec(chart: alt.TopLevelMixin) -> dict[str, Any]:
-    """A chart as Vega-Lite. Validating it would take longer than fitting a site; tests do that."""
-    import altair as alt
-
-    with alt.data_transformers.disable_max_rows():
-        spec = chart.to_dict(validate=False)
-    spec.pop("config", None)
-    return spec
+def about(network: Network) -> dict[str, Any]:
+    """What every page says of its network."""
+    is_synthetic = any(note.startswith("Synthetic data") for note in network.notes)
+    return {"name": network.name or "Network", "is_synthetic": is_synthetic}
 
 
-@functools.cache
-def start_bundling() -> Future[str]:
-    """Vega as one script. That takes a second, which a command can spend on its own work."""
-    return ThreadPoolExecutor(1).submit(vl_convert.javascript_bundle)  # type: ignore[call-arg]
+def made_now() -> str:
+    return f"made {pd.Timestamp.now('UTC'):{DATE_TIME}} UTC"
 
 
-def scripts() -> Markup:
-    """Vega and the code that draws charts, safe inside a script element."""
-    bundle = start_bundling().result().replace("</script", r"<\/script")
-    return Markup(f"{bundle}\n{static('charts.js')}")
+def script() -> Markup:
+    return Markup("\n".join(_static(f"{name}.js") for name in _SCRIPTS))
+
+
+def style() -> Markup:
+    return Markup(_static("page.css"))
 
 
 @functools.cache
-def static(name: str) -> Markup:
-    """One of the package's own scripts or style sheets."""
-    return Markup((resources.files("loadprism.report") / "static" / name).read_text("utf-8"))
+def _static(name: str) -> str:
+    return (resources.files("loadprism.report") / "static" / name).read_text("utf-8")
+
+
+def _failure_listing(failures: Mapping[str, str]) -> Drawn:
+    rows = [(name, plain(reason)) for name, reason in failures.items()]
+    return listing("failed", "sites", ("Site", "Why"), rows, labels=2)
 
 
 @functools.cache
@@ -66,8 +59,11 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        scripts=scripts, static=static, colours=COLOURS, parts=part_styles, version=__version__
+        script=script,
+        style=style,
+        failure_listing=_failure_listing,
+        version=__version__,
+        is_synthetic=False,
     )
-    environment.filters["chart_spec"] = chart_spec
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "default": str}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment

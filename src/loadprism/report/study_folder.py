@@ -7,8 +7,8 @@ from loadprism.calibration.study import Study
 from loadprism.io.writers import write_tables
 from loadprism.report import study_tables, study_words
 from loadprism.report.page import render
-from loadprism.report.study_charts import figures
-from loadprism.report.study_tables import TextTable
+from loadprism.report.parts import Table
+from loadprism.report.study_charts import figures, held
 
 _WIDTH = 100
 
@@ -21,6 +21,8 @@ def write_study(study: Study, folder: Path, xlsx: bool = False) -> None:
         "study.html",
         study=study,
         words=study_words,
+        lines=study_words.line_table(study),
+        held=held(study),
         figures=figures(study),
         findings=tables,
         details=details,
@@ -30,10 +32,10 @@ def write_study(study: Study, folder: Path, xlsx: bool = False) -> None:
     (folder / "report.html").write_text(page, encoding="utf-8")
 
 
-def _text(study: Study, tables: list[TextTable]) -> str:
+def _text(study: Study, tables: list[Table]) -> str:
     paragraphs = [
         study_words.question(study),
-        *(f"{a.family}: {a.short}. {a.sentence}" for a in study_words.answers(study)),
+        *map(str, study_words.answers(study)),
         study_words.method(study),
         *study_words.cautions(study),
         *(f"Left out: {site}: {reason}" for site, reason in study.failures.items()),
@@ -44,8 +46,8 @@ def _text(study: Study, tables: list[TextTable]) -> str:
     return "\n\n".join([*wrapped, *map(_plain, tables)]) + "\n"
 
 
-def _plain(table: TextTable) -> str:
-    rows = [table.header, *table.rows]
+def _plain(table: Table) -> str:
+    rows = [table.header, *table.texts()]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     styles = [f"{'<' if i < table.labels else '>'}{width}" for i, width in enumerate(widths)]
     lines = ("  ".join(map(format, row, styles, strict=True)).rstrip() for row in rows)

@@ -1,7 +1,7 @@
 """Every number of a study as tables of text, for both of its reports."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
@@ -9,36 +9,28 @@ from loadprism.calibration.arms import ARMS, INTERVALS, TRUTHS
 from loadprism.calibration.figures import COVERAGE_FIGURES, FIGURES, LABELS
 from loadprism.calibration.scores import CELL
 from loadprism.calibration.study import Study
-from loadprism.report.wording import card_quantities, number
+from loadprism.network.units import number
+from loadprism.report.parts import Table
+from loadprism.report.wording import card_quantities
 
 _Cell = Callable[[Any], str]
 
 
-class TextTable(NamedTuple):
-    """The first `labels` columns are words, and the rest numbers."""
-
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    labels: int
-    note: str = ""
-
-
-def findings(study: Study) -> Iterator[TextTable]:
+def findings(study: Study) -> Iterator[Table]:
     """The labels, and how far they can be trusted."""
     labels = pd.concat([study.labels, study.cards])
     yield _table("Labels", _marked(labels), ["arm", "truth", "interval"], _LABELLED, _CLUSTERED)
     controls = [[c.name, "passed" if c.passed else "failed", c.finding] for c in study.controls]
-    yield TextTable("Controls", ["control", "result", "finding"], controls, 3)
+    yield Table(["control", "result", "finding"], controls, 3, "Controls")
     results = {True: "fired", False: "did not fire", None: "cannot be checked"}
     triggers = [[t.name, results[t.fired], t.evidence] for t in study.triggers]
-    yield TextTable("Audit triggers", ["trigger", "result", "evidence"], triggers, 3)
+    yield Table(["trigger", "result", "evidence"], triggers, 3, "Audit triggers")
     if study.predictions:
         rows = [[p.claim, p.result, _span(p.values)] for p in study.predictions]
-        yield TextTable("Predictions", ["prediction", "result", "found"], rows, 2)
+        yield Table(["prediction", "result", "found"], rows, 2, "Predictions")
 
 
-def details(study: Study) -> Iterator[TextTable]:
+def details(study: Study) -> Iterator[Table]:
     """All the other numbers."""
     coverage = _marked(study.coverage)
     for target, words in (("truth", "the truth"), ("noise_free", "the noise-free fit")):
@@ -54,11 +46,11 @@ def details(study: Study) -> Iterator[TextTable]:
             yield _figure(f"{name}: {meaning}", rows)
 
 
-def glossary() -> TextTable:
+def glossary() -> Table:
     arms = {name: arm.description for name, arm in ARMS.items()}
     points = {"point": "1% of a site's effective capacity; slopes are in points per 10 °C of cold"}
     rows = [list(pair) for pair in (points | arms | TRUTHS | INTERVALS).items()]
-    return TextTable("Terms", ["term", "meaning"], rows, 2)
+    return Table(["term", "meaning"], rows, 2, "Terms")
 
 
 def _share(name: str, style: str = ".1%") -> _Cell:
@@ -118,16 +110,16 @@ def _marked(table: pd.DataFrame) -> pd.DataFrame:
 
 def _table(
     title: str, frame: pd.DataFrame, words: list[str], cells: Mapping[str, _Cell], note: str = ""
-) -> TextTable:
+) -> Table:
     rows = [
         [*(row[word] for word in words), *(cell(row) for cell in cells.values())]
         for row in frame.to_dict("records")
     ]
     labels = len(words) + len(cells.keys() & {"family", "label", "precision"})
-    return TextTable(title, [*words, *cells], rows, labels, note)
+    return Table([*words, *cells], rows, labels, title, note)
 
 
-def _figure(title: str, rows: pd.DataFrame) -> TextTable:
+def _figure(title: str, rows: pd.DataFrame) -> Table:
     """Quantities, or else families, run across the page."""
     used = [label for label in LABELS if (rows[label] != "").any()]
     across = next((label for label in ("quantity", "family") if label in used), "figure")

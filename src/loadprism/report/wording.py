@@ -1,13 +1,20 @@
 """Cards and flags in a planner's words."""
 
 import math
+import re
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 from loadprism.cards.sizing import HEADROOMS, METERED_PEAK, SIZING
 from loadprism.cards.support import device_quantities
 from loadprism.devices.quantity import Quantity
+from loadprism.network.units import Scale, number
 
+DATE = "%d %b %Y"
+DATE_TIME, DAY_TIME = f"{DATE} %H:%M", "%a %d %b %H:%M"
+_FIGURES = ("estimate", "low", "high")
+_PATH = re.compile(r"^[^:]*[/\\.][^:]*: (?=[a-z'])")
+_FOR_OPERATORS = re.compile(r"(^|\s)--[a-z]|'loadprism |^Unexpected \w+:|\b(column|table) '")
 FLAG_LABELS = {
     "ok": "Used",
     "missing": "No reading",
@@ -57,27 +64,31 @@ def card_quantities() -> dict[str, Quantity]:
 
 
 def card_line(row: Mapping[Hashable, Any]) -> CardLine:
-    """A row of `cards.csv`."""
-    quantity = card_quantities()[row["quantity"]]
-    estimate, interval = rounded_alike(row)
+    """A row of `cards.csv`, in a unit that suits the site."""
+    quantity, scale = card_quantities()[row["quantity"]], Scale.of(row.get("size_mw", 1.0))
+    estimate, interval = rounded_alike({k: row[k] * scale.per_mw for k in _FIGURES})
     note = row["note"] if isinstance(row.get("note"), str) else ""
-    return CardLine(
-        quantity.label, quantity.meaning, estimate, interval, row["unit"], row["status"], note
-    )
+    unit = scale.named(row["unit"])
+    return CardLine(quantity.label, quantity.meaning, estimate, interval, unit, row["status"], note)
 
 
 def rounded_alike(row: Mapping[Hashable, Any]) -> tuple[str, str]:
     """A row's `estimate`, and its range from `low` to `high`."""
-    values = (row["estimate"], row["low"], row["high"])
+    values = [row[name] for name in _FIGURES]
     size = max((abs(value) for value in values if math.isfinite(value)), default=0.0)
     estimate, low, high = (number(value, size) for value in values)
     return estimate, f"{low} to {high}" if math.isfinite(row["low"]) else ""
 
 
-def number(value: float, size: float | None = None) -> str:
-    """Rounded as three significant figures of `size` (or itself) would be. A dash if unknown."""
-    if not math.isfinite(value):
-        return "–"
-    size = abs(value) if size is None else size
-    decimals = min(max(2 - math.floor(math.log10(size)), 0), 5) if size > 1e-6 else 0
-    return f"{value:z,.{decimals}f}"
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def plain(text: str) -> str:
+    """A message without the remedies, paths and codes that are for whoever runs the command."""
+    sentences = re.split(r"(?<=[.?]) (?=[A-Z'])", _PATH.sub("", text))
+    kept = [each for each in sentences if not _FOR_OPERATORS.search(each)]
+    words = " ".join(kept) or "Its input needs attention, as the command's own output says."
+    for flag, label in FLAG_LABELS.items():
+        words = words.replace(f"flagged {flag}.", f"left out as: {label.lower()}.")
+    return words[:1].upper() + words[1:]

@@ -74,7 +74,15 @@ class SyntheticNetwork:
         """The whole network, in memory."""
         observed, runs = self._weather_by_place()
         power = {name: self.power(name) for name in self.sites}
-        return Network(self.sites, power, observed, runs, register=self._register(), notes=(LABEL,))
+        return Network(
+            self.sites,
+            power,
+            observed,
+            runs,
+            register=self._register(),
+            notes=(LABEL,),
+            name="Demo network",
+        )
 
     def save(self, folder: Path) -> None:
         """Write a network folder, holding one site in memory at a time."""

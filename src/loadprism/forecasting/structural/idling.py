@@ -43,4 +43,4 @@ def with_idling(known: AsOfView, quantiles_mw: Floats, point_mw: float) -> Float
     usual_mw = np.where(is_off[..., None] == 1, by_type[1], by_type[0]).reshape(quantiles_mw.shape)
     hours = np.arange(len(usual_mw))[:, None] * 24 / per_day
     shift_mw = weight * -np.expm1(-hours / _FIRST_HOURS) * np.nan_to_num(usual_mw - quantiles_mw)
-    return np.sort(quantiles_mw + shift_mw, axis=1)
+    return np.asarray(np.sort(quantiles_mw + shift_mw, axis=1))
