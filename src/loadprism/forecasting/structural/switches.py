@@ -11,7 +11,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from loadprism.convex.transfers import Transfer
-from loadprism.network.arrays import Floats
+from loadprism.network.arrays import Floats, Mask
 from loadprism.prepare.series import SD_PER_MAD, mean_of_known, padded, window_means
 from loadprism.prepare.trace import by_day
 
@@ -22,6 +22,8 @@ _LEAST_SHARE_OF_DEMAND = 0.17
 _LEAST_RETURN, _LEAST_SUSTAINED = 0.4, 0.45
 """Of the opening step."""
 _LEAST_HOURS, _LEAST_BEFORE_DAYS, _BEFORE_DAYS = 6, 5, 28
+_LEAST_ENDED_DAYS = 1.5
+"""One hot day rises and falls as abruptly as a short transfer, which barely moves a forecast."""
 _FIRST_FADE_DAYS, _FADE_DAYS = 0.4, 2.0
 """Of evidence against a step, which a day back at the old level gives half of."""
 
@@ -66,11 +68,11 @@ class Jumps:
 
 
 def switched(
-    jumps: Jumps, demand_mw: float, large: Sequence[Transfer] | None, periods: range
+    jumps: Jumps, demand_mw: float, large: Sequence[Transfer], periods: range, is_blind: Mask
 ) -> Iterator[Transfer]:
     """Those that open in these periods, in order.
 
-    `large` ones need no abrupt opening. With None, every opening must be plainly abrupt.
+    `large` ones need no abrupt opening. Where the model `is_blind`, one must be plainly abrupt.
     """
     hour_mw, day_mw, per_day = jumps.hour_mw, jumps.day_mw, jumps.per_day
     hour_sds = np.nan_to_num(hour_mw / jumps.hour_sd_mw) * np.sign(np.nan_to_num(day_mw))
@@ -82,8 +84,7 @@ def switched(
     is_peak = by_sign == maximum_filter1d(by_sign, 2 * per_day)
     edges = np.flatnonzero((is_peak & (by_sign > _CLOSING_SDS)).any(axis=0))
     is_opening = (sds > _OPENING_SDS) & (np.abs(day_mw) > _LEAST_SHARE_OF_DEMAND * demand_mw)
-    is_opening &= hour_sds > (_PLAIN_HOUR_SDS if large is None else _HOUR_SDS)
-    large = large or ()
+    is_opening &= hour_sds > np.where(is_blind, _PLAIN_HOUR_SDS, _HOUR_SDS)
     openings = {_edge(jumps, at): float(day_mw[at]) for at in edges[is_opening[edges]].tolist()}
     for each in large:
         if all(abs(each.start - at) > per_day for at in openings):
@@ -125,7 +126,8 @@ def _sustained(
     if np.count_nonzero(~np.isnan(inside)) < _LEAST_HOURS * per_day / 24:
         return None
     has_faded = stop is None and len(faded)
-    if has_faded or (share := float(np.nanmedian(inside))) < _LEAST_SUSTAINED:
+    is_brief = stop is not None and stop - start < _LEAST_ENDED_DAYS * per_day
+    if has_faded or is_brief or (share := float(np.nanmedian(inside))) < _LEAST_SUSTAINED:
         return None
     return Transfer(start, stop, step_mw * share)
 

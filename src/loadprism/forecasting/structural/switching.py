@@ -53,14 +53,17 @@ def offsets_in(span: History, models: Models, point_mw: float) -> tuple[Floats, 
     residual, parts = residual_mw / point_mw, {k: mw / point_mw for k, mw in latest.items()}
     weights = spread_by_sun(residual - np.nanmedian(residual), span.conditions) ** -2
     # Without temperature, only its abruptness tells a switch from a cold snap.
-    is_blind = np.isnan(span.conditions.temperature_c).all()
-    large = None if is_blind else searched(span.conditions, residual, weights, parts, point_mw)
+    is_blind = np.isnan(span.conditions.temperature_c)
+    large = searched(span.conditions, residual, weights, parts, point_mw)
+    large = [transfer for transfer in large if not is_blind[transfer.start]]
     added_mw, offsets, cuts = np.zeros(span.grid.size), [], sorted(models)
     for start, stop in pairwise([0, *cuts]):
         parts_mw = models.get(start, latest)
         demand_mw, residual_mw = demand_of(parts_mw), span.usable_mw - net_of(parts_mw)
         jumps = Jumps(residual_mw - added_mw, per_day)
-        found = switched(jumps, float(np.nanmean(np.abs(demand_mw))), large, range(start, stop))
+        found = switched(
+            jumps, float(np.nanmean(np.abs(demand_mw))), large, range(start, stop), is_blind
+        )
         ruled = with_overrides(found, span, residual_mw)
         for transfer in sorted(
             (t for t in ruled if max(start, 1) <= t.start < stop), key=lambda t: t.start
