@@ -16,7 +16,8 @@ import loadprism
 from loadprism import ModelOptions, open_network
 from loadprism.devices.arrivals import PROFILES
 from loadprism.network.network import Cell
-from loadprism.pipeline.held_out import held_out
+from loadprism.pipeline.held_out import held_out, later_years
+from loadprism.pipeline.modelled import modelled
 from loadprism.prepare.history import history_of
 
 
@@ -52,7 +53,8 @@ def ranges():
     for folder in ("countries", "wpd", "nyc", "us_zones"):
         network, peaks, minima = open_network(DATA / folder), [], []
         for name in (name for name, site in network.sites.items() if site.kind == "substation"):
-            trials = held_out(network.site_data(name), None, ModelOptions(), 3)
+            data, options = network.site_data(name), ModelOptions()
+            trials = held_out(data, options, later_years(modelled(data, None, options).split, 3))
             for (peak, highest), (minimum, lowest) in zip(trials[::2], trials[1::2], strict=True):
                 peaks.append((*peak, highest, highest))
                 minima.append((*minimum, lowest, highest))

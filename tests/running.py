@@ -15,9 +15,8 @@ def run(*arguments):
 
 def shorten_gate(monkeypatch):
     """The gate is most of a small fit's time, and has tests of its own."""
-    monkeypatch.setattr("loadprism.pipeline.first_pass.GATE_DRAWS", 8)
+    monkeypatch.setattr("loadprism.pipeline.first_pass.GATE_DRAWS", (8,))
     monkeypatch.setattr("loadprism.pipeline.first_pass.SAMPLE_SITES", 2)
-    monkeypatch.setattr("loadprism.pipeline.first_pass.MOST_ROUNDS", 1)
 
 
 def network_named(names, years):

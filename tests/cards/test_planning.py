@@ -9,7 +9,8 @@ from known_site import card_of, fitted, known_site
 
 import loadprism
 from loadprism.calibration.gate import held_out_verdict
-from loadprism.pipeline.held_out import held_out
+from loadprism.pipeline.held_out import held_out, later_years
+from loadprism.pipeline.modelled import modelled
 
 KNOWN = known_site(minutes=60)
 TIMES, DEMAND_MW = KNOWN.table.index, KNOWN.power(pv=0)
@@ -167,7 +168,8 @@ def test_a_real_lasting_rise_counts_even_if_it_is_listed_as_another_transfer(sha
 
 def test_later_years_test_the_ranges_and_can_refute_them(shared):
     data = loadprism.open_network(shared / "data" / "us_zones").site_data("pjm_west")
-    trials = held_out(data, None, loadprism.ModelOptions(), years=3)
+    options = loadprism.ModelOptions()
+    trials = held_out(data, options, later_years(modelled(data, None, options).split, 3))
     assert len(trials) == 6
     assert sum(figure.low <= came <= figure.high for figure, came in trials) >= 4
     assert held_out_verdict(4, 6).allows_interval

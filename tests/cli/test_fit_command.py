@@ -8,12 +8,13 @@ from functools import partial
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from running import run
+from running import run, shorten_gate
 
 import loadprism
 from loadprism.simulate.network import SyntheticNetwork
 
 OUTPUTS = {
+    ".loadprism-gate.json",
     "capacity.csv",
     "planning.csv",
     "cards.csv",
@@ -160,3 +161,28 @@ def test_what_was_inferred_is_printed_once_for_all_its_sites(fit, folder):
     sites = pd.read_csv(folder / "sites.csv").drop(columns="timezone")
     sites.to_csv(folder / "sites.csv", index=False)
     assert "ashford and 4 more: Time zone Europe/London was inferred" in fit().output
+
+
+def test_the_gate_is_reused_until_the_data_or_options_change_or_it_is_damaged(
+    tmp_path, out, monkeypatch
+):
+    shorten_gate(monkeypatch)
+    SyntheticNetwork(size=1, years=1).save(folder := tmp_path / "network")
+
+    def fitted(*options):
+        said = run("fit", folder, "--out", out, *options).output
+        return "was reused" in said, (out / "cards.csv").read_text()
+
+    (_, cards), again = fitted(), fitted()
+    assert "synthetic substations" in cards
+    assert again == (True, cards)
+    kept = out / ".loadprism-gate.json"
+    kept.write_text(kept.read_text().replace('"draws": 8', '"draws": 9'))
+    assert fitted() == (False, cards)
+    kept.write_text("[" * 100_000)
+    assert fitted() == (False, cards)
+    assert [fitted("--no-drift")[0] for _ in range(2)] == [False, True]
+    power = pd.read_parquet(folder / "power.parquet")
+    power.loc[100, "power_mw"] += 0.001
+    power.to_parquet(folder / "power.parquet")
+    assert not fitted("--no-drift")[0]

@@ -26,8 +26,7 @@ def network_of(days, weather=("temperature_c", "ghi_w_m2")):
 @pytest.fixture
 def first_pass(monkeypatch):
     def run(network, draws=8, rounds=1, workers=1, seed=0, **options):
-        monkeypatch.setattr(module, "MOST_ROUNDS", rounds)
-        monkeypatch.setattr(module, "GATE_DRAWS", draws)
+        monkeypatch.setattr(module, "GATE_DRAWS", (draws,) * rounds)
         with open_executor(workers) as executor:
             settings = {"until": None, "options": ModelOptions(**options), "seed": seed}
             return module.first_pass(network, executor, **settings)

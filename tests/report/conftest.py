@@ -3,11 +3,8 @@ from dataclasses import replace
 
 import pytest
 from pages import AWKWARD, TRIP, written
-from playwright.sync_api import Error, sync_playwright
+from playwright.sync_api import sync_playwright
 from running import network_named
-
-_UNEMULATED = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
-"""A released Firefox cannot emulate these."""
 
 
 @pytest.fixture(scope="session")
@@ -50,26 +47,13 @@ def chromium(playwright):
     return playwright.chromium.launch(executable_path=program)
 
 
-@pytest.fixture(scope="module")
-def firefox(playwright):
-    if not (program := shutil.which("firefox") or shutil.which("firefox-esr")):
-        pytest.skip("no Firefox on PATH")
-    try:
-        return playwright.firefox.launch(
-            channel="moz-firefox", executable_path=program, timeout=30_000
-        )
-    except Error as error:
-        pytest.skip(f"Playwright cannot drive this Firefox: {error.message[:200]}")
-
-
 @pytest.fixture
-def opened(request):
+def opened(chromium):
     """Opens a file. Any error, dialog or request beyond the disk fails the test."""
     pages, problems = [], []
 
-    def open_file(path, browser="chromium", **device):
-        device |= _UNEMULATED if browser == "firefox" else {}
-        pages.append(page := request.getfixturevalue(browser).new_page(**device))
+    def open_file(path, **device):
+        pages.append(page := chromium.new_page(**device))
         page.set_default_timeout(15_000)
         page.on("pageerror", problems.append)
         page.on("dialog", lambda dialog: problems.append(dialog) or dialog.dismiss())

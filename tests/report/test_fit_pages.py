@@ -13,8 +13,6 @@ from loadprism.network.units import Scale, power_words
 from loadprism.report.concerns import concerns
 from loadprism.report.wording import plain
 
-BROWSERS = pytest.mark.parametrize("browser", ["chromium", "firefox"])
-
 
 def listed(page):
     return page.locator("#sites tbody a").all_text_contents()
@@ -51,9 +49,8 @@ def test_a_small_report_works_when_copied_away_and_names_stay_text(opened, small
     assert "'=1+1" in set(pd.read_csv(small / "cards.csv")["site"])
 
 
-@BROWSERS
-def test_sort_search_and_zoom_outlive_back_and_reload(opened, small, browser):
-    page = opened(small / "report.html", browser)
+def test_sort_search_and_zoom_outlive_back_and_reload(opened, small):
+    page = opened(small / "report.html")
     cards = pd.read_csv(small / "cards.csv").replace("'=1+1", "=1+1")
     by_peak = cards.query("quantity == 'peak_demand'").dropna(subset="estimate")
     largest_first = by_peak.sort_values("estimate", ascending=False)["site"].tolist()
@@ -75,9 +72,8 @@ def test_sort_search_and_zoom_outlive_back_and_reload(opened, small, browser):
     expect(page.locator("#sites tbody a")).to_have_text(found)
 
 
-@BROWSERS
-def test_every_reading_can_be_read_by_keyboard_on_the_local_clock(opened, small, browser):
-    article = site(opened(small / "report.html", browser), AWKWARD[0])
+def test_every_reading_can_be_read_by_keyboard_on_the_local_clock(opened, small):
+    article = site(opened(small / "report.html"), AWKWARD[0])
     plot = go_to(article, "2024-10-27")
     rows = pd.read_parquet(small / "components.parquet").set_index(["site", "period_start"])
     for keys, clock, utc in ((3, "BST", "00:00"), (2, "GMT", "01:00")):

@@ -11,7 +11,7 @@ from loadprism.convex.fit import Fit, fit_terms
 from loadprism.convex.models import sought_devices, terms_for
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.pooling import Pool
-from loadprism.convex.split import split_history
+from loadprism.convex.split import Split, split_history
 from loadprism.devices import DEVICES, family_of
 from loadprism.devices.solar import Solar
 from loadprism.network.arrays import Floats
@@ -117,8 +117,19 @@ def template_of(
     pool: Pool | None = None,
 ) -> TemplateSite:
     """Fit a site as `fit` does, but with no pin: a real capacity is no synthetic site's."""
-    options = replace(options, capacity="fitted")
-    fit = split_history(history_of(data, until), options, pool).fit
+    split = template_split(data, until, options, pool)
+    assert split.fit
+    return TemplateSite(
+        split.fit, replace(options, capacity="fitted"), pool, data.weather, (*farms,)
+    )
+
+
+def template_split(
+    data: SiteData, until: pd.Timestamp | None, options: ModelOptions, pool: Pool | None = None
+) -> Split:
+    """Refuses a site that cannot be a template."""
+    split = split_history(history_of(data, until), replace(options, capacity="fitted"), pool)
+    fit = split.fit
     if fit is None or fit.layout.years * YEAR_DAYS < LEAST_DAYS:
         raise InputError(
             f"Site {data.site.name!r} has under {LEAST_DAYS} days of usable readings with weather, "
@@ -129,4 +140,4 @@ def template_of(
             f"Site {data.site.name!r} has neither temperature nor sunshine, so there is no heating "
             "or solar to test. Give --weather, or fetch it with 'loadprism weather'."
         )
-    return TemplateSite(fit, options, pool, data.weather, tuple(farms))
+    return split

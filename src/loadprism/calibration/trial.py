@@ -14,7 +14,7 @@ from loadprism.convex.card_interval import card_intervals, slope_figures
 from loadprism.devices import families, family_of
 from loadprism.devices.quantity import Interval
 
-_BATCH = 50
+_BATCH, _MOST_BATCHES = 50, 100
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def trial_of(
     }
     held = defaultdict(list)
     sizes = batch_sizes(count, _BATCH) if tested else []
-    for batch, size in enumerate(sizes, repeat * len(sizes)):
+    for batch, size in enumerate(sizes, repeat * _MOST_BATCHES):
         draws = Draws(template, donors, size, seed, batch)
         noises = draws.noise_moments(design).values()
         truths = {name: draws.truth(name) for name in sorted({f.truth for f in tested.values()})}

@@ -15,10 +15,11 @@ from scipy.special import ndtri
 
 from loadprism.cards.standing import StandingSite
 from loadprism.convex.fit import Fit
+from loadprism.convex.site_model import SiteModel
 from loadprism.devices import DEVICES, demand_of, generation_of
 from loadprism.network.arrays import Floats, Ints
 from loadprism.network.grid import YEAR_DAYS
-from loadprism.prepare.conditions import Conditions, Drivers
+from loadprism.prepare.conditions import Conditions, Drivers, kept_with_conditions
 from loadprism.prepare.series import group_means
 
 SAMPLES = 40
@@ -50,7 +51,7 @@ class Replay:
     @cached_property
     def _modelled_mw(self) -> tuple[Floats, Floats]:
         """Demand, and generation."""
-        parts = [model.parts(self.conditions, standing=True) for model, _ in self.site.models]
+        parts = [_standing_parts(self.conditions, model) for model, _ in self.site.models]
         demand_mw = demand_of(parts[0]) * self.site.grown(self.conditions.grid.seconds)
         return demand_mw, np.sum([generation_of(each) for each in parts], axis=0)
 
@@ -104,8 +105,14 @@ class Replay:
         library = self._library
         own = _features(self.conditions, self._modelled_mw[1] / library.demand_mw, year, day)
         distance = (library.features**2).sum(axis=1) - 2 * own @ library.features.T
+        distance = distance.astype(np.float32)
         count = min(_ANALOGUES, distance.shape[1])
         return np.argpartition(distance, count - 1, axis=1)[:, :count]
+
+
+@kept_with_conditions
+def _standing_parts(conditions: Conditions, model: SiteModel) -> dict[str, Floats]:
+    return model.parts(conditions, standing=True)
 
 
 def loads_mw(fit: Fit, conditions: Conditions, drivers: Drivers) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -60,7 +61,9 @@ class WhatIf:
             first_s, end_s = (pd.Timestamp(y, 1, 1, tz=zone).timestamp() for y in (year, year + 1))
         lead = 0 if year is None else LONGEST_LAG_DAYS * DAY_S // grid.step_s
         whole = grid.during(grid.period_at(int(first_s)) - lead, grid.period_at(int(end_s)))
-        replay = Replay(site, _under(conditions, conditions_of(conditions.site, whole, cells)))
+        if whole != grid:
+            conditions = _under(conditions, conditions_of(conditions.site, whole, cells))
+        replay = Replay(site, conditions)
         years = replay.whole_years(np.inf) if year is None else [slice(lead, None)]
         if not years or not replay.is_known(years[0]):
             raise InputError(
@@ -94,8 +97,14 @@ class WhatIf:
         except InputError:
             return False
 
+    @cached_property
+    def _each_mw(self) -> dict[str, Floats]:
+        return {}
+
     def _one_mw(self, name: str) -> Floats:
         """What one device, or one MW of a generator, adds to the meter."""
+        if name in self._each_mw:
+            return self._each_mw[name]
         conditions = self.replay.conditions
         if name in self.profiles:
             power_mw = self.profiles[name].mean_kw(conditions) / 1000
@@ -107,7 +116,7 @@ class WhatIf:
                 f"Site {conditions.site.name!r} lacks the weather that {name} needs, in some of "
                 "the years. Add it, or choose a year that has it with --replay."
             )
-        return power_mw
+        return self._each_mw.setdefault(name, power_mw)
 
     def _added_mw(
         self, year: Year, amounts: Mapping[str, float], shapes: Mapping[str, Floats]

@@ -31,6 +31,7 @@ def fit_command(
     If it is interrupted, run it again: the sites that were finished are not redone.
     """
     from loadprism.io.atomic import atomic_folder
+    from loadprism.pipeline.kept_gate import KeptGate
     from loadprism.report.fit_folder import SUPERSEDED, write_fit
     from loadprism.report.nged.history import FitDelivery
 
@@ -38,13 +39,15 @@ def fit_command(
         run.started("Fitting", out / RESUME) as job,
         atomic_folder(out, SUPERSEDED, given.paths(encoder)) as stage,
     ):
-        network = given.open()
+        network, kept = given.open(), KeptGate(out, stage)
         delivery = nged and FitDelivery(network, nged, given.paths(encoder))
-        written = write_fit(network, options, job, stage, encoder=encoder, xlsx=xlsx)
+        written = write_fit(network, options, job, stage, encoder=encoder, xlsx=xlsx, kept=kept)
         if delivery:
             delivery.commit(stage / "components.parquet", written.tables)
     _show(written)
     _show_notes(written.notes)
+    if kept.is_reused:
+        say("The last test of the intervals still stands, and was reused.", style="dim")
     if job.saved and job.saved.reused:
         say(f"Resumed: {job.saved.reused} of {len(written.sites)} sites were already done.")
     say(f"Wrote cards.csv and four more tables. Open {out / 'report.html'}")

@@ -16,7 +16,7 @@ _HEADER = ("Site", "Year", "Quantity", "Estimate", "80% range", "Unit")
 def whatif_command(
     given: Input,
     run: JobOptions,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The figures: .csv or .parquet.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="As .csv, .parquet or .xlsx.")],
     add: Annotated[
         list[str] | None,
         Help(

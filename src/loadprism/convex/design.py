@@ -75,7 +75,7 @@ class Design:
         of_row = np.repeat(np.arange(months), np.diff(edges))
         cells = np.empty(0, np.int64)
         indicator = sparse.csc_array((0, len(periods)))
-        blocks, places = [np.empty((len(periods), 0))], [np.empty((months, 0), np.int64)]
+        blocks, places = [np.empty((0, len(periods)))], [np.empty((months, 0), np.int64)]
         for term in self.columns.values():
             offset = self.slices[term.name].start + band * term.count * term.per_band
             if term.partitions and term.first is not None:
@@ -91,7 +91,7 @@ class Design:
                 blocks.append(block)
                 places.append(np.where(touched < 0, -1, offset + touched))
         spans = tuple(slice(*pair) for pair in pairwise(edges))
-        return _BandRows(periods, spans, np.hstack(blocks), np.hstack(places), cells, indicator)
+        return _BandRows(periods, spans, np.vstack(blocks).T, np.hstack(places), cells, indicator)
 
     @cached_property
     def grams(self) -> tuple[BandGrams, ...]:
@@ -178,18 +178,21 @@ class Design:
 
 
 def _compact(term: Columns, periods: Ints, month: Ints, months: int) -> tuple[Floats, Ints]:
-    """A term's values in just the columns that each month touches, and which those are."""
-    values = term.values.take(periods, axis=0)
-    if term.first is None:
+    """A term's values, by row, in just the columns that each month touches; and which those are."""
+    values = term.values.T.take(periods, axis=1)
+    if term.first is None or len(values) == term.count:
         return values, np.tile(np.arange(term.count), (months, 1))
-    row, entry = np.nonzero(values)
-    place = month[row] * term.count + term.first[periods[row]] + entry
+    row = np.flatnonzero(values.any(axis=0))
+    place = month[row] * term.count + term.first[periods[row]]
     touched = np.zeros((months, term.count), bool)
-    touched.ravel()[place] = True
+    for entry in range(len(values)):
+        touched.ravel()[entry:][place] = True
     rank = np.cumsum(touched, axis=1) - 1
-    width = rank.max() + 1
-    block = np.zeros((len(periods), width))
-    block[row, rank.ravel()[place]] = values[row, entry]
+    width, block = rank.max() + 1, values
+    if width != len(values):
+        block, place = np.zeros((width, len(periods))), rank.ravel()[place] * len(periods) + row
+        for entry, column in enumerate(values):
+            block[entry:].ravel()[place] = column[row]
     where = np.full((months, width), -1)
     where[touched.nonzero()[0], rank[touched]] = touched.nonzero()[1]
     return block, where

@@ -11,7 +11,8 @@ RESAMPLES = 100
 Z_80 = 1.2815515655446004
 _LEAST_SOLAR_INFORMATION = 0.1
 _REDRAWS = 200
-_MOST_JACKKNIFE_GROUPS = 64
+_MOST_JACKKNIFE_GROUPS = 30
+"""More would narrow Student's t by 2% at most, and cost time in step with their number."""
 
 
 def month_bootstrap(

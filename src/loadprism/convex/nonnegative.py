@@ -23,6 +23,7 @@ def nonnegative(matrix: Floats, right: Floats) -> Floats:
     `matrix` is (resamples, n, n). `right` and the result are (resamples, n, targets).
     """
     resamples, n, targets = right.shape
+    matrix = np.ascontiguousarray(matrix)
     pulls = right.transpose(0, 2, 1).reshape(-1, n)
     solution = np.ones_like(pulls)
     for start, stop in ((0, targets), (targets, len(pulls))):
@@ -38,12 +39,9 @@ def _pivot(matrix: Floats, resample: Ints, pulls: Floats, free: Mask) -> Floats:
     solution, unsolved = np.empty_like(pulls), np.arange(count)
     fewest, tries = np.full(count, n + 1), np.zeros(count, np.int64)
     for _ in range(_MOST_SWAPS):
-        # A bound unknown's column is that of its multiplier, so that one solve gives both.
-        system = matrix[resample[unsolved]] * free[:, None, :]
-        system.reshape(len(system), -1)[:, :: n + 1] -= ~free
-        pull = pulls[unsolved]
-        found = np.linalg.solve(system, pull[:, :, None])[:, :, 0]
-        solution[unsolved] = np.where(free, found, 0)
+        pull, own = pulls[unsolved], resample[unsolved]
+        solution[unsolved] = found = _on_free(matrix, own, pull, free)
+        found = np.where(free, found, np.matvec(matrix[own], found) - pull)  # or the multiplier
         wrong = found < np.where(free, 0, -_ROUNDING * np.abs(pull).max(axis=1, keepdims=True))
         wrongs = wrong.sum(axis=1)
         if not wrongs.any():
@@ -54,3 +52,18 @@ def _pivot(matrix: Floats, resample: Ints, pulls: Floats, free: Mask) -> Floats:
         state: tuple[np.ndarray, ...] = (unsolved, free, np.minimum(fewest, wrongs), tries)
         unsolved, free, fewest, tries = (values[wrongs > 0] for values in state)
     raise np.linalg.LinAlgError("The bounded fit did not converge.")
+
+
+def _on_free(matrix: Floats, resample: Ints, pulls: Floats, free: Mask) -> Floats:
+    """With the other unknowns at zero. About half are, so leaving them out is far quicker."""
+    n, size = free.shape[1], free.sum(axis=1).max()
+    order = np.argsort(~free, axis=1, kind="stable")[:, :size]
+    rows = np.arange(len(order))[:, None]
+    is_free = free[rows, order]
+    system = matrix.take((n * (n * resample[:, None] + order))[:, :, None] + order[:, None, :])
+    system[~is_free] = 0
+    system.reshape(len(system), -1)[:, :: size + 1] += ~is_free
+    solution = np.zeros_like(pulls)
+    solved = np.linalg.solve(system, (pulls[rows, order] * is_free)[:, :, None])
+    solution[rows, order] = solved[:, :, 0] * is_free
+    return solution

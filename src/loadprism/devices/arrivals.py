@@ -30,15 +30,15 @@ class Profile:
 
     def mean_kw(self, conditions: Conditions) -> Floats:
         """Between temperatures it is interpolated, and beyond them held."""
-        quarters_min = np.arange(0, conditions.grid.step_s // 60, 15)
-        minutes = conditions.minute[:, None] + quarters_min
+        minutes = np.arange(24 * 60)[:, None] + np.arange(0, conditions.grid.step_s // 60, 15)
         steps = np.searchsorted(60 * self.hours, minutes, side="right") - 1
+        by_minute = self.power_kw[:, steps].mean(axis=2)
         if len(self.days_c) == 1:
-            return np.asarray(self.power_kw[0, steps].mean(axis=1))
+            return np.asarray(by_minute[0, conditions.minute])
         day_c = conditions.drivers.mean("temperature_c", 24)
         place = np.interp(day_c, self.days_c, np.arange(len(self.days_c)))
         below = np.nan_to_num(place).astype(np.int64).clip(max=len(self.days_c) - 2)
-        colder, warmer = (self.power_kw[below[:, None] + i, steps].mean(axis=1) for i in (0, 1))
+        colder, warmer = (by_minute[below + i, conditions.minute] for i in (0, 1))
         return np.asarray(colder + (place - below) * (warmer - colder))
 
 

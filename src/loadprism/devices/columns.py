@@ -66,8 +66,13 @@ class Columns:
         """The term's power in each period. A second axis of coefficients gives one of results."""
         if coefficients.ndim > 1:
             return np.asarray(self.matrix(band, len(coefficients)) @ coefficients)
+        if self.count == self.values.shape[1]:
+            by_band = coefficients.reshape(-1, self.count) @ self.values.T
+            return np.asarray(by_band[band, np.arange(len(band))] if self.per_band else by_band[0])
         first = self._first(band)
-        return np.asarray(sum(v * coefficients[first + j] for j, v in enumerate(self.values.T)))
+        return np.asarray(
+            sum(v * coefficients[j:].take(first) for j, v in enumerate(self.values.T))
+        )
 
     def matrix(self, band: Ints, size: int) -> sparse.csr_array:
         """Periods by the term's `size` coefficients."""

@@ -14,7 +14,7 @@ from loadprism.network.arrays import Floats, Mask
 from loadprism.network.grid import YEAR_S
 from loadprism.network.site import Kind
 from loadprism.physics.array import Array
-from loadprism.prepare.conditions import Conditions, Drivers
+from loadprism.prepare.conditions import Conditions, Drivers, kept_with_conditions
 
 LONGEST_LAG_DAYS = 7
 """No device feels weather that is older."""
@@ -108,7 +108,7 @@ class Device(ABC):
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
         """A quantity is the sum of its band's sizes, or else the power in the best conditions."""
-        shapes = np.column_stack(self.shapes(conditions.drivers))
+        shapes = shapes_under(conditions, self)
         count, bands = shapes.shape[1], np.eye(len(layout.bands) if self.per_band else 1)
         best = at_best(shapes, np.full(count, 1 / count))
         if self.sign < 0:
@@ -146,7 +146,7 @@ class Device(ABC):
             len(best),
         )
         fitted = layout.spans(conditions.grid) & ~np.isnan(shapes[:, 0])
-        totals = [np.bincount(span[fitted], shape, spans) for shape in shapes[fitted].T]
+        totals = [np.bincount(span, np.where(fitted, shape, 0), spans) for shape in shapes.T]
         energy = np.ravel(totals, order="F") / max(fitted.sum(), 1)
         capacities = np.kron(np.eye(spans), best).astype(np.float64)
         return Columns(
@@ -214,8 +214,14 @@ class Device(ABC):
         )
 
 
+@kept_with_conditions
+def shapes_under(conditions: Conditions, device: Device) -> Floats:
+    """(periods, shapes)"""
+    return np.array(device.shapes(conditions.drivers)).T
+
+
 def at_best(outputs: Floats, shares: Floats) -> Floats:
     """The mean of each shape in `outputs` when this mix of them is at its best."""
-    known = np.nan_to_num(outputs)
-    mixed = known @ shares
-    return np.asarray(known[mixed >= np.quantile(mixed, 1 - BEST_CONDITIONS)].mean(axis=0))
+    mixed = np.nan_to_num(outputs @ shares, copy=False)
+    best = outputs[np.flatnonzero(mixed >= np.quantile(mixed, 1 - BEST_CONDITIONS))]
+    return np.asarray(np.nan_to_num(best).mean(axis=0))

@@ -1,14 +1,13 @@
 """The planes that a solar fleet is a mix of, and their output at a site."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
 from loadprism.network.arrays import Floats
 from loadprism.physics import pv, sky
 from loadprism.physics.array import Array, namespace
-from loadprism.prepare.conditions import Conditions, Drivers
+from loadprism.prepare.conditions import Conditions, Drivers, kept_with_conditions
 
 PLANES = (
     pv.Plane(35, 0, 1.0),
@@ -35,28 +34,34 @@ def plane_shapes(drivers: Drivers, planes: Sequence[pv.Plane]) -> list[Array]:
     return [pv.plant(light, drivers.sun, air_c, drivers.latitude, plane) for plane in planes]
 
 
-@lru_cache(maxsize=4)
-def plane_outputs(
-    conditions: Conditions, planes: tuple[pv.Plane, ...] = PLANES, clear: bool = False
-) -> Floats:
-    """(periods, planes) under the site's sky or a clear one. Only daylight is worked out."""
+def plane_outputs(conditions: Conditions, planes: tuple[pv.Plane, ...] = PLANES) -> Floats:
+    """(periods, planes) under the site's sky."""
+    return _outputs(conditions, planes, False)
+
+
+@kept_with_conditions
+def _outputs(conditions: Conditions, planes: tuple[pv.Plane, ...], clear: bool) -> Floats:
+    """Only daylight is worked out."""
     ghi = sky.clear_sky_ghi(conditions.sun) if clear else conditions.ghi_w_m2
     lit = np.flatnonzero(ghi > 0)
     felt = {"ghi_w_m2": ghi[lit], "temperature_c": conditions.temperature_c[lit]}
     sun = sky.Sun(*(part[lit] for part in conditions.sun))
-    outputs = np.repeat(0.0 * ghi[:, None], len(planes), axis=1)
+    outputs = np.tile(0.0 * ghi, (len(planes), 1))
     drivers = Drivers(felt.__getitem__, sun, conditions.site.latitude)
-    outputs[lit] = np.column_stack(plane_shapes(drivers, planes))
-    return np.asarray(outputs)
+    for output, shape in zip(outputs, plane_shapes(drivers, planes), strict=True):
+        output[lit] = shape
+    return outputs.T
 
 
+@kept_with_conditions
 def typical_output(conditions: Conditions) -> Floats:
     """Of the usual mix of planes, as a share of its rating. NaN where the sky is unknown."""
     return np.asarray(plane_outputs(conditions) @ TYPICAL_SHARES)
 
 
+@kept_with_conditions
 def clear_output(conditions: Conditions) -> Floats:
     """The same under a clear sky."""
     common = TYPICAL_SHARES > 0
     planes = tuple(plane for plane, is_common in zip(PLANES, common, strict=True) if is_common)
-    return np.asarray(plane_outputs(conditions, planes, True) @ TYPICAL_SHARES[common])
+    return np.asarray(_outputs(conditions, planes, True) @ TYPICAL_SHARES[common])

@@ -4,7 +4,6 @@ Each form was chosen on real fleets, leaving one out at a time (`benchmarks/sola
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from scipy.special import expit
@@ -15,8 +14,8 @@ from loadprism.devices.layout import Layout
 from loadprism.devices.planes import clear_output, typical_output
 from loadprism.network.arrays import Floats, Ints
 from loadprism.network.grid import YEAR_DAYS
-from loadprism.prepare.conditions import Conditions
-from loadprism.prepare.series import fading_mean, shifted
+from loadprism.prepare.conditions import Conditions, kept_with_conditions
+from loadprism.prepare.series import decaying_mean, shifted
 
 DEVICE = "pv"
 _ECHO_HOURS = (-3, -2, 2, 3)
@@ -41,35 +40,42 @@ class UsualSky:
     """How much of an anomaly the hours on either side foretell."""
 
     @staticmethod
-    @lru_cache(maxsize=1)
+    @kept_with_conditions
     def of(conditions: Conditions) -> UsualSky:
         output = typical_output(conditions)
-        basis, known = _climate_basis(conditions), ~np.isnan(output)
-        gram = basis[known].T @ basis[known]
+        known = ~np.isnan(output)
+        basis = _climate_basis(conditions) * known
+        gram = basis @ basis.T
         # The ridge keeps a season that was never seen like the others.
         gram += 1e-3 * np.diag([0, *gram.diagonal()[1:]]) + 1e-9 * np.eye(len(gram))
-        weights = np.linalg.solve(gram, basis[known].T @ output[known]).astype(np.float64)
+        weights = np.linalg.solve(gram, basis @ np.where(known, output, 0)).astype(np.float64)
         best = max(float(at_best(output[:, None], np.ones(1))[0]), 1e-3)
-        usual, anomaly = UsualSky(weights, best).under(conditions)
+        usual, anomaly = _departure(conditions, weights @ _climate_basis(conditions), best)
         echo = _echo(usual, anomaly, conditions.grid.per_hour)
         return UsualSky(weights, best, float(echo @ anomaly) / max(float(echo @ echo), 1e-9))
 
     def under(self, conditions: Conditions) -> tuple[Floats, Floats]:
         """The usual output and the anomaly, as shares of capacity."""
-        return _usual_and_anomaly(self, conditions)
+        return _usual_and_anomaly(conditions, self)
 
 
-@lru_cache(maxsize=1)
-def _usual_and_anomaly(sky: UsualSky, conditions: Conditions) -> tuple[Floats, Floats]:
-    usual = np.maximum(_climate_basis(conditions) @ sky.weights, 0)
-    return usual / sky.best, np.nan_to_num(typical_output(conditions) - usual) / sky.best
+@kept_with_conditions
+def _usual_and_anomaly(conditions: Conditions, sky: UsualSky) -> tuple[Floats, Floats]:
+    return _departure(conditions, sky.weights @ _climate_basis(conditions), sky.best)
 
 
+def _departure(conditions: Conditions, fitted: Floats, best: float) -> tuple[Floats, Floats]:
+    usual = np.maximum(fitted, 0)
+    return usual / best, np.nan_to_num(typical_output(conditions) - usual) / best
+
+
+@kept_with_conditions
 def _climate_basis(conditions: Conditions) -> Floats:
-    clear, day = clear_output(conditions), conditions.calendar.day
-    angle = np.outer(np.arange(day.min(), day.max() + 1), [1, 2]) * 2 * np.pi / YEAR_DAYS
-    waves = np.hstack([np.ones((len(angle), 1)), np.sin(angle), np.cos(angle)])
-    return np.asarray(clear[:, None] * np.column_stack([waves[day - day.min()], clear]))
+    """(shapes, periods)"""
+    clear = clear_output(conditions)
+    return np.asarray(
+        clear * np.vstack([np.ones(len(clear)), conditions.calendar.harmonics, clear])
+    )
 
 
 def _echo(usual: Floats, anomaly: Floats, per_hour: int) -> Floats:
@@ -79,6 +85,21 @@ def _echo(usual: Floats, anomaly: Floats, per_hour: int) -> Floats:
         for values in (anomaly, usual)
     )
     return np.asarray(usual * felt / (normal + 0.2))
+
+
+@kept_with_conditions
+def _sky_error(conditions: Conditions, sky: UsualSky) -> Floats:
+    usual, anomaly = sky.under(conditions)
+    return anomaly - sky.lasting * _echo(usual, anomaly, conditions.grid.per_hour)
+
+
+@kept_with_conditions
+def _stored_warmth(conditions: Conditions, sky: UsualSky) -> Floats:
+    anomaly, per_hour = sky.under(conditions)[1], conditions.grid.per_hour
+    day_c = np.nan_to_num(conditions.drivers.mean("temperature_c", 24), nan=_HEATED_BELOW_C)
+    seasons = expit(np.array([_HEATED_BELOW_C - day_c, day_c - _COOLED_ABOVE_C]) / _SEASON_EDGE_C)
+    stored = [decaying_mean(anomaly, hours * per_hour) for hours in _WARMTH_LASTS_HOURS]
+    return np.array([season * warmth for season in seasons for warmth in stored]).T
 
 
 def _spans(usual: Floats, conditions: Conditions, layout: Layout) -> tuple[list[int], Ints, Floats]:
@@ -105,8 +126,7 @@ class SkyError:
     needs = ("ghi_w_m2",)
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
-        usual, anomaly = self.sky.under(conditions)
-        error = anomaly - self.sky.lasting * _echo(usual, anomaly, conditions.grid.per_hour)
+        usual, error = self.sky.under(conditions)[0], _sky_error(conditions, self.sky)
         _, span, energy = _spans(usual, conditions, layout)
         return Columns(
             *("sky_error", "residual", len(energy), error[:, None]),
@@ -168,13 +188,7 @@ class SolarGain:
     needs = ("ghi_w_m2",)
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
-        anomaly, per_hour = self.sky.under(conditions)[1], conditions.grid.per_hour
-        day_c = np.nan_to_num(conditions.drivers.mean("temperature_c", 24), nan=_HEATED_BELOW_C)
-        seasons = expit(
-            np.array([_HEATED_BELOW_C - day_c, day_c - _COOLED_ABOVE_C]) / _SEASON_EDGE_C
-        )
-        stored = [fading_mean(anomaly, hours * per_hour) for hours in _WARMTH_LASTS_HOURS]
-        values = np.column_stack([season * warmth for season in seasons for warmth in stored])
+        values = _stored_warmth(conditions, self.sky)
         return Columns("solar_gain", "base", values.shape[1], values)
 
 
@@ -187,5 +201,5 @@ class QuickWarmth:
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
         now, lately = (conditions.drivers.mean("temperature_c", h) for h in (0, _QUICK_HOURS))
         mild = np.maximum(now, _HEATED_BELOW_C) - np.maximum(lately, _HEATED_BELOW_C)
-        values = np.nan_to_num(np.column_stack([now - lately, mild])) / 10
+        values = np.nan_to_num([now - lately, mild]).T / 10
         return Columns("quick_warmth", "base", 2, values, per_band=True)

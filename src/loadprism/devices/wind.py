@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from loadprism.devices.columns import Columns, Term
-from loadprism.devices.device import Device, Installation, Penalty, Simulated
+from loadprism.devices.device import Device, Installation, Penalty, Simulated, shapes_under
 from loadprism.devices.layout import Layout
 from loadprism.devices.quantity import Allowance, Family, Interval, Quantity
 from loadprism.network.arrays import Floats
 from loadprism.physics.array import Array
 from loadprism.physics.heating import cold
-from loadprism.physics.wind import power_curve
+from loadprism.physics.wind import power_curve, power_curves
 from loadprism.prepare.conditions import Conditions, Drivers
 
 _TYPICAL_M_S, _SIMULATED_M_S = 9.0, 8.5
@@ -55,7 +55,7 @@ class Wind(Device):
     penalty = Penalty(ridge=10, smoothness=300, has_capacity=True)
 
     def shapes(self, drivers: Drivers) -> list[Array]:
-        return [power_curve(drivers.mean("hub_wind_m_s"), half) for half in self.half_power_m_s]
+        return power_curves(drivers.mean("hub_wind_m_s"), self.half_power_m_s)
 
     def typical(self, drivers: Drivers) -> Array:
         return Wind((_TYPICAL_M_S,)).shapes(drivers)[0]
@@ -65,7 +65,7 @@ class Wind(Device):
     ) -> list[Term]:
         if conditions.site.kind == self.kind:
             return [self]
-        return [self, _WindChill(float(np.nanmean(self.typical(conditions.drivers))))]
+        return [self, _WindChill(float(np.nanmean(_windiness(conditions))))]
 
     def allowance(
         self, quantity: Quantity, noise: Mapping[str, Interval], conditions: Conditions
@@ -90,7 +90,11 @@ class _WindChill:
     needs = Wind.needs
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
-        windiness = Wind().typical(conditions.drivers) - self.usual
+        windiness = _windiness(conditions) - self.usual
         chill = np.nan_to_num(cold(conditions.temperature_c))
-        values = windiness[:, None] * np.column_stack([conditions.calendar.awake, chill])
+        values = (windiness * [conditions.calendar.awake, chill]).T
         return Columns("wind_chill", "base", 2, values, cone=np.eye(2), device=Wind.name)
+
+
+def _windiness(conditions: Conditions) -> Floats:
+    return shapes_under(conditions, Wind())[:, Wind.half_power_m_s.index(_TYPICAL_M_S)]

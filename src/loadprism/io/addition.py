@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-import numpy as np
 import pandas as pd
 
 from loadprism.io.lazy import LazyFrames
@@ -15,9 +14,9 @@ from loadprism.io.names import Names, label
 from loadprism.io.power.sites import undated
 from loadprism.io.save import ANNOTATIONS, WEATHER_TABLES
 from loadprism.io.tables.open import stem
-from loadprism.io.weather.frames import merged
+from loadprism.io.weather.frames import read_merged
 from loadprism.network.errors import InputError, NoReadingsError
-from loadprism.network.grid import HOUR_S, epoch_seconds
+from loadprism.network.grid import HOUR_S, epoch_seconds, step_of
 from loadprism.network.nearest import Place, km_from, on_sphere
 from loadprism.network.network import Network
 from loadprism.network.site import Site
@@ -135,7 +134,7 @@ def _power(name: str, new: Network, old: Network) -> pd.DataFrame:
 
 def _step_s(rows: pd.DataFrame) -> int:
     seconds = epoch_seconds(rows["period_start"])
-    return HOUR_S if len(seconds) > 1 and not (np.diff(seconds) % HOUR_S).any() else HOUR_S // 2
+    return step_of(seconds) if len(seconds) > 1 else HOUR_S // 2
 
 
 def _on_half_hours(rows: pd.DataFrame) -> pd.DataFrame:
@@ -164,12 +163,8 @@ def _weather(
                 parts.setdefault(to, []).append(functools.partial(tables.__getitem__, place))
     if not getattr(new, table) and parts.keys() == getattr(old, table).keys():
         return cast(Mapping[Place, pd.DataFrame], getattr(old, table))
-    readers = {place: functools.partial(_merged, frames) for place, frames in parts.items()}
+    readers = {place: functools.partial(read_merged, frames) for place, frames in parts.items()}
     return LazyFrames(readers, _CACHE_BYTES)
-
-
-def _merged(frames: list[Callable[[], pd.DataFrame]]) -> pd.DataFrame:
-    return merged([frame() for frame in frames])
 
 
 def _annotations(

@@ -17,7 +17,7 @@ from loadprism.neighbours.profile import UsualWeek
 from loadprism.neighbours.sky import MeterSky
 from loadprism.neighbours.switching import StepEvidence, Switched
 from loadprism.network.arrays import Floats, Mask
-from loadprism.network.grid import HALF_HOUR_S, HOUR_S, Grid, epoch_seconds
+from loadprism.network.grid import HOUR_S, Grid, epoch_seconds, step_of
 from loadprism.network.nearest import FARTHEST_KM
 from loadprism.network.network import SiteData
 from loadprism.prepare.alignment import too_dim
@@ -146,7 +146,7 @@ def _conditions(data: SurveyData, until: pd.Timestamp | None) -> Conditions | No
     stamps = [s[s < (until.timestamp() if until else np.inf)] for s in stamps]
     if not (stamps := [s[~strays(s)] for s in stamps if len(s)]):
         return None
-    step_s = HALF_HOUR_S if any((np.diff(s) % HOUR_S).any() for s in stamps) else HOUR_S
+    step_s = min(map(step_of, stamps))
     start_s, end_s = min(int(s[0]) for s in stamps), max(int(s[-1]) for s in stamps) + HOUR_S
     grid = Grid(start_s, step_s, -((start_s - end_s) // HOUR_S) * (HOUR_S // step_s))
     first = data.members[0]

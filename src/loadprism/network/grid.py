@@ -73,3 +73,8 @@ class Grid:
         placed = np.full(self.size, np.nan)
         placed[position[inside]] = values[inside]
         return placed
+
+
+def step_of(seconds: Ints) -> int:
+    """Of the grid that these sorted stamps lie on."""
+    return HALF_HOUR_S if (np.diff(seconds) % HOUR_S).any() else HOUR_S

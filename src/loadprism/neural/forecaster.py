@@ -14,6 +14,7 @@ from loadprism.forecasting.structural.forecaster import (
     chosen_drivers,
 )
 from loadprism.forecasting.structural.tracker import fading_mean
+from loadprism.forecasting.trajectories import turned
 from loadprism.neighbours.profile import UsualWeek
 from loadprism.network.arrays import Floats
 from loadprism.neural.blend import Changes, blended
@@ -43,25 +44,19 @@ class Encoder:
         ready = [model for since_s, model in self._models if since_s <= known.origin_s]
         if not ready or site.kind not in KINDS:
             return details.forecast
-        description, grid = ready[-1].description, known.horizon
+        description, grid, sign = ready[-1].description, known.horizon, site.meter_sign
         changes, by_device_mw = changes_of(ready[-1], known, details)
         shares = description.blend.at(np.arange(grid.size) / grid.per_day)
-        moved_mw = blended(import_positive(known, details.forecast.quantiles_mw), changes, shares)
+        moved_mw = blended(turned(details.forecast.quantiles_mw, sign), changes, shares)
         has_seen = known.origin_s < description.trained_until.timestamp()
         return replace(
             details.forecast,
-            quantiles_mw=import_positive(known, moved_mw).clip(*physical_bounds(known)[..., None]),
+            quantiles_mw=turned(moved_mw, sign).clip(*physical_bounds(known)[..., None]),
             corrections_mw={
                 k: shares.sum(axis=0).clip(max=1) * mw for k, mw in by_device_mw.items()
             },
             warnings=details.forecast.warnings + ("seen_by_model",) * has_seen,
         )
-
-
-def import_positive(known: AsOfView, quantiles_mw: Floats) -> Floats:
-    """Ordered quantiles from the meter's convention, or back to it."""
-    sign = known.history.site.meter_sign
-    return sign * quantiles_mw[:, ::sign]
 
 
 def changes_of(
@@ -70,7 +65,7 @@ def changes_of(
     """And what the effective weather adds to each device's power."""
     history = details.history
     site, now, per_day = history.site, history.grid.size, history.grid.per_day
-    stop = now - int(history.usable[::-1].argmax())
+    stop = history.usable_until
     start = max(stop - _HISTORY_DAYS * per_day, int(history.usable.argmax()))
     periods = np.append(np.arange(start, stop), now + np.arange(known.horizon.size))
     rows = forecast_rows(known, details.weather, periods)

@@ -61,12 +61,6 @@ class Rows(NamedTuple):
     def at(self, index: Ints | slice) -> Rows:
         return Rows(*(field[index] for field in self))
 
-    def alone(self) -> Rows:
-        """Without the neighbours, as the future is."""
-        return self._replace(
-            neighbours=np.full_like(self.neighbours, np.nan), metered_sky=0 * self.metered_sky
-        )
-
 
 class Whereabouts(NamedTuple):
     """Of a site, or of each row's site."""

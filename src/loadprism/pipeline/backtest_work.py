@@ -20,7 +20,7 @@ from loadprism.forecasting.structural.forecaster import Structural
 from loadprism.forecasting.trajectories import Joint, Sampled, turned
 from loadprism.network.arrays import Floats
 from loadprism.network.errors import InputError, NoReadingsError
-from loadprism.network.grid import HOUR_S, Grid
+from loadprism.network.grid import Grid, step_of
 from loadprism.network.network import SiteData
 from loadprism.network.ratings import has_limits
 from loadprism.network.site import Site
@@ -139,7 +139,7 @@ class BacktestWork:
             own = outcomes_of(data, self.until)
             if not len(own.seconds):
                 raise member_failed(data.site.name)
-            step_s = HOUR_S // 2 if (np.diff(own.seconds) % HOUR_S).any() else HOUR_S
+            step_s = step_of(own.seconds)
             grid = Grid(int(own.seconds[0]), step_s, int(np.ptp(own.seconds)) // step_s + 1)
             series.append((grid, data.site.meter_sign * own.on(grid)))
         grid, import_mw = summed(*series)

@@ -24,7 +24,7 @@ from loadprism.network.errors import InputError, import_extra
 type Progress = Callable[[int, int], None]
 """Called with the number of sites done and their total."""
 
-_WORKER_START_S = 2.0  # importing pandas, SciPy and pvlib
+_WORKER_START_S = 2.0  # importing pandas and SciPy
 _CONNECT_S = 10
 _NO_WORKER_S = 30  # time for a cluster to restart a worker
 _POLL_S = 1.0

@@ -15,19 +15,16 @@ from loadprism.convex.pooling import Pool
 from loadprism.devices import families
 from loadprism.devices.solar import Solar
 from loadprism.network.grid import YEAR_S, instant_of
-from loadprism.network.network import Network
+from loadprism.network.network import Network, SiteData
 from loadprism.pipeline.executor import Workers, map_sites
-from loadprism.pipeline.held_out import held_out
+from loadprism.pipeline.held_out import FEWEST_YEARS, LaterYear, held_out
 from loadprism.pipeline.sample import Sample, TemplateData, sample_of, template_data
 
 SAMPLE_SITES = 8
-GATE_DRAWS = 400
-"""In a round: a true 80% then has a standard error of 2 points, a fifth of its margin."""
-MOST_ROUNDS = 3
+GATE_DRAWS = (200, 400, 600)
+"""In each round. After the first, a true 80% lies 3.5 standard errors above the limit."""
 
 _LEAST_TEMPLATES = 4
-_HELD_OUT_YEARS, _TRIALS = 1.7, 4
-"""The history that can spare a year, and the fewest years to hold out over all sites."""
 _PINNED = Verdict("untested", "The capacity was given, not estimated.")
 
 
@@ -38,6 +35,8 @@ class FirstPass:
     gate: Gate = field(default_factory=Gate)
     pool: Pool | None = None
     """What short histories shrink towards."""
+    tried: tuple[str, ...] = ()
+    """The substations that it rests on."""
 
 
 def first_pass(
@@ -55,28 +54,29 @@ def first_pass(
     load = partial(template_data, network, sample)
     verdicts, solar = {}, [q.family.name for q in Solar.quantities if q.family]
     for length in LENGTHS:
-        test = _Test(
-            _cuts(sample, length, until), sample.donors, options, seed, GATE_DRAWS, (*families(),)
-        )
+        test = _Test(_cuts(sample, length, until), sample.donors, options, seed, (*families(),))
         for family, verdict in _verdicts(test, executor, load).items():
             is_pinned = options.capacity != "fitted" and family in solar
             verdicts[family, length] = _PINNED if is_pinned else verdict
-    later_years = _later_years(network, sample, executor, until, options)
-    return FirstPass(Gate(verdicts, later_years), sample.pool())
+    gate = Gate(verdicts, _later_years(network, sample, executor, options))
+    return FirstPass(gate, sample.pool(), (*sample.members, *sample.failures))
 
 
 def _later_years(
-    network: Network,
-    sample: Sample,
-    executor: Workers,
-    until: pd.Timestamp | None,
-    options: ModelOptions,
+    network: Network, sample: Sample, executor: Workers, options: ModelOptions
 ) -> Verdict:
-    names = [name for name, member in sample.members.items() if member.years > _HELD_OUT_YEARS]
-    work = partial(held_out, until=until, options=options, years=-(-_TRIALS // max(len(names), 1)))
-    outcomes = (outcome for _, outcome in map_sites(executor, work, network.site_data, names))
+    years = {name: m.later_years for name, m in sample.members.items() if m.later_years}
+
+    def load(name: str) -> tuple[SiteData, list[LaterYear]]:
+        return network.site_data(name), years[name][: -(-FEWEST_YEARS // len(years))]
+
+    outcomes = (found for _, found in map_sites(executor, partial(_held, options), load, years))
     trials = [trial for outcome in outcomes if isinstance(outcome, list) for trial in outcome]
-    return held_out_verdict(sum(r.low <= came <= r.high for r, came in trials), len(trials))
+    return held_out_verdict(sum(trials), len(trials))
+
+
+def _held(options: ModelOptions, task: tuple[SiteData, list[LaterYear]]) -> list[bool]:
+    return [bool(r.low <= came <= r.high) for r, came in held_out(task[0], options, task[1])]
 
 
 @dataclass(frozen=True)
@@ -87,8 +87,8 @@ class _Test:
     donors: Sequence[Donor]
     options: ModelOptions
     seed: int
-    draws: int
     families: tuple[str, ...]
+    draws: int = 0
     repeat: int = 0
 
     def __call__(self, data: TemplateData) -> Trial:
@@ -103,14 +103,15 @@ def _verdicts(
     """A family that ends a round close to losing its interval is drawn again."""
     trials: list[Trial] = []
     verdicts: dict[str, Verdict] = {}
-    while test.families and test.repeat < MOST_ROUNDS:
-        outcomes = map_sites(executor, test, load, test.cuts)
+    for repeat, draws in enumerate(GATE_DRAWS):
+        work = replace(test, draws=draws, repeat=repeat)
+        outcomes = map_sites(executor, work, load, test.cuts if test.families else ())
         trials += [outcome for _, outcome in outcomes if isinstance(outcome, Trial)]
         for family in test.families:
             if tested := [trial for trial in trials if family in trial.coverage]:
                 verdicts[family] = pooled_verdict(family, tested)
         close = tuple(family for family, verdict in verdicts.items() if verdict.is_close)
-        test = replace(test, families=close, repeat=test.repeat + 1)
+        test = replace(test, families=close)
     return verdicts
 
 

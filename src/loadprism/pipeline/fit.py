@@ -18,9 +18,10 @@ from loadprism.pipeline.executor import Progress
 from loadprism.pipeline.first_pass import FirstPass, first_pass
 from loadprism.pipeline.groups import Row, Task, for_parent, sites_then_groups
 from loadprism.pipeline.job import Job
+from loadprism.pipeline.kept_gate import KeptGate
 from loadprism.pipeline.modelled import modelled
 from loadprism.pipeline.site_fit import SiteFit, site_fit
-from loadprism.pipeline.train import open_model
+from loadprism.pipeline.stored_model import open_model
 
 if TYPE_CHECKING:
     from loadprism.neural.trained import Trained
@@ -58,14 +59,15 @@ def fit_sites(
     finish: Callable[[SiteFit], Row],
     failures: dict[str, str],
     encoder: str | Path | None = None,
+    kept: KeptGate | None = None,
 ) -> Iterator[Row]:
     """`finish` of each site's fit, and then each group's. It runs on the worker, beside the fit."""
     network = replace(network, weather_forecasts={})  # not worth sending to the workers
     trained = open_model(Path(encoder)) if encoder else None
     with job.executor(_SITE_S * len(network.sites)) as executor:
-        shared = first_pass(
-            network.whole(), executor, until=job.until, options=options, seed=job.seed
-        )
+        whole = network.whole()
+        made = partial(first_pass, whole, executor, until=job.until, options=options, seed=job.seed)
+        shared = kept.first_pass(whole, made.keywords, made) if kept else made()
         work = partial(_fit_and_finish, shared, job.until, options, trained, finish)
         yield from sites_then_groups(
             network, job, executor, work, failures, one_by_one=bool(trained)

@@ -33,8 +33,8 @@ from loadprism.pipeline.job import Job
 from loadprism.pipeline.methods import UNTRAINED, Method, chosen
 from loadprism.pipeline.site_forecast import Inputs, SiteWork, received
 from loadprism.pipeline.state import StateFolder
+from loadprism.pipeline.stored_model import load_method
 from loadprism.pipeline.surveys import Lenders, Surveys
-from loadprism.pipeline.train import load_method
 
 _SITE_S = 0.3
 

@@ -90,7 +90,7 @@ class _Resuming(Workers):
         self._executor.require_alive()
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        digest = _digest((fn, args, kwargs))
+        digest = digest_of((fn, args, kwargs))
         outcome: Future[Tables] = Future()
 
         def keep(done: Future[Tables]) -> None:
@@ -116,7 +116,8 @@ class _StablePickler(pickle.Pickler):
         return sorted(map(repr, obj)) if isinstance(obj, set | frozenset) else None
 
 
-def _digest(task: object) -> str:
+def digest_of(task: object) -> str:
+    """Of some data, and of this program."""
     digest = hashlib.sha256(source_digest())
     pickler = _StablePickler(
         SimpleNamespace(write=digest.update), 5, buffer_callback=lambda b: digest.update(b.raw())

@@ -1,7 +1,7 @@
 """What a site's readings and weather can support, by the rules that withhold lines of a card.
 
-The model is imported only for a site that has a place, because SciPy and pvlib take longer to
-load than most checks take to run.
+The model is imported only for a site that has a place, because SciPy takes longer to load
+than most checks take to run.
 """
 
 from collections.abc import Iterator, Sequence

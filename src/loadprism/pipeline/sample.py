@@ -9,13 +9,14 @@ from functools import partial
 import pandas as pd
 
 from loadprism.calibration.noise import Donor, donor_of
-from loadprism.calibration.template import TemplateSite, template_of
+from loadprism.calibration.template import TemplateSite, template_of, template_split
 from loadprism.convex.options import ModelOptions
 from loadprism.convex.pooling import Contribution, Pool, contribution_of, pool_of
 from loadprism.network.errors import InputError
 from loadprism.network.nearest import km_from, on_sphere
 from loadprism.network.network import Network, SiteData
 from loadprism.pipeline.executor import Failure, Workers, map_sites
+from loadprism.pipeline.held_out import FEWEST_YEARS, LaterYear, later_years
 
 _TRIES_PER_PLACE = 5
 """A site that fails gives its place to the next, but a broken network is not read to its end."""
@@ -43,6 +44,7 @@ class Member:
     years: float
     """The fitted rows' total length."""
     start_s: int
+    later_years: list[LaterYear]
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,11 @@ def sample_of(
 
 def template_data(network: Network, sample: Sample, name: str) -> TemplateData:
     """A site, with the nearest metered solar farm that shares its sky."""
-    site, data, pool = network.sites[name], network.site_data(name), sample.pool(without=name)
+    return TemplateData(*with_farm(network, name), sample.pool(without=name))
+
+
+def with_farm(network: Network, name: str) -> tuple[SiteData, tuple[SiteData, ...]]:
+    site, data = network.sites[name], network.site_data(name)
     farms = [other for other in network.sites.values() if other.kind == "solar"]
     distances = km_from(site, on_sphere([(farm.latitude, farm.longitude) for farm in farms]))
     near = sorted(
@@ -102,16 +108,18 @@ def template_data(network: Network, sample: Sample, name: str) -> TemplateData:
     )
     for _, farm in near:
         with suppress(InputError):
-            return TemplateData(data, (network.site_data(farm),), pool)
-    return TemplateData(data, (), pool)
+            return data, (network.site_data(farm),)
+    return data, ()
 
 
 def _member(data: SiteData, until: pd.Timestamp | None, options: ModelOptions) -> Member:
-    template = template_of(data, until, options)
-    layout = template.fit.layout
+    split = template_split(data, until, options)
+    fit = split.fit
+    assert fit
     return Member(
-        donor_of(template.reference),
-        contribution_of(template.fit),
-        layout.covered_years,
-        layout.start_s,
+        donor_of(TemplateSite(fit).reference),
+        contribution_of(fit),
+        fit.layout.covered_years,
+        fit.layout.start_s,
+        later_years(split, FEWEST_YEARS),
     )

@@ -17,7 +17,7 @@ from loadprism.forecasting.origins import latest_origin_s, reading_spans_s
 from loadprism.io.open import open_network
 from loadprism.io.options import ReadOptions, Source, documented
 from loadprism.network.arrays import Ints
-from loadprism.network.errors import InputError, import_extra
+from loadprism.network.errors import InputError
 from loadprism.network.grid import DAY_S, epoch_seconds
 from loadprism.network.network import Network, SiteData
 from loadprism.neural.blend import Blend, best_shares, blend_of, relative_scores
@@ -28,6 +28,7 @@ from loadprism.pipeline.executor import Failure, Progress, Workers, map_sites
 from loadprism.pipeline.job import Job
 from loadprism.pipeline.methods import Method
 from loadprism.pipeline.sample import shuffled
+from loadprism.pipeline.stored_model import open_model, require_neural
 
 if TYPE_CHECKING:
     from loadprism.neural.trained import Trained
@@ -74,7 +75,7 @@ def train_sites(
 ) -> TrainResult:
     """The job's progress is that of the sites whose examples are made."""
     earlier = open_model(Path(start_from)) if start_from else None
-    _require_extra()
+    require_neural()
     spans_s = list(reading_spans_s(network, job.until))
     until_s = latest_origin_s(network, job.until, spans_s)
     _held_out_days(min(start_s for _, start_s, _ in spans_s), until_s)
@@ -193,24 +194,9 @@ def train(
     return train_sites(open_network(source, **read), job, settings or Settings(), start_from)
 
 
-def open_model(folder: Path) -> Trained:
-    _require_extra()
-    from loadprism.neural.trained import read_model
-
-    return read_model(folder)
-
-
-def load_method(folder: Path) -> Method:
-    """Forecasts with a stored model."""
-    model = open_model(folder)
-    from loadprism.neural.forecaster import Encoder
-
-    return partial(Encoder, models=[(-math.inf, model)])
-
-
 def backtest_method(network: Network, origins: pd.DataFrame, executor: Workers, job: Job) -> Method:
     """Forecasts with models trained at the first origin and then quarterly, on what was known."""
-    _require_extra()
+    require_neural()
     from loadprism.neural.forecaster import Encoder
 
     origins_s = sorted(epoch_seconds(origins["origin"]).tolist())
@@ -226,10 +212,6 @@ def backtest_method(network: Network, origins: pd.DataFrame, executor: Workers, 
                 (until_s, _trained(network, job, executor, settings, views, until_s).model)
             )
     return partial(Encoder, models=models)
-
-
-def _require_extra() -> None:
-    import_extra("loadprism.neural.training", "neural")
 
 
 def _held_out_days(first_s: int, last_s: int) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.fft import next_fast_len
 
 from loadprism.network.arrays import Floats
 from loadprism.network.errors import InputError
@@ -102,7 +103,7 @@ def ended_early(conditions: Conditions, power_mw: Floats) -> Finding | None:
 
 def _days_late(changes: DailyChanges, lags: bool) -> int:
     """Zero unless another lag is clearly better. Buildings may take a day to feel temperature."""
-    size = len(changes.power)
+    size = next_fast_len(len(changes.power), real=True)
 
     def by_lag(driver: Floats, power: Floats) -> Floats:
         spectra = np.fft.rfft([driver, power], 2 * size)

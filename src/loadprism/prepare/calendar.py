@@ -61,6 +61,11 @@ class Calendar:
         return np.asarray(np.sin(2 * np.pi * (cycles * fraction + phase))[self.day - first])
 
     @cached_property
+    def harmonics(self) -> Floats:
+        """(4, periods): the sines, and then the cosines, of one and two cycles a year."""
+        return np.array([self.wave(cycles, phase) for phase in (0, 0.25) for cycles in (1, 2)])
+
+    @cached_property
     def year_fraction(self) -> Floats:
         """The share of the year gone by, from 0 to 1."""
         return (self.day / YEAR_DAYS) % 1.0
@@ -144,4 +149,4 @@ def _special_days(region: str | None, year: int) -> Mapping[dt.date, str]:
 
 def in_season(month: Ints, season: tuple[int, ...], latitude: float) -> Mask:
     """Which months, counted from January 1970, lie in a season named by its northern months."""
-    return np.isin((month + 6 * (latitude < 0)) % 12 + 1, season)
+    return np.isin((np.arange(12) + 6 * (latitude < 0)) % 12 + 1, season)[month % 12]

@@ -1,9 +1,9 @@
 """Everything that drives a site's power: calendar, sun and weather, past or forecast."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -57,13 +57,12 @@ class Conditions:
         return Drivers(self._mean, self.sun, self.site.latitude)
 
     def _mean(self, name: str, hours: int = 0) -> Floats:
-        if (name, hours) not in self._means:
-            values, periods = getattr(self, name), hours * self.grid.per_hour
-            self._means[name, hours] = trailing_mean(values, periods) if hours else values
-        return self._means[name, hours]
+        values: Floats = getattr(self, name)
+        return _lagged(self, name, hours) if hours else values
 
     @cached_property
-    def _means(self) -> dict[tuple[str, int], Floats]:
+    def kept(self) -> dict[Hashable, Any]:
+        """The results of the functions that are `kept_with_conditions`."""
         return {}
 
     def warmer(self, by_c: float) -> Drivers:
@@ -140,6 +139,24 @@ class Conditions:
         """Wind at 100 m, from the most complete speed (the highest, among equals)."""
         name = min(WIND_HEIGHTS_M, key=lambda name: np.isnan(self.variable(name)).mean().round(2))
         return np.asarray(wind.hub_speed(self.variable(name), WIND_HEIGHTS_M[name]))
+
+
+def kept_with_conditions[*Args, Result](
+    function: Callable[[Conditions, *Args], Result],
+) -> Callable[[Conditions, *Args], Result]:
+    """A cache that lasts as long as the conditions do, since every refit wants the same shapes."""
+
+    def kept(conditions: Conditions, *args: *Args) -> Result:
+        if (key := (function, args)) not in conditions.kept:
+            conditions.kept[key] = function(conditions, *args)
+        return cast(Result, conditions.kept[key])
+
+    return kept
+
+
+@kept_with_conditions
+def _lagged(conditions: Conditions, name: str, hours: int) -> Floats:
+    return trailing_mean(getattr(conditions, name), hours * conditions.grid.per_hour)
 
 
 def conditions_of(site: Site, grid: Grid, cells: Sequence[Cell]) -> Conditions:

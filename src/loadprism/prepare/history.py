@@ -78,6 +78,10 @@ class History:
         """The period after the last reading that flowed."""
         return self.grid.size - int(self.flowed[::-1].argmax())
 
+    @property
+    def usable_until(self) -> int:
+        return self.grid.size - int(self.usable[::-1].argmax())
+
     def accepting(self, periods: Mask) -> History:
         return replace(self, flags=np.where(periods, np.uint8(Flag.OK), self.flags))
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from loadprism.network.arrays import Floats, Ints
 from loadprism.network.errors import InputError, NoReadingsError
-from loadprism.network.grid import HOUR_S, YEAR_S, Grid, epoch_seconds
+from loadprism.network.grid import YEAR_S, Grid, epoch_seconds, step_of
 from loadprism.network.network import SiteData
 from loadprism.prepare.flags import Finding, Flag, Flags, flags_named
 from loadprism.prepare.meter_changes import changed_stretches
@@ -84,7 +84,7 @@ def _ended(seconds: Ints, until: pd.Timestamp | None) -> tuple[Ints, int]:
     """The stamps of the periods that had ended, and their step."""
     until_s = np.inf if until is None else until.timestamp()
     begun = seconds[: np.searchsorted(seconds, until_s)]
-    step_s = HOUR_S // 2 if (np.diff(begun) % HOUR_S).any() else HOUR_S
+    step_s = step_of(begun)
     return begun[: np.searchsorted(begun, until_s - step_s, side="right")], step_s
 
 

@@ -1,5 +1,7 @@
 """Windows and spans of regular series, in which NaN means unknown."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.linalg.lapack import dtbtrs
 
@@ -26,9 +28,12 @@ def shifted(values: Floats, periods: int) -> Floats:
 
 def group_means(values: Floats, groups: Ints, at_least: int = 1) -> Floats:
     """The mean of each group's known values; NaN for a group with fewer than `at_least`."""
-    known = ~np.isnan(values)
-    count = np.bincount(groups, known)
-    total = np.bincount(groups, np.where(known, values, 0.0))
+    # Neighbours mostly share a group, and adding to one bin at a time makes each wait on the last.
+    known, runs = ~np.isnan(values), np.flatnonzero(np.append(True, groups[1:] != groups[:-1]))
+    sums: Iterable[np.ndarray] = known, np.where(known, values, 0.0)
+    if len(runs) < len(groups) / 4:
+        groups, sums = groups[runs], [np.add.reduceat(each, runs, dtype=float) for each in sums]
+    count, total = (np.bincount(groups, each) for each in sums)
     return np.where(count >= at_least, total / np.maximum(count, 1), np.nan)
 
 
@@ -86,10 +91,9 @@ def covers(values: Floats, rows: Mask, enough: int) -> bool:
     return known > 0 and known >= min(enough, rows.sum() / 2)
 
 
-def fading_mean(values: Floats, memory: float) -> Floats:
+def decaying_mean(values: Floats, memory: float) -> Floats:
     """A mean of the past whose weights fall to 1/e over `memory` periods. It starts from zero."""
-    weights = np.exp(-np.arange(min(round(8 * memory), len(values))) / memory)
-    return np.asarray(np.convolve(values, weights * -np.expm1(-1 / memory))[: len(values)])
+    return accumulated(values * -np.expm1(-1 / memory), np.exp(-1 / memory))
 
 
 def red_noise(rng: np.random.Generator, size: int | tuple[int, ...], memory: float) -> Floats:
@@ -105,7 +109,7 @@ def accumulated(values: Floats, kept: float) -> Floats:
 
     That is a bidiagonal system. `scipy.signal.lfilter` agrees, but is slow to import.
     """
-    band = np.tile([1.0, -kept], (values.shape[-1], 1)).T
+    band = np.full((2, values.shape[-1]), -kept, order="F")
     solved, _ = dtbtrs(band, values.reshape(-1, values.shape[-1]).T, uplo="L", diag="U")
     return np.asarray(solved.T.reshape(values.shape))
 

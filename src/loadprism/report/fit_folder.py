@@ -14,6 +14,7 @@ from loadprism.io.writers import safe_name, table_stream, write_tables
 from loadprism.network.network import Network
 from loadprism.pipeline.fit import fit_sites
 from loadprism.pipeline.job import Job
+from loadprism.pipeline.kept_gate import KeptGate
 from loadprism.pipeline.resume import Tables
 from loadprism.pipeline.site_fit import TABLES, SiteFit
 from loadprism.report.concerns import site_table
@@ -28,7 +29,7 @@ SUPERSEDED = (f"{_PAGES}/*-{'[0-9a-f]' * 10}.*", *(f"{t}.xlsx" for t in (*TABLES
 
 _MOST_SITES_IN_ONE_FILE = 12
 _MOST_SITES_WITH_WHATIFS = 250
-"""They add a third to a site's time."""
+"""They add a quarter to a site's time."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ def write_fit(
     truth: pd.DataFrame | None = None,
     encoder: Path | None = None,
     xlsx: bool = False,
+    kept: KeptGate | None = None,
 ) -> Written:
     """Write the tables and the report, holding few sites at a time."""
     one_file = len(network.sites) <= _MOST_SITES_IN_ONE_FILE
@@ -64,7 +66,7 @@ def write_fit(
     finish = partial(_outputs, frozenset(network.groups), with_whatifs)
     with table_stream(folder / "components.parquet") as append:
         for components, summary, page, *small in fit_sites(
-            network, options, job, finish, failures, encoder
+            network, options, job, finish, failures, encoder, kept
         ):
             append(components)
             name, article = summary["name"][0].as_py(), Markup(page["html"][0].as_py())

@@ -118,13 +118,15 @@ def fleets_of(
 
 def _plants(conditions: Conditions, lit: Mask, ghi: Floats, rng: np.random.Generator) -> Floats:
     """(lit periods, plants): AC output as a share of each inverter's rating."""
-    east, north, up, above_air = (part[lit] for part in conditions.sun)
-    zenith, azimuth = np.degrees(np.arccos(up)), np.degrees(np.arctan2(east, north))
+    # Single precision is ample, and its trigonometry is several times quicker.
+    east, north, up, above_air = (part[lit].astype(np.float32) for part in conditions.sun)
+    ghi = ghi.astype(np.float32)
+    zenith, azimuth = np.degrees(np.arccos(up.clip(max=1))), np.degrees(np.arctan2(east, north))
     light = irradiance.orgill_hollands(ghi, zenith, None, dni_extra=above_air)
     air_mass = atmosphere.get_relative_airmass(zenith)
     ambient_c, outputs = panel_air_c(conditions.drivers)[lit], []
     for build in _PLANTS:
-        tilt, west, ratio = (rng.uniform(*span) for span in build[:3])
+        tilt, west, ratio = (np.float32(rng.uniform(*span)) for span in build[:3])
         facing = 180 + west if conditions.site.latitude >= 0 else -west
         plane = irradiance.get_total_irradiance(
             *(tilt, facing, zenith, azimuth, light["dni"], ghi, light["dhi"], above_air, air_mass),
@@ -135,7 +137,7 @@ def _plants(conditions: Conditions, lit: Mask, ghi: Floats, rng: np.random.Gener
         cell_c = temperature.pvsyst_cell(absorbed, ambient_c, u_c=build.heat_loss_w_m2_k)
         dc = pvsystem.pvwatts_dc(absorbed, cell_c, 0.9 * ratio, -0.0037)  # after 10% of losses
         outputs.append(np.clip(dc, 0, 1))
-    return np.column_stack(outputs)
+    return np.array(outputs, np.float64).T
 
 
 def _shares(kind: Ints, sky: Ints, rng: np.random.Generator) -> Floats:

@@ -75,7 +75,7 @@ class Christmas:
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
         offset = conditions.calendar.days_from_christmas / 15
         tent = np.maximum(1 - np.abs(offset), 0)
-        values = np.column_stack([tent, tent * offset])
+        values = np.array([tent, tent * offset]).T
         return Columns("christmas", "base", 2, values, per_band=True)
 
 
@@ -87,5 +87,5 @@ class Lighting:
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
         elevation_deg = np.degrees(np.arcsin(conditions.sun.up))
-        ramps = np.clip((_LIGHTING_KNOTS_DEG - elevation_deg[:, None]) / 6, 0, 1)
+        ramps = np.clip((_LIGHTING_KNOTS_DEG[:, None] - elevation_deg) / 6, 0, 1).T
         return Columns("lighting", "base", len(_LIGHTING_KNOTS_DEG), ramps)

@@ -6,7 +6,7 @@ import numpy as np
 
 from loadprism.devices.columns import Columns
 from loadprism.devices.layout import Layout
-from loadprism.network.grid import YEAR_DAYS, YEAR_S
+from loadprism.network.grid import YEAR_S
 from loadprism.prepare.conditions import Conditions
 
 SEASONAL_TERMS = ("harmonics", "drift")
@@ -20,10 +20,7 @@ class Harmonics:
     needs = ()
 
     def columns(self, conditions: Conditions, layout: Layout) -> Columns:
-        day = conditions.calendar.day
-        angle = np.outer(np.arange(day.min(), day.max() + 1), [1, 2]) * 2 * np.pi / YEAR_DAYS
-        waves = np.hstack([np.sin(angle), np.cos(angle)])
-        return Columns("harmonics", "base", 4, waves[day - day.min()], per_band=True)
+        return Columns("harmonics", "base", 4, conditions.calendar.harmonics.T, per_band=True)
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ class Drift:
             "drift",
             "base",
             last + 1,
-            np.column_stack([knot + 1 - position, position - knot]),
+            np.array([knot + 1 - position, position - knot]).T,
             first=knot,
             per_band=True,
             ridge=0.01,

@@ -69,7 +69,7 @@ class _Fit:
         self.power_mw = np.where(self.rows, history.observed_mw, np.nan)
         self.terms = ForecastTerms(self.held)
         self.model, self.past = refits.fit(self.terms, self.held, self.power_mw)
-        self.stop = history.grid.size - int(history.usable[::-1].argmax())
+        self.stop = history.usable_until
         self.point_mw = effective_capacity_mw(history.usable_mw) / 100
 
     def recent(self, inputs: Lagged, days: int, past: int = 0) -> tuple[History, Models]:

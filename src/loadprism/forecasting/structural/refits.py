@@ -151,7 +151,7 @@ class _Rows:
             special_days[name] = special_days.get(name, 0) + table[:, d]
         present = table[..., :1]  # the first term is the level
         mean = table.sum(axis=1, keepdims=True) / present.sum(axis=1, keepdims=True).clip(1)
-        table = table - _OWN_LEVEL * mean * present
+        table = table - present @ (_OWN_LEVEL * mean)
         grams = table.transpose(0, 2, 1).copy() @ table
         grams += sums.grams * 0.5 ** (BLOCK_DAYS / _HALF_LIFE_DAYS)
         return Sums(grams, special_days)

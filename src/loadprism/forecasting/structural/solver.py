@@ -12,7 +12,8 @@ That leaves a few bounded unknowns for the convex model's non-negative solver.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import solveh_banded
+from scipy.linalg import cholesky_banded
+from scipy.linalg.lapack import dtbtrs
 
 from loadprism.convex.nonnegative import nonnegative
 from loadprism.devices.device import Penalty
@@ -46,14 +47,16 @@ class SmoothProblem:
         band = grams.reshape(periods, -1).take(self._entry, axis=1) * self._in_block + self._penalty
         wanted = np.append(self._bounded, count)
         right = grams[:, :count, wanted].reshape(periods * count, -1)
-        solved = solveh_banded(
-            band.reshape(-1, count + 1).T, right, overwrite_ab=True, lower=True, check_finite=False
+        lower = cholesky_banded(
+            band.reshape(-1, count + 1).T, overwrite_ab=True, lower=True, check_finite=False
         )
+        halfway = dtbtrs(lower, right, uplo="L")[0]
         capacities = np.zeros(count)
         if len(self._bounded):
-            left = grams[:, wanted[:, None], wanted].sum(axis=0) - right.T @ solved
+            left = grams[:, wanted[:, None], wanted].sum(axis=0) - halfway.T @ halfway
             matrix = left[:-1, :-1] + _CAPACITY_RIDGE * np.eye(len(self._bounded))
             fitted = nonnegative(matrix[None], left[None, :-1, -1:])
             capacities[self._bounded] = fitted[0, :, 0]
-        deviations = solved[:, -1] - solved[:, :-1] @ capacities[self._bounded]
-        return deviations.reshape(periods, count) + capacities
+        unexplained = halfway[:, -1:] - halfway[:, :-1] @ capacities[self._bounded, None]
+        deviations = dtbtrs(lower, unexplained, uplo="L", trans="T")[0]
+        return np.asarray(deviations.reshape(periods, count) + capacities)

@@ -1,6 +1,6 @@
 """From one place's raw weather to a frame in the vocabulary."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -156,3 +156,7 @@ def merged(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
         rows["member"] = rows["member"].fillna(0).astype(np.int64)
     keys = [key for key in (*_RUN_KEYS, "period_start") if key in rows]
     return rows.groupby(keys, as_index=False).first()
+
+
+def read_merged(readers: Sequence[Callable[[], pd.DataFrame]]) -> pd.DataFrame:
+    return merged([read() for read in readers])

@@ -2,9 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Mapping, Sequence
-
-import pandas as pd
+from collections.abc import Mapping, Sequence
 
 from loadprism.io.lazy import LazyFrames
 from loadprism.io.names import Names
@@ -15,7 +13,7 @@ from loadprism.io.tables.table import listing, words
 from loadprism.io.time.timeline import Clock
 from loadprism.io.weather.climate import possible
 from loadprism.io.weather.era5 import is_netcdf, read_netcdf
-from loadprism.io.weather.frames import merged
+from loadprism.io.weather.frames import read_merged
 from loadprism.io.weather.open_meteo import read_weather_json
 from loadprism.io.weather.providers import provider_of
 from loadprism.io.weather.table import WeatherFile, WeatherReaders, read_weather_table
@@ -68,14 +66,10 @@ def by_place(
             parts = {None: parts[strangers[0]]}
         else:
             reading.notes.append(f"The weather of {listing(strangers, 4)} belongs to no site.")
-    frames_at = {place: functools.partial(_merged, each) for place, each in parts.items()}
+    frames_at = {place: functools.partial(read_merged, each) for place, each in parts.items()}
     weather = LazyFrames(frames_at, _CACHE_BYTES)
     weather.probe(parts)
     return weather
-
-
-def _merged(frames: Sequence[Callable[[], pd.DataFrame]]) -> pd.DataFrame:
-    return merged([frame() for frame in frames])
 
 
 def _completes(file: WeatherFile, first: WeatherFile) -> bool:
