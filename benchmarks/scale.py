@@ -1,6 +1,6 @@
 """Time `fit` and `forecast` on synthetic networks of five-year sites.
 
-    python benchmarks/scale.py 25 250 2500
+    python benchmarks/scale.py 25 250 2500 [--baseline PYTHON]
 
 Each command runs as a user would run it, reading and writing a temporary folder that is deleted
 afterwards. CPU time and memory are those of the command and all its workers together.
@@ -16,12 +16,13 @@ import tempfile
 import time
 from pathlib import Path
 
+import pandas as pd
 import psutil
 
-from loadprism.simulate.network import SyntheticNetwork
+from loadprism.simulate.network import END, SyntheticNetwork
 
 YEARS = 5
-DISK_PER_SITE = 7e6  # bytes: readings, checkpoint, components and page
+DISK_PER_SITE = 9e6  # bytes: readings, checkpoint, components, page and state
 SAMPLE_S = 0.25
 
 
@@ -39,12 +40,10 @@ def children_cpu_s() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(*arguments: str | Path) -> tuple[float, float, int]:
+def measure(*arguments: str | Path, python: str = sys.executable) -> tuple[float, float, int]:
     """A command's wall time, CPU time and peak memory."""
     began, cpu_before, peak = time.perf_counter(), children_cpu_s(), 0
-    command = psutil.Popen(
-        [sys.executable, "-m", "loadprism", *arguments], stdout=subprocess.DEVNULL
-    )
+    command = psutil.Popen([python, "-m", "loadprism", *arguments], stdout=subprocess.DEVNULL)
     while command.poll() is None:
         peak = max(peak, resident_bytes(command))
         time.sleep(SAMPLE_S)
@@ -62,6 +61,8 @@ def main() -> None:
     parser.add_argument("sizes", type=int, nargs="+", metavar="SITES")
     parser.add_argument("--only", choices=["fit", "forecast"], help="time just this command")
     parser.add_argument("--scratch", default=tempfile.gettempdir(), help="where to put the data")
+    parser.add_argument("--baseline", metavar="PYTHON", help="one that has another loadprism")
+    parser.add_argument("--years", type=float, default=YEARS)
     options = parser.parse_args()
     needed, free = max(options.sizes) * DISK_PER_SITE, shutil.disk_usage(options.scratch).free
     if needed > free:
@@ -72,16 +73,28 @@ def main() -> None:
     for size in options.sizes:
         with tempfile.TemporaryDirectory(dir=options.scratch) as scratch:
             network = Path(scratch, "network")
-            SyntheticNetwork(size, YEARS).save(network)
-            for command, name in (("fit", "out"), ("forecast", "forecast.parquet")):
-                if options.only in (None, command):
-                    out = Path(scratch, name)
-                    wall_s, cpu_s, peak = measure(command, network, "--out", out)
+            SyntheticNetwork(size, options.years).save(network)
+            state = ("--state", Path(scratch, "state"))
+            earlier = ("--until", str(END - pd.Timedelta(hours=6)))
+            runs = [
+                ("fit, baseline", options.baseline, ()),
+                ("fit", sys.executable, ()),
+                ("forecast, baseline", options.baseline, ()),
+                ("forecast, first", sys.executable, (*state, *earlier)),
+                ("forecast, six hours on", sys.executable, state),
+            ]
+            for label, python, more in runs:
+                if python and options.only in (None, command := label.partition(",")[0]):
+                    out = Path(scratch, "out", "forecast.parquet" * (command == "forecast"))
+                    wall_s, cpu_s, peak = measure(
+                        command, network, "--out", out, *more, python=python
+                    )
                     print(
-                        f"| {size:,} | `{command}` | {wall_s:,.1f} | {cpu_s:,.1f} "
+                        f"| {size:,} | {label} | {wall_s:,.1f} | {cpu_s:,.1f} "
                         f"| {cpu_s / size:.2f} | {peak / 1e6:,.0f} | {size_of(out) / 1e6:,.0f} |",
                         flush=True,
                     )
+                    shutil.rmtree(Path(scratch, "out"))
 
 
 if __name__ == "__main__":

@@ -78,9 +78,10 @@ def confirm() -> None:
 
 def gate() -> None:
     networks = {
-        "wpd": loadprism.open_network(DATA / "wpd"),
-        "hamelin": loadprism.open_network(DATA / "hamelin"),
-        "nyc": loadprism.open_network(DATA / "nyc"),
+        **{
+            name: loadprism.open_network(DATA / name)
+            for name in ("wpd", "hamelin", "nyc", "countries", "ausgrid")
+        },
         "the demo (synthetic)": SyntheticNetwork().network(),
         "100 five-year sites (synthetic)": SyntheticNetwork(100, 5).network(),
     }

@@ -102,3 +102,10 @@ def test_the_result_depends_on_the_seed_and_not_on_workers_or_order(first_pass):
     backwards = replace(network, sites=dict(reversed(network.sites.items())))
     assert first_pass(backwards, workers=2).gate == gate
     assert first_pass(network, seed=1).gate != gate
+
+
+def test_a_long_record_is_tested_on_its_latest_years(first_pass, monkeypatch):
+    monkeypatch.setattr(module, "_MOST_YEARS", 0.6)
+    gate = first_pass(network_of([400])).gate
+    assert gate.verdict(NIGHT, 0.6).draws == 8
+    assert gate.verdict(NIGHT, 1.1).label == "untested"

@@ -15,7 +15,7 @@ from pages import AWKWARD
 
 @pytest.fixture
 def firefox(tmp_path):
-    if not (program := shutil.which("firefox") or shutil.which("firefox-esr")):
+    if not (program := shutil.which("firefox-esr") or shutil.which("firefox")):
         pytest.skip("no Firefox on PATH")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -31,6 +31,7 @@ def firefox(tmp_path):
     browser.timeout.implicit = 15
     yield browser
     browser.cleanup()
+    browser.instance.profile.cleanup()
 
 
 def test_search_back_keyboard_touch_and_print(firefox, small):
@@ -47,8 +48,9 @@ def test_search_back_keyboard_touch_and_print(firefox, small):
     find("#sites input").send_keys("<")
     until(lambda: len(listed()) == 2)
     next(link for link in listed() if link.text == AWKWARD[0]).click()
-    plot = find("article .plot")
-    plot.send_keys(Keys.HOME)
+    find("article .plot svg")
+    firefox.execute_script("arguments[0].focus()", [find("article .plot")])
+    firefox.actions.sequence("key", "keys").send_keys(Keys.ARROW_RIGHT).perform()
     first = find("article .readout").text
     assert re.search(r"\d\d:\d\d.*Meter\s+-?[\d.]+\sMW", first, re.S)
 

@@ -14,7 +14,7 @@ from loadprism.io.options import ReadOptions, Source, documented
 from loadprism.network.display import Displayed
 from loadprism.network.grid import epoch_seconds, instant_of
 from loadprism.network.network import Network, SiteData
-from loadprism.pipeline.executor import Progress
+from loadprism.pipeline.executor import Progress, Threads
 from loadprism.pipeline.job import Job
 from loadprism.pipeline.review import review_of
 from loadprism.prepare.flags import Flag, flag_names
@@ -92,7 +92,8 @@ def check_sites(
     work = partial(check_site, until=job.until, told=network.notes)
     without_runs = replace(network, weather_forecasts={})
     names = names or network.sites
-    with job.executor(_SITE_S * len(names) * bool(network.weather)) as executor:
+    is_brief = not (network.weather or job.workers)
+    with Threads() if is_brief else job.executor(_SITE_S * len(names)) as executor:
         yield from job.results(executor, work, without_runs.site_data, names, failures)
 
 

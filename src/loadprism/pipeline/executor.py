@@ -9,7 +9,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent import futures
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -28,6 +28,7 @@ _WORKER_START_S = 2.0  # importing pandas and SciPy
 _CONNECT_S = 10
 _NO_WORKER_S = 30  # time for a cluster to restart a worker
 _POLL_S = 1.0
+_MOST_THREADS = 4  # more only wait for the interpreter's lock
 _WORKER_ENVIRONMENT = {
     **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
     # glibc would hand each site's arrays back to the kernel, and fault them in again for the next.
@@ -66,6 +67,17 @@ class Workers(Executor):
         except Exception as error:
             future.set_exception(error)
         return future
+
+
+class Threads(ThreadPoolExecutor, Workers):
+    """For work that is too brief to repay a process, and mostly sorts and sums arrays."""
+
+    def __init__(self) -> None:
+        super().__init__(self.width)
+
+    @property
+    def width(self) -> int:
+        return min(int(loky.cpu_count()), _MOST_THREADS)
 
 
 class _LocalWorkers(Workers):

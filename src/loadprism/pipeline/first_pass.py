@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from loadprism.calibration.gate import LENGTHS, Gate, Length, Verdict, held_out_verdict, length_of
@@ -14,17 +15,21 @@ from loadprism.convex.options import ModelOptions
 from loadprism.convex.pooling import Pool
 from loadprism.devices import families
 from loadprism.devices.solar import Solar
-from loadprism.network.grid import YEAR_S, instant_of
+from loadprism.io.lazy import LazyFrames
+from loadprism.network.grid import YEAR_S, epoch_seconds, instant_of
 from loadprism.network.network import Network, SiteData
 from loadprism.pipeline.executor import Workers, map_sites
 from loadprism.pipeline.held_out import FEWEST_YEARS, LaterYear, held_out
 from loadprism.pipeline.sample import Sample, TemplateData, sample_of, template_data
+from loadprism.prepare.power_faults import strays
 
 SAMPLE_SITES = 8
 GATE_DRAWS = (200, 400, 600)
 """In each round. After the first, a true 80% lies 3.5 standard errors above the limit."""
 
 _LEAST_TEMPLATES = 4
+_MOST_YEARS = 7
+"""Of a site's readings. The test's time and memory grow with their square."""
 _PINNED = Verdict("untested", "The capacity was given, not estimated.")
 
 
@@ -50,6 +55,7 @@ def first_pass(
     """Test the card interval, and fill the pool. A site that fails here only leaves the sample."""
     if not network.weather:
         return FirstPass()
+    network = _latest_years(network, until)
     sample = sample_of(network, executor, SAMPLE_SITES, until=until, options=options, seed=seed)
     load = partial(template_data, network, sample)
     verdicts, solar = {}, [q.family.name for q in Solar.quantities if q.family]
@@ -60,6 +66,18 @@ def first_pass(
             verdicts[family, length] = _PINNED if is_pinned else verdict
     gate = Gate(verdicts, _later_years(network, sample, executor, options))
     return FirstPass(gate, sample.pool(), (*sample.members, *sample.failures))
+
+
+def _latest_years(network: Network, until: pd.Timestamp | None) -> Network:
+    def latest(name: str) -> pd.DataFrame:
+        power = network.power[name]
+        seconds = epoch_seconds(power["period_start"])
+        seconds = seconds[: np.searchsorted(seconds, until.timestamp() if until else np.inf)]
+        end_s = seconds[~strays(seconds)].max(initial=0)
+        return power.iloc[np.searchsorted(seconds, end_s - _MOST_YEARS * YEAR_S) :]
+
+    readers = {name: partial(latest, name) for name in network.power}
+    return replace(network, power=LazyFrames(readers, 0))
 
 
 def _later_years(
