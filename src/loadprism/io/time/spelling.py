@@ -161,7 +161,7 @@ def date_order(table: Table, *columns: str) -> DateOrder:
     for batch in table.batches():
         text = pc.unique(pa.concat_arrays([batch.text(column) for column in columns]))
         found = pc.extract_regex(
-            text, r"^\D*(?P<a>\d\d?)[-/](?P<b>\d\d?)[-/](?P<c>\d+)"
+            text, r"^\D*(?P<a>\d\d?)[-/](?P<b>\d\d?)[-/](?P<c>\d{1,4})"
         ).drop_null()
         if not len(found):
             continue

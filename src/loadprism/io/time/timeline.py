@@ -230,7 +230,7 @@ class Timeline:
     def _from_parts(self, batch: Batch) -> Floats:
         year, month, day, *clock = (counts(batch, name) for name in self.columns.date)
         days = pd.to_datetime(pd.DataFrame({"year": year, "month": month, "day": day}), "coerce")
-        seconds = (days - pd.Timestamp(0)).dt.total_seconds().to_numpy(np.float64)
+        seconds = (days - pd.Timestamp(0).as_unit("s")).dt.total_seconds().to_numpy(np.float64)
         for part, size in zip(clock, (HOUR_S, 60), strict=False):
             seconds = seconds + part * size
         return np.asarray(seconds)

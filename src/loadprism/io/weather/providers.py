@@ -10,7 +10,7 @@ from datetime import UTC, tzinfo
 from loadprism.io.options import Stamp
 from loadprism.io.tables.table import Table, words
 from loadprism.io.time.zones import fixed_offset
-from loadprism.network.grid import HALF_HOUR_S, HOUR_S
+from loadprism.network.grid import DAY_S, HALF_HOUR_S, HOUR_S
 
 _Position = tuple[float, float]
 _OPEN_METEO_PLACE = ("latitude", "longitude", "utc offset seconds")
@@ -117,7 +117,7 @@ def _open_meteo(table: Table) -> Provider:
             north, east, offset = (number_in(place[key]) for key in _OPEN_METEO_PLACE)
             cells[place.get("location id", "")] = north, east
             offsets.add(offset)
-    if len(offsets) != 1:
+    if len(offsets) != 1 or not abs(min(offsets)) < DAY_S:
         raise table.error(
             "the rows above the header do not give one UTC offset and a position for each place. "
             "Download it from Open-Meteo again, in GMT."
