@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import loadprism
 from loadprism import open_network
-from loadprism.simulate.network import END, SyntheticNetwork
+from loadprism.simulate.network import END, LABEL, SyntheticNetwork
 
 
 @pytest.fixture(scope="module")
@@ -42,3 +43,8 @@ def test_the_run_is_issued_before_the_last_reading_and_covers_the_next_14_days(s
     assert (run["issue_time"] < END).all()
     assert run["period_start"].max() >= END + pd.Timedelta(days=14)
     assert all(table["period_start"].max() < END for table in network.weather.values())
+
+
+def test_a_saved_network_still_says_that_it_is_synthetic(tmp_path):
+    SyntheticNetwork(1, 0.1).save(tmp_path)
+    assert LABEL in loadprism.open_network(tmp_path).notes

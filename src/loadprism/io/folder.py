@@ -21,6 +21,8 @@ TABLES = (
 )
 FOLDER_FORMAT = 1
 FORMAT_FILE = "loadprism.toml"
+SYNTHETIC = "Synthetic data"
+"""Opens the README of an invented network, and the note that every page then shows."""
 _PARTS = {
     "weather_forecasts": "weather forecasts?( .*)?",
     "weather": "weather( .*)?",
@@ -71,6 +73,10 @@ def tables_in(folder: Path, options: ReadOptions, notes: list[str]) -> dict[str,
             version = tomllib.loads(marker.read_text("utf-8-sig")).get("format")
         if version != FOLDER_FORMAT:
             raise error_in(str(marker), f"format {version!r} needs a newer loadprism. Upgrade it.")
+    if (readme := folder / "README.md").is_file():
+        with reading(readme):
+            first = readme.read_text("utf-8", "replace").partition("\n")[0]
+        notes += [first] * first.startswith(SYNTHETIC)
     tables: dict[str, Source] = {**table_parts(folder)}
     if not tables:
         return {"power": folder}

@@ -113,7 +113,8 @@ class Digest:
         soon, later = (self.breaches(is_soon).rows for is_soon in (True, False))
         sites = [counted(len({row[0] for row in rows}), "site") for rows in (soon, later)]
         said = f"{sites[0]} may pass a limit" if soon else "No limit is likely to be passed"
-        said += f" by the end of tomorrow. {sites[1] if later else 'None'} may pass one later."
+        said += " by the end of tomorrow. "
+        said += f"{sites[1]} may pass one later." if later else "No later breach is likely."
         unrated = sum(math.isnan(line.chance) for line in self._lines)
         return said + f" Without a limit, {unrated:,} could not be checked." * bool(unrated)
 

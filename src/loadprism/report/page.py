@@ -10,6 +10,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from loadprism import __version__
+from loadprism.io.folder import SYNTHETIC
 from loadprism.network.network import Network
 from loadprism.report.parts import Drawn, listing
 from loadprism.report.wording import DATE_TIME, plain
@@ -23,7 +24,7 @@ def render(template: str, **context: Any) -> str:
 
 def about(network: Network) -> dict[str, Any]:
     """What every page says of its network."""
-    is_synthetic = any(note.startswith("Synthetic data") for note in network.notes)
+    is_synthetic = any(note.startswith(SYNTHETIC) for note in network.notes)
     return {"name": network.name or "Network", "is_synthetic": is_synthetic}
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from loadprism.devices import devices_at, net_of
 from loadprism.devices.device import Simulated
 from loadprism.devices.solar import Solar
+from loadprism.io.folder import SYNTHETIC
 from loadprism.io.save import save_weather
 from loadprism.io.writers import table_stream, write_csv
 from loadprism.neighbours.neighbourhood import SiteMap
@@ -25,7 +26,7 @@ from loadprism.prepare.sun import sun_over
 from loadprism.simulate import sites
 from loadprism.simulate.weather import Climate
 
-LABEL = "Synthetic data: every site, reading and weather value here is invented."
+LABEL = f"{SYNTHETIC}: every site, reading and weather value here is invented."
 END = pd.Timestamp("2025-07-01", tz="UTC")
 _ISSUE = END - pd.Timedelta(hours=6)
 _CENTRE = Site("centre", 51.2, -1.8, "Europe/London", "GB-ENG")
