@@ -24,14 +24,16 @@ from loadprism.convex.fit import Fit
 from loadprism.convex.intervals import Z_80
 from loadprism.convex.split import Split
 from loadprism.devices import generation_of
+from loadprism.devices.device import LONGEST_LAG_DAYS
 from loadprism.devices.planes import clear_output
 from loadprism.devices.quantity import Quantity
 from loadprism.devices.solar import Solar
 from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.network.grid import YEAR_S
 from loadprism.prepare.calendar import SUMMER, WINTER, in_season
-from loadprism.prepare.conditions import Drivers
+from loadprism.prepare.conditions import Conditions, Drivers, during
 from loadprism.prepare.flags import Flag, really_flowed
+from loadprism.prepare.series import padded
 
 _LEAST_DAYS = 8
 _WORST_OF_THREE_DAYS = 0.8
@@ -124,9 +126,13 @@ class Planning:
         )
 
     def _in(self, season: tuple[int, ...]) -> Mask:
-        conditions = self.fit.conditions
-        known = self._last_year & ~np.isnan(self.site.demand_mw)
-        return known & in_season(conditions.calendar.month, season, conditions.site.latitude)
+        conditions, known = self.fit.conditions, self._known_lately.copy()
+        known[known] = in_season(conditions.calendar.month[known], season, conditions.site.latitude)
+        return known
+
+    @cached_property
+    def _known_lately(self) -> Mask:
+        return self._last_year & ~np.isnan(self.site.demand_mw)
 
     def _daily(self, values: Floats, periods: Mask, how: str) -> pd.Series[float]:
         """The `max` or `mean` of each day that is mostly among `periods`."""
@@ -179,7 +185,7 @@ class Planning:
 
     def _cold_peak(self, record: SeasonRecord, errors: float) -> float:
         """Last midwinter's working days, each as cold as the design spell."""
-        conditions = self.fit.conditions
+        conditions = self._lately
 
         def felt(name: str, hours: int = 0) -> Floats:
             if name != "temperature_c":
@@ -200,7 +206,7 @@ class Planning:
             return np.nan
         rise_c = max(record.design_c(1, errors) - hottest_c.mean(), 0)
         days = working & np.isin(conditions.calendar.day, hottest_c.index)
-        return float(np.median(self._daily_peaks(self._under(conditions.warmer(rise_c)), days)))
+        return float(np.median(self._daily_peaks(self._under(self._lately.warmer(rise_c)), days)))
 
     def _working(self, season: tuple[int, ...]) -> Mask:
         is_working = self.fit.conditions.calendar.day_type == 0
@@ -208,12 +214,22 @@ class Planning:
 
     def _under(self, drivers: Drivers) -> Floats:
         """The last year's demand, had its devices felt other weather."""
-        conditions = self.fit.conditions
-        return self.site.demand_mw + loads_mw(self.fit, conditions, drivers) - self._loads_mw
+        change_mw, size = (
+            loads_mw(self.fit, self._lately, drivers) - self._loads_mw,
+            len(self._last_year),
+        )
+        return self.site.demand_mw + padded(change_mw, size, len(change_mw) - size)
+
+    @cached_property
+    def _lately(self) -> Conditions:
+        """The last year, with the days before it that devices still feel."""
+        grid = self.fit.conditions.grid
+        start = int(self._last_year.argmax()) - LONGEST_LAG_DAYS * grid.per_day
+        return during(self.fit.conditions, max(start, 0), grid.size)
 
     @cached_property
     def _loads_mw(self) -> Floats:
-        return loads_mw(self.fit, self.fit.conditions, self.fit.conditions.drivers)
+        return loads_mw(self.fit, self._lately, self._lately.drivers)
 
     def minimum_net_load(self) -> Ranged:
         """The last year's days off under a clear sky, with today's solar: the lowest in ten, of

@@ -104,8 +104,8 @@ class Replay:
         """(days, analogues): rows of the library."""
         library = self._library
         own = _features(self.conditions, self._modelled_mw[1] / library.demand_mw, year, day)
-        distance = (library.features**2).sum(axis=1) - 2 * own @ library.features.T
-        distance = distance.astype(np.float32)
+        distance = own @ (-2 * library.features.T)
+        distance += (library.features**2).sum(axis=1)
         count = min(_ANALOGUES, distance.shape[1])
         return np.argpartition(distance, count - 1, axis=1)[:, :count]
 

@@ -1,7 +1,7 @@
 """Fit a list of terms to a site's readings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -29,6 +29,8 @@ class Fit:
     """Net power in every period."""
     moments: Floats
     coefficients: Floats
+    parts_mw: dict[str, Floats] = field(default_factory=dict, init=False, repr=False)
+    """`SiteModel.fitted_parts`, once they have been worked out."""
 
     @property
     def design(self) -> Design:

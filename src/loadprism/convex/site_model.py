@@ -168,7 +168,10 @@ class SiteModel:
 
     def fitted_parts(self, fit: Fit) -> dict[str, Floats]:
         """`parts` under the conditions of the fit, from the columns that it has already made."""
-        return self._summed(self._grid, fit.design.band, fit.design.columns.values(), fit.by_term)
+        if not fit.parts_mw:
+            band, columns = fit.design.band, fit.design.columns.values()
+            fit.parts_mw.update(self._summed(self._grid, band, columns, fit.by_term))
+        return dict(fit.parts_mw)
 
     def _summed(
         self, grid: Grid, band: Ints, columns: Iterable[Columns], by_term: Mapping[str, Floats]

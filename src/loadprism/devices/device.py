@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -146,8 +147,9 @@ class Device(ABC):
             len(best),
         )
         fitted = layout.spans(conditions.grid) & ~np.isnan(shapes[:, 0])
-        totals = [np.bincount(span, np.where(fitted, shape, 0), spans) for shape in shapes.T]
-        energy = np.ravel(totals, order="F") / max(fitted.sum(), 1)
+        edges = pairwise(np.searchsorted(span, np.arange(spans + 1)))
+        totals = [shapes[a:b].sum(axis=0, where=fitted[a:b, None]) for a, b in edges]
+        energy = np.ravel(totals) / max(fitted.sum(), 1)
         capacities = np.kron(np.eye(spans), best).astype(np.float64)
         return Columns(
             *(name, cls.name, spans * count, -shapes),

@@ -70,8 +70,10 @@ class Layout:
 
     def passed(self, instants_s: Sequence[int], grid: Grid) -> Ints:
         """How many of these sorted instants each period comes after."""
-        count = np.searchsorted(instants_s, grid.seconds, side="right")
-        return np.maximum(count, len(instants_s) * self.is_standing).astype(np.int64)
+        if self.is_standing:
+            return np.full(grid.size, len(instants_s))
+        edges = [0, *np.searchsorted(grid.seconds, instants_s), grid.size]
+        return np.repeat(np.arange(len(instants_s) + 1), np.diff(edges))
 
     def openings_s(self, latitude: float) -> list[int]:
         """Of the season-years."""
