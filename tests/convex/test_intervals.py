@@ -71,7 +71,7 @@ def test_the_jackknife_covers_a_slope_under_persistent_noise():
 def test_a_long_history_is_left_out_in_runs_of_months():
     fit = reference_fit(known_site(days=2400, minutes=60))
     counts = month_jackknife(fit.design)
-    assert len(counts) == 64 < len(fit.design.months)
+    assert len(counts) == 30 < len(fit.design.months)
     assert ((counts == 0).sum(axis=0) == 1).all()
     slope = noise_intervals(fit.problem, fit.moments)["heating_slope_night"]
     assert slope.low < slope.estimate < slope.high

@@ -91,7 +91,9 @@ def test_the_demo_and_its_pages_show_it(synthetic, tmp_path, monkeypatch):
     assert run("demo", "--out", tmp_path).exit_code == 0
     assert "ev_peak" in set(pd.read_csv(tmp_path / "truth.csv")["quantity"])
     page = (tmp_path / "report.html").read_text("utf-8")
-    for words in ("Chargers</h3>", "Charging, MW", "Charging peak", "#7048e8"):
-        assert words in page
-    data = json.loads(re.findall(r'"application/json">(\{"history".*?)</script>', page)[0])
-    assert ["ev", 1] in data["history"]["signs"]
+    assert "Chargers</h3>" in page
+    assert "Charging peak" in page
+    history = json.loads(re.findall(r'"application/json">(\{"start".*?)</script>', page)[0])
+    assert re.search(
+        r'"label": "Charging", "colour": "#7048e8", [^}]*"stack": 1', json.dumps(history)
+    )

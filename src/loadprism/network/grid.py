@@ -20,7 +20,8 @@ _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 def epoch_seconds(times: pd.Series[pd.Timestamp] | pd.DatetimeIndex) -> Ints:
     """UTC instants as seconds since 1970, whatever their resolution."""
     instants = pd.DatetimeIndex(times)
-    return np.asarray(instants.values.view(np.int64) // _TICKS_PER_SECOND[instants.unit])
+    ticks = np.asarray(instants.array.view("int64"))
+    return ticks // _TICKS_PER_SECOND[instants.unit]
 
 
 def instant_of(second: float) -> pd.Timestamp:
