@@ -20,7 +20,7 @@ _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 def epoch_seconds(times: pd.Series[pd.Timestamp] | pd.DatetimeIndex) -> Ints:
     """UTC instants as seconds since 1970, whatever their resolution."""
     instants = pd.DatetimeIndex(times)
-    ticks = np.asarray(instants.array.view("int64"))
+    ticks: Ints = np.asarray(instants.array.view("int64"))
     return ticks // _TICKS_PER_SECOND[instants.unit]
 
 
