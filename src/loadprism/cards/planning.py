@@ -33,7 +33,7 @@ from loadprism.network.grid import YEAR_S
 from loadprism.prepare.calendar import SUMMER, WINTER, in_season
 from loadprism.prepare.conditions import Conditions, Drivers, during
 from loadprism.prepare.flags import Flag, really_flowed
-from loadprism.prepare.series import padded
+from loadprism.prepare.series import distinct, padded
 
 _LEAST_DAYS = 8
 _WORST_OF_THREE_DAYS = 0.8
@@ -88,7 +88,7 @@ class Planning:
 
     @cached_property
     def extremes(self) -> Extremes:
-        conditions, replay = self.fit.conditions, Replay(self.site, self.fit.conditions)
+        conditions, replay = self.fit.conditions, Replay.of(self.site, self.fit.conditions)
         last = np.flatnonzero(self._last_year)[0]
         years = replay.whole_years(self.fit.layout.cut_s) or [slice(last, None)]
         by_year = []
@@ -111,7 +111,7 @@ class Planning:
     @cached_property
     def _periods_read_a_day(self) -> int:
         """Some meters are read for only part of the day."""
-        return len(np.unique(self.fit.conditions.slot[self.fit.design.rows]))
+        return len(distinct(self.fit.conditions.slot[self.fit.design.rows]))
 
     def why_not_all_year(self) -> str | None:
         """Any season may hold a site's peak, or its minimum."""

@@ -6,8 +6,8 @@ day that was like it, and each sample of a year has its own level of demand.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +47,13 @@ class Replay:
     site: StandingSite
     conditions: Conditions
     """Of any dates."""
+    _analogues: dict[slice, Ints] = field(default_factory=dict, init=False, repr=False)
+
+    @staticmethod
+    @lru_cache(maxsize=1)
+    def of(site: StandingSite, conditions: Conditions) -> Replay:
+        """A site's card and the what-ifs on its page share one."""
+        return Replay(site, conditions)
 
     @cached_property
     def _modelled_mw(self) -> tuple[Floats, Floats]:
@@ -54,6 +61,10 @@ class Replay:
         parts = [_standing_parts(self.conditions, model) for model, _ in self.site.models]
         demand_mw = demand_of(parts[0]) * self.site.grown(self.conditions.grid.seconds)
         return demand_mw, np.sum([generation_of(each) for each in parts], axis=0)
+
+    @cached_property
+    def _net_mw(self) -> Floats:
+        return np.subtract(*self._modelled_mw)
 
     @cached_property
     def _per_degree_mw(self) -> Floats:
@@ -65,14 +76,14 @@ class Replay:
 
     def whole_years(self, end_s: float) -> list[slice]:
         """Those that have weather, counted back from its end or from `end_s`."""
-        grid, known = self.conditions.grid, ~np.isnan(np.add(*self._modelled_mw))
+        grid, known = self.conditions.grid, ~np.isnan(self._net_mw)
         stop = np.flatnonzero(known & (grid.seconds < end_s)).max(initial=0) + 1
         size = 365 * grid.per_day
         years = (slice(max(end - size, 0), end) for end in range(stop, 0, -size))
         return [year for year in years if self.is_known(year)]
 
     def is_known(self, year: slice, other_mw: Floats | float = 0.0) -> bool:
-        known = ~np.isnan((np.add(*self._modelled_mw) + other_mw)[year])
+        known = ~np.isnan((self._net_mw + other_mw)[year])
         return bool(known.sum() >= _LEAST_KNOWN * 365 * self.conditions.grid.per_day)
 
     def sampled(self, years: Sequence[slice], is_exact: bool = False) -> Iterator[Year]:
@@ -86,7 +97,8 @@ class Replay:
         (demand_mw, generated_mw), slot = self._modelled_mw, self.conditions.slot
         for year, samples in zip(years, np.split(np.arange(len(scores)), len(years)), strict=True):
             day = self.conditions.calendar.day[year] - self.conditions.calendar.day[year][0]
-            like = self._like_days(year, day)
+            if (like := self._analogues.get(year)) is None:
+                like = self._analogues[year] = self._like_days(year, day)
             drawn = like[np.arange(len(like)), rng.integers(like.shape[1], size=(each, len(like)))]
             source = (drawn * self.conditions.grid.per_day)[:, day] + slot[year]
             modelled_mw = np.outer(levels[samples], demand_mw[year]).astype(np.float32)
@@ -122,9 +134,8 @@ def loads_mw(fit: Fit, conditions: Conditions, drivers: Drivers) -> Floats:
     for device in (device for device in DEVICES if device.sign > 0 and device.name in slices):
         shapes = device.shapes(drivers)
         sizes = fit.coefficients[slices[device.name]].reshape(-1, len(shapes))
-        power += sum(
-            size[band * device.per_band] * s for size, s in zip(sizes.T, shapes, strict=True)
-        )
+        by_band = sizes @ np.array(shapes)
+        power += by_band.take(band * device.per_band * len(band) + np.arange(len(band)))
     return np.asarray(fit.point_mw * power)
 
 

@@ -14,6 +14,7 @@ from loadprism.convex.intervals import Z_80
 from loadprism.convex.split import Split
 from loadprism.network.arrays import Mask
 from loadprism.network.grid import YEAR_S
+from loadprism.prepare.series import distinct
 
 _SEASONS = ("winter", "spring", "summer", "autumn")
 _METER_ERROR = 0.01
@@ -51,10 +52,11 @@ def _rows(split: Split, planning: Planning | None) -> Iterator[dict[str, Any]]:
     site, times = history.site, history.grid.times
     quarter = (history.conditions.calendar.month + 1) // 3  # December opens the first
     error_mw = Z_80 * generation_error_mw(planning.site.past_fit) if planning else None
-    for number in np.unique(quarter[~np.isnan(metered_mw)]):
-        within = np.flatnonzero((quarter == number) & ~np.isnan(metered_mw))
+    is_read = ~np.isnan(metered_mw)
+    for number in distinct(quarter[is_read]):
+        within = np.flatnonzero((quarter == number) & is_read)
         top, bottom = within[metered_mw[within].argmax()], within[metered_mw[within].argmin()]
-        days = len(np.unique(history.conditions.calendar.day[within]))
+        days = len(distinct(history.conditions.calendar.day[within]))
         meter_mw = _METER_ERROR * np.abs(metered_mw[within]).max()
         row = {
             "site": site.name,
@@ -86,7 +88,7 @@ def _rows(split: Split, planning: Planning | None) -> Iterator[dict[str, Any]]:
 def _corrected(planning: Planning, season: Mask) -> dict[str, float]:
     """The peak under each year's weather, with demand at the level that it had in this season."""
     site, conditions = planning.site, planning.fit.conditions
-    months = np.unique(conditions.calendar.month[season] % 12)
+    months = distinct(conditions.calendar.month[season] % 12)
     peaks_mw = np.fmax.reduce(planning.extremes.demand[:, months], axis=1)
     if np.isnan(peaks_mw).all():
         return {}

@@ -22,7 +22,7 @@ _GROWTH_NOISE, _MOST_GROWTH = 0.03, 0.3
 """One year's change in demand is about this large by chance, and then does not go on."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class StandingSite:
     """Power is in MW, on the grid of the site's history."""
 

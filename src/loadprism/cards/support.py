@@ -16,6 +16,7 @@ from loadprism.network.site import Kind
 from loadprism.prepare.alignment import STALE_DAYS
 from loadprism.prepare.flags import Flag
 from loadprism.prepare.readings import LEAST_DAYS
+from loadprism.prepare.series import distinct
 
 NO_WEATHER = (
     "There is no weather for this site. Pass --weather FILE, add a weather table to the folder, "
@@ -92,7 +93,7 @@ def why_no_device(split: Split, device: Device) -> str | None:
 def why_no_band(fit: Fit, band: int) -> str | None:
     """Some meters are read for only part of the day."""
     design = fit.design
-    days = len(np.unique(fit.conditions.calendar.day[design.rows & (design.band == band)]))
+    days = len(distinct(fit.conditions.calendar.day[design.rows & (design.band == band)]))
     return f"This part of the day was read on only {days} days." if days < LEAST_DAYS / 2 else None
 
 

@@ -17,7 +17,7 @@ from loadprism.devices.wind import Wind
 from loadprism.network.arrays import Floats
 from loadprism.network.units import power_words
 from loadprism.prepare.flags import Flag
-from loadprism.prepare.series import SD_PER_MAD, shifted
+from loadprism.prepare.series import SD_PER_MAD, distinct, shifted
 
 # Set on a real battery and wind farm hidden in real demand, against 183 real substations.
 _LOW_SUN, _LEAST_POINTS = 0.1, 8.0
@@ -45,7 +45,7 @@ def unmodelled(split: Split, fit: Fit) -> Iterator[Unmodelled]:
         return
     is_jump = jumps > max(_JUMP_SIGMAS * SD_PER_MAD * np.nanmedian(jumps), _LEAST_POINTS)
     day = conditions.calendar.day
-    jumpy = len(np.unique(day[is_jump])) / len(np.unique(day[fit.design.rows]))
+    jumpy = len(distinct(day[is_jump])) / len(distinct(day[fit.design.rows]))
     below, above = np.diff(np.nanquantile(residual, [0.01, 0.5, 0.99]))
     lasts = pd.Series(residual).corr(pd.Series(shifted(residual, 3 * per_hour)))
     is_lopsided, size_mw = below > _LOPSIDED * above, max(below, above) * fit.point_mw

@@ -63,7 +63,7 @@ class WhatIf:
         whole = grid.during(grid.period_at(int(first_s)) - lead, grid.period_at(int(end_s)))
         if whole != grid:
             conditions = _under(conditions, conditions_of(conditions.site, whole, cells))
-        replay = Replay(site, conditions)
+        replay = Replay.of(site, conditions)
         years = replay.whole_years(np.inf) if year is None else [slice(lead, None)]
         if not years or not replay.is_known(years[0]):
             raise InputError(

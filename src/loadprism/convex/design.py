@@ -47,6 +47,11 @@ class _BandRows:
     indicator: sparse.csc_array
     """(months × cells, rows)"""
 
+    def by_cell(self) -> Floats:
+        """(months, cells, width): the values' sums. A column at a time, they need no copy."""
+        sums = np.array([self.indicator @ column for column in self.values.T]).T
+        return sums.reshape(len(self.months), len(self.cells), self.values.shape[1])
+
 
 class Design:
     """The columns of a list of terms on the training rows."""
@@ -103,7 +108,7 @@ class Design:
                 gram=np.stack([b.values[rows].T @ b.values[rows] for rows in b.months]),
                 cells=b.cells,
                 cell_counts=b.indicator.sum(axis=1).reshape(months, len(b.cells)),
-                cross=(b.indicator @ b.values).reshape(months, len(b.cells), b.values.shape[1]),
+                cross=b.by_cell(),
             )
             for b in self._bands
         )

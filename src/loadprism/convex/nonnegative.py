@@ -11,7 +11,7 @@ import numpy as np
 
 from loadprism.network.arrays import Floats, Ints, Mask
 
-_CHUNK = 128  # problems whose matrices fit in the processor's cache together
+_CHUNK = 256  # problems whose matrices fit in the processor's cache together
 _BLOCK_TRIES = 3
 _ROUNDING = 1e-12
 _MOST_SWAPS = 10_000
@@ -22,30 +22,32 @@ def nonnegative(matrix: Floats, right: Floats) -> Floats:
 
     `matrix` is (resamples, n, n). `right` and the result are (resamples, n, targets).
     """
-    resamples, n, targets = right.shape
-    matrix = np.ascontiguousarray(matrix)
-    pulls = right.transpose(0, 2, 1).reshape(-1, n)
-    solution = np.ones_like(pulls)
-    for start, stop in ((0, targets), (targets, len(pulls))):
-        for first in range(start, stop, _CHUNK):
-            problems = np.arange(first, min(first + _CHUNK, stop))
-            resample, target = np.divmod(problems, targets)
-            solution[problems] = _pivot(matrix, resample, pulls[problems], solution[target] > 0)
-    return solution.reshape(resamples, targets, n).transpose(0, 2, 1)
+    matrix, pulls = np.ascontiguousarray(matrix), right.transpose(0, 2, 1)
+    solution = np.ones(pulls.shape)
+    for resamples in (slice(1), slice(1, None))[: len(matrix)]:
+        # Targets with as many free unknowns go together, so that their systems need no padding.
+        free, own = solution[0] > 0, matrix[resamples]
+        order, size = np.argsort(free.sum(axis=1), kind="stable"), max(_CHUNK // len(own), 1)
+        for targets in np.split(order, range(size, len(order), size)):
+            solution[resamples, targets] = _pivot(own, pulls[resamples, targets], free[targets])
+    return solution.transpose(0, 2, 1)
 
 
-def _pivot(matrix: Floats, resample: Ints, pulls: Floats, free: Mask) -> Floats:
-    count, n = pulls.shape
-    solution, unsolved = np.empty_like(pulls), np.arange(count)
-    fewest, tries = np.full(count, n + 1), np.zeros(count, np.int64)
+def _pivot(matrix: Floats, right: Floats, guess: Mask) -> Floats:
+    """`right` and the result are (resamples, targets, n), and `guess` is (targets, n)."""
+    resamples, targets, n = right.shape
+    pulls, free = right.reshape(-1, n), np.tile(guess, (resamples, 1))
+    solution, unsolved = np.empty(pulls.shape), np.arange(len(pulls))
+    fewest, tries = np.full(len(pulls), n + 1), np.zeros(len(pulls), np.int64)
     for _ in range(_MOST_SWAPS):
-        pull, own = pulls[unsolved], resample[unsolved]
-        solution[unsolved] = found = _on_free(matrix, own, pull, free)
-        found = np.where(free, found, np.matvec(matrix[own], found) - pull)  # or the multiplier
+        pull = pulls[unsolved]
+        solution[unsolved] = found = _on_free(matrix, unsolved // targets, pull, free)
+        multiplier = (solution.reshape(right.shape) @ matrix).reshape(-1, n)[unsolved] - pull
+        found = np.where(free, found, multiplier)
         wrong = found < np.where(free, 0, -_ROUNDING * np.abs(pull).max(axis=1, keepdims=True))
         wrongs = wrong.sum(axis=1)
         if not wrongs.any():
-            return solution
+            return solution.reshape(right.shape)
         tries = np.where(wrongs < fewest, 0, tries + 1)
         only_first = wrong & (wrong.cumsum(axis=1) == 1)
         free = free ^ np.where(tries[:, None] > _BLOCK_TRIES, only_first, wrong)

@@ -68,7 +68,8 @@ class Columns:
             return np.asarray(self.matrix(band, len(coefficients)) @ coefficients)
         if self.count == self.values.shape[1]:
             by_band = coefficients.reshape(-1, self.count) @ self.values.T
-            return np.asarray(by_band[band, np.arange(len(band))] if self.per_band else by_band[0])
+            own = band * len(band) + np.arange(len(band)) if self.per_band else slice(None)
+            return np.asarray(by_band.ravel()[own])
         first = self._first(band)
         return np.asarray(
             sum(v * coefficients[j:].take(first) for j, v in enumerate(self.values.T))

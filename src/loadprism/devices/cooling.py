@@ -10,6 +10,7 @@ from loadprism.network.arrays import Floats, Mask
 from loadprism.physics.array import Array
 from loadprism.physics.heating import warmth
 from loadprism.prepare.conditions import Conditions, Drivers
+from loadprism.prepare.series import distinct
 
 _WARM_C, _LEAST_WARM_DAYS = 23.0, 5
 _WARM_DAY_C = 20.0
@@ -69,7 +70,7 @@ class Cooling(Device):
         return [warmth(mean_c, base_c, corner_c) for base_c in self.bases_c for mean_c in means_c]
 
     def can_show(self, conditions: Conditions, rows: Mask) -> bool:
-        warm_days = np.unique(conditions.calendar.day[rows & (conditions.temperature_c > _WARM_C)])
+        warm_days = distinct(conditions.calendar.day[rows & (conditions.temperature_c > _WARM_C)])
         return len(warm_days) >= _LEAST_WARM_DAYS
 
     def why_withheld(self, conditions: Conditions, rows: Mask) -> str | None:

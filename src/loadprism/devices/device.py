@@ -1,5 +1,6 @@
 """What every device is. A new one needs its class variables and `shapes`; the rest has defaults."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -111,7 +112,7 @@ class Device(ABC):
         """A quantity is the sum of its band's sizes, or else the power in the best conditions."""
         shapes = shapes_under(conditions, self)
         count, bands = shapes.shape[1], np.eye(len(layout.bands) if self.per_band else 1)
-        best = at_best(shapes, np.full(count, 1 / count))
+        best = _evenly_at_best(conditions, self)
         if self.sign < 0:
             steps_s = layout.steps_s.get(self.name, ())
             return self.stepped(self.name, shapes, best, steps_s, conditions, layout)
@@ -222,8 +223,15 @@ def shapes_under(conditions: Conditions, device: Device) -> Floats:
     return np.array(device.shapes(conditions.drivers)).T
 
 
+@kept_with_conditions
+def _evenly_at_best(conditions: Conditions, device: Device) -> Floats:
+    shapes = shapes_under(conditions, device)
+    return at_best(shapes, np.full(shapes.shape[1], 1 / shapes.shape[1]))
+
+
 def at_best(outputs: Floats, shares: Floats) -> Floats:
     """The mean of each shape in `outputs` when this mix of them is at its best."""
     mixed = np.nan_to_num(outputs @ shares, copy=False)
-    best = outputs[np.flatnonzero(mixed >= np.quantile(mixed, 1 - BEST_CONDITIONS))]
+    rank = math.ceil((len(mixed) - 1) * (1 - BEST_CONDITIONS))
+    best = outputs[np.flatnonzero(mixed >= np.partition(mixed, rank)[rank])]
     return np.asarray(np.nan_to_num(best).mean(axis=0))

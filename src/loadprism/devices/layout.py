@@ -10,6 +10,7 @@ from loadprism.network.arrays import Ints, Mask
 from loadprism.network.grid import DAY_S, HOUR_S, YEAR_S, Grid
 from loadprism.prepare.calendar import DAY_TYPES, Calendar
 from loadprism.prepare.conditions import Conditions
+from loadprism.prepare.series import distinct
 
 SEASON_YEAR_HOURS = 500
 """A season-year with fewer hours of training rows (1,000 half-hours) shares a neighbour's PV."""
@@ -113,5 +114,5 @@ def layout_of(
         years=len(seconds) * grid.step_s / YEAR_S,
         season_years=tuple(long_enough.tolist()) or (int(periods.argmax()),),
         special_names=calendar.special_names,
-        has_holidays=len(np.unique(calendar.minute[on_holiday])) >= grid.per_day,
+        has_holidays=len(distinct(calendar.minute[on_holiday])) >= grid.per_day,
     )

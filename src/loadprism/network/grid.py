@@ -13,7 +13,7 @@ HALF_HOUR_S = HOUR_S // 2
 DAY_S = 24 * HOUR_S
 WEEK_S = 7 * DAY_S
 YEAR_DAYS = 365.25
-YEAR_S = YEAR_DAYS * DAY_S
+YEAR_S = int(YEAR_DAYS * DAY_S)
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 

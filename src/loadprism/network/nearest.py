@@ -57,7 +57,8 @@ class WeatherIndex:
                     held[name][k], blocks = held[name][k] | blocks, held[name][k] & blocks
             if needed:
                 table = self._tables[self._cells[i]]
-                yield float(km[i]), table[[c for c in table if c in needed or c not in WEATHER]]
+                spare = [name for name in table if name in WEATHER and name not in needed]
+                yield float(km[i]), table.drop(columns=spare) if spare else table
 
     def _blocks_of(self, cell: Place) -> dict[str, int]:
         """For each variable, a bit for each six hours of history in which the cell has it."""

@@ -7,6 +7,8 @@ import numpy as np
 type Array = Any
 """A NumPy or JAX array."""
 
+_NEGLIGIBLE = 40.0  # exp(-40) is below the rounding of 1
+
 
 def namespace(*arrays: Array) -> Any:
     """JAX's namespace if any argument is a JAX array, else NumPy."""
@@ -18,4 +20,7 @@ def softplus(x: Array, width: float) -> Array:
     """max(x, 0) with its corner rounded over about `width`; the exact hinge at width 0."""
     xp = namespace(x)
     hinge = xp.maximum(x, 0.0)
-    return hinge + width * xp.log1p(xp.exp(-xp.abs(x) / width)) if width else hinge
+    if not width:
+        return hinge
+    # Several times quicker than `log1p`, and than an exponential that underflows.
+    return hinge + width * xp.log(1 + xp.exp(xp.maximum(xp.abs(x) / -width, -_NEGLIGIBLE)))

@@ -41,7 +41,9 @@ def later_years(split: Split, count: int) -> list[LaterYear]:
         came_mw = read_mw(split)[(grid.seconds >= cut_s) & (grid.seconds < cut_s + YEAR_S)]
         is_read = np.isnan(came_mw).sum() < LEAST_MIDSEASON_DAYS * grid.per_day
         if is_read and not any(cut_s <= at < cut_s + YEAR_S for at in changes_s):
-            years.append(LaterYear(cut_s, float(np.nanmax(came_mw)), float(np.nanmin(came_mw))))
+            years.append(
+                LaterYear(float(cut_s), float(np.nanmax(came_mw)), float(np.nanmin(came_mw)))
+            )
     return years
 
 

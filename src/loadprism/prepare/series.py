@@ -122,3 +122,9 @@ def regridded(values: Floats, own: Grid, grid: Grid) -> Floats:
     quarters_s = np.arange(grid.start_s, grid.end_s, quarter_s) + quarter_s // 2
     rows = ((quarters_s - own.start_s) // own.step_s).clip(-1, own.size)
     return np.asarray(np.append(values, np.nan)[rows].reshape(grid.size, -1).mean(axis=1))
+
+
+def distinct(codes: Ints) -> Ints:
+    """The sorted values of a narrow range, such as days. `np.unique` takes ten times as long."""
+    lowest = codes.min() if len(codes) else 0
+    return np.flatnonzero(np.bincount(codes - lowest)) + lowest

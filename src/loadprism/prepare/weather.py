@@ -172,7 +172,8 @@ def _resampled(
     shell, grid = axis.shell, axis.daylight.grid
     run_s = 0 if shell.is_observed else _RUN_S
     having = (cell for cell in observed if WEATHER[name].is_celsius and name in cell.table)
-    past = next((believed_in(cell, name) for cell in having if axis.stamps), None)
+    is_given = any(name in cell.table for cell, _, _ in axis.stamps)
+    past = next((believed_in(cell, name) for cell in having if is_given), None)
     for cell, rows, stamps_s in axis.stamps:
         if name not in cell.table:
             continue

@@ -116,7 +116,7 @@ def _outputs(groups: frozenset[str], with_whatifs: bool, fit: SiteFit) -> Tables
     components = {
         "site": pa.DictionaryArray.from_arrays(np.zeros(len(table), np.int8), [fit.site.name]),
         "period_start": pa.array(table["period_start"]),
-        **{name: pa.array(mw.astype("float32")) for name, mw in table.filter(like="_mw").items()},
+        **{name: table[name].to_numpy("float32") for name in table.columns if "_mw" in name},
         "flag": pa.array(table["flag"]),
     }
     return (

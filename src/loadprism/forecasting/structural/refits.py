@@ -145,9 +145,9 @@ class _Rows:
         table = np.zeros((per_day, BLOCK_DAYS, self._columns.table.shape[-1] + 1))
         table[slot, day, :-1] = self._columns.table[slot, self._columns.day[periods - self._start]]
         table[slot, day, -1] = self._power_mw[periods]
-        special = dict(zip(day.tolist(), calendar.special_day[periods].tolist(), strict=True))
-        special_days = dict(sums.special_days)
-        for name, d in ((calendar.special_names[i], d) for d, i in special.items() if i >= 0):
+        special, special_days = calendar.special_day[periods], dict(sums.special_days)
+        for d, i in dict(zip(day[special >= 0], special[special >= 0], strict=True)).items():
+            name = calendar.special_names[i]
             special_days[name] = special_days.get(name, 0) + table[:, d]
         present = table[..., :1]  # the first term is the level
         mean = table.sum(axis=1, keepdims=True) / present.sum(axis=1, keepdims=True).clip(1)
