@@ -52,13 +52,18 @@ def fit(examples, rounds=10, earlier=None, **options):
 
 
 @pytest.fixture(scope="module")
-def fitted(examples):
-    return fit(examples)
-
-
-def test_training_lowers_the_error_and_moves_the_devices(examples):
+def trained(examples):
     errors = []
-    model = fit(examples, on_round=lambda _, error: errors.append(error))
+    return fit(examples, on_round=lambda _, error: errors.append(error)), errors
+
+
+@pytest.fixture(scope="module")
+def fitted(trained):
+    return trained[0]
+
+
+def test_training_lowers_the_error_and_moves_the_devices(examples, trained):
+    model, errors = trained
     (own,) = examples.values()
     assert errors[-1] < 0.5 * errors[0]
     assert model.weights["sites.adjustments.heating"][1] != 0
