@@ -31,3 +31,11 @@ def test_an_optimum_that_only_touches_its_bounds_does_not_cycle():
     found = nonnegative(matrix, matrix @ truth)
     assert found.min() == 0
     np.testing.assert_allclose(found, truth, atol=1e-5)
+
+
+def test_a_matrix_that_rounding_left_unsymmetric_does_not_cycle():
+    rng = np.random.default_rng(0)
+    columns = collinear(rng, 2, 12, 0.3)
+    matrix = columns.mT @ columns * (1 + 1e-7 * rng.normal(size=(2, 12, 12)))
+    truth = rng.normal(size=(2, 12, 20)).clip(0)
+    np.testing.assert_allclose(nonnegative(matrix, matrix @ truth), truth, atol=1e-8)

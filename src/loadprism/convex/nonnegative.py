@@ -42,7 +42,7 @@ def _pivot(matrix: Floats, right: Floats, guess: Mask) -> Floats:
     for _ in range(_MOST_SWAPS):
         pull = pulls[unsolved]
         solution[unsolved] = found = _on_free(matrix, unsolved // targets, pull, free)
-        multiplier = (solution.reshape(right.shape) @ matrix).reshape(-1, n)[unsolved] - pull
+        multiplier = (solution.reshape(right.shape) @ matrix.mT).reshape(-1, n)[unsolved] - pull
         found = np.where(free, found, multiplier)
         wrong = found < np.where(free, 0, -_ROUNDING * np.abs(pull).max(axis=1, keepdims=True))
         wrongs = wrong.sum(axis=1)
