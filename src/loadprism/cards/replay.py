@@ -15,11 +15,11 @@ from scipy.special import ndtri
 
 from loadprism.cards.standing import StandingSite
 from loadprism.convex.fit import Fit
-from loadprism.convex.site_model import SiteModel
 from loadprism.devices import DEVICES, demand_of, generation_of
+from loadprism.devices.columns import by_band
 from loadprism.network.arrays import Floats, Ints
 from loadprism.network.grid import YEAR_DAYS
-from loadprism.prepare.conditions import Conditions, Drivers, kept_with_conditions
+from loadprism.prepare.conditions import Conditions, Drivers
 from loadprism.prepare.series import group_means
 
 SAMPLES = 40
@@ -58,7 +58,7 @@ class Replay:
     @cached_property
     def _modelled_mw(self) -> tuple[Floats, Floats]:
         """Demand, and generation."""
-        parts = [_standing_parts(self.conditions, model) for model, _ in self.site.models]
+        parts = [model.parts(self.conditions, standing=True) for model, _ in self.site.models]
         demand_mw = demand_of(parts[0]) * self.site.grown(self.conditions.grid.seconds)
         return demand_mw, np.sum([generation_of(each) for each in parts], axis=0)
 
@@ -122,20 +122,13 @@ class Replay:
         return np.argpartition(distance, count - 1, axis=1)[:, :count]
 
 
-@kept_with_conditions
-def _standing_parts(conditions: Conditions, model: SiteModel) -> dict[str, Floats]:
-    return model.parts(conditions, standing=True)
-
-
 def loads_mw(fit: Fit, conditions: Conditions, drivers: Drivers) -> Floats:
     """The power of the fit's devices that draw, on the calendar of `conditions`."""
     band, slices = fit.layout.bands.of(conditions.calendar), fit.design.slices
     power = np.zeros(len(band))
     for device in (device for device in DEVICES if device.sign > 0 and device.name in slices):
-        shapes = device.shapes(drivers)
-        sizes = fit.coefficients[slices[device.name]].reshape(-1, len(shapes))
-        by_band = sizes @ np.array(shapes)
-        power += by_band.take(band * device.per_band * len(band) + np.arange(len(band)))
+        shapes = np.array(device.shapes(drivers))
+        power += by_band(fit.coefficients[slices[device.name]], shapes, band)
     return np.asarray(fit.point_mw * power)
 
 

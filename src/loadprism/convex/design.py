@@ -16,6 +16,7 @@ from loadprism.devices.columns import Columns, Term
 from loadprism.devices.layout import Layout
 from loadprism.network.arrays import Floats, Ints, Mask
 from loadprism.prepare.conditions import Conditions
+from loadprism.prepare.series import distinct
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Design:
         self.conditions, month = conditions, conditions.calendar.month
         self.columns = {term.name: term for term in columns}
         self.band, self.bands, self.rows = band, bands, rows
-        self.months: Ints = np.flatnonzero(np.bincount(month[rows])).astype(np.int64)
+        self.months = distinct(month[rows])
         """The months that have rows, counted from January 1970."""
         edges = np.cumsum([0, *(term.size(bands) for term in columns)]).tolist()
         self.slices = {

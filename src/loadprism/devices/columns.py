@@ -67,9 +67,7 @@ class Columns:
         if coefficients.ndim > 1:
             return np.asarray(self.matrix(band, len(coefficients)) @ coefficients)
         if self.count == self.values.shape[1]:
-            by_band = coefficients.reshape(-1, self.count) @ self.values.T
-            own = band * len(band) + np.arange(len(band)) if self.per_band else slice(None)
-            return np.asarray(by_band.ravel()[own])
+            return by_band(coefficients, self.values.T, band)
         first = self._first(band)
         return np.asarray(
             sum(v * coefficients[j:].take(first) for j, v in enumerate(self.values.T))
@@ -85,6 +83,13 @@ class Columns:
 
     def _first(self, band: Ints) -> Ints:
         return band * (self.count * self.per_band) + (0 if self.first is None else self.first)
+
+
+def by_band(coefficients: Floats, shapes: Floats, band: Ints) -> Floats:
+    """The power of (shapes, periods), given one set of coefficients or a set for each band."""
+    power = coefficients.reshape(-1, len(shapes)) @ shapes
+    own = power.take(band * len(band) + np.arange(len(band))) if len(power) > 1 else power[0]
+    return np.asarray(own)
 
 
 class Term(Protocol):

@@ -125,6 +125,6 @@ def regridded(values: Floats, own: Grid, grid: Grid) -> Floats:
 
 
 def distinct(codes: Ints) -> Ints:
-    """The sorted values of a narrow range, such as days. `np.unique` takes ten times as long."""
+    """The sorted values of a narrow range, such as days. Counting needs no hash table."""
     lowest = codes.min() if len(codes) else 0
     return np.flatnonzero(np.bincount(codes - lowest)) + lowest
